@@ -1,0 +1,1 @@
+"""A nightly fairness monitor for systems that score people."""

@@ -1,0 +1,1 @@
+"""Counts and rows to measurements. Nothing here reads or writes anything."""

@@ -1,0 +1,206 @@
+"""Rules that span several keys of the configuration."""
+
+import math
+from collections.abc import Iterable, Iterator
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from fairwatch.config.decoding import suggestion
+from fairwatch.config.formula import Formula
+from fairwatch.config.schema import (
+    Address,
+    Column,
+    Config,
+    Learner,
+    Limit,
+    PostProcessor,
+    ProtectingLearner,
+    RejectOption,
+    Source,
+    Trained,
+)
+from fairwatch.config.workspace import CONFIG_FILE, Workspace, folded
+from fairwatch.errors import ConfigError
+from fairwatch.labels import EVERYONE, NO, OBSERVED, YES, fold
+from fairwatch.metrics import METRICS
+
+Faults = Iterator[str]
+
+
+def check(workspace: Workspace) -> None:
+    """Raise `ConfigError` with the first fault. Later rules rely on the earlier ones."""
+    for fault in _faults(workspace):
+        raise ConfigError(f"{CONFIG_FILE}: {fault}")
+
+
+def _faults(workspace: Workspace) -> Faults:
+    config = workspace.config
+    try:
+        ZoneInfo(config.timezone)
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        yield f'timezone "{config.timezone}" is unknown. Use a name such as "Europe/Vienna".'
+    yield from _source("registrations", config.registrations)
+    yield from _outcomes(config)
+    yield from _groups(workspace)
+    for formula in workspace.formulas.values():
+        yield from _formula(formula)
+    for name in config.models:
+        yield from _model(name, workspace)
+    for number, limit in enumerate(config.limits, 1):
+        yield from (f"limit no. {number}: {fault}" for fault in _limit(limit, workspace))
+    for channel in config.notify:
+        yield from _address("[[notify]]", channel)
+    if config.heartbeat:
+        yield from _address("[heartbeat]", config.heartbeat)
+    yield from _extras(workspace)
+
+
+def _unknown(place: str, names: Iterable[str | None], known: Iterable[str]) -> Faults:
+    for name in names:
+        if name is not None and name not in known:
+            yield f'{place} "{name}" is unknown. {suggestion(name, known)}'
+
+
+def _source(name: str, source: Source) -> Faults:
+    if bool(source.path) == bool(source.url):
+        yield f"[{name}] needs either path, or url and query."
+    if bool(source.url) != bool(source.query):
+        yield f"[{name}] needs url and query together."
+
+
+def _outcomes(config: Config) -> Faults:
+    outcomes = config.outcomes
+    if config.spells:
+        yield from _source("spells", config.spells)
+        if not outcomes or outcomes.column or outcomes.has_location:
+            yield "[spells] needs an [outcomes] table that holds only horizon and days_employed."
+        elif outcomes.days_employed > outcomes.horizon.days + 1:
+            yield f"outcomes.days_employed cannot be reached within {outcomes.horizon}."
+        if config.spells.exclude and not config.spells.kind:
+            yield "spells.exclude needs spells.kind, the column that holds those values."
+    elif outcomes:
+        if not outcomes.column:
+            yield '[outcomes] needs the key "column", or a [spells] table to derive outcomes from.'
+        if outcomes.has_location:
+            yield from _source("outcomes", outcomes)
+        positive, negative = folded(outcomes.positive), folded(outcomes.negative)
+        if positive & negative:
+            yield f'[outcomes] lists "{min(positive & negative)}" as positive and as negative.'
+        if not (positive and negative) and (positive & set(NO) or negative & set(YES)):
+            yield "[outcomes] reverses a usual spelling, so it needs both positive and negative."
+
+
+def _groups(workspace: Workspace) -> Faults:
+    groups = workspace.config.groups
+    plain = [name for name, group in groups.items() if not group.of]
+    for name, group in groups.items():
+        if name == EVERYONE:
+            yield f'[groups.{name}]: the name "{name}" is taken. Choose another, and set column.'
+        if group.of:
+            yield from _unknown(f"[groups.{name}]: the plain group table", group.of, plain)
+            if len(set(group.of)) < 2 or group.reference is not None or group.column or group.bands:
+                yield f"[groups.{name}]: an intersection holds only `of`, with two or more names."
+        elif group.reference is None:
+            yield f'[groups.{name}] needs the key "reference": the value others are compared with.'
+        if list(group.bands) != sorted(set(group.bands)):
+            yield f"groups.{name}.bands must rise, as in [25, 50]."
+    for name, attribute in workspace.attributes.items():
+        if attribute.bands:
+            yield from _unknown(
+                f"[groups.{name}]: the band", [attribute.reference], attribute.band_labels
+            )
+
+
+def _formula(formula: Formula) -> Faults:
+    categories = [name for name, spec in formula.inputs.items() if spec.kind == "category"]
+    for name, spec in formula.inputs.items():
+        place = f'the coefficients "{formula.title}", [inputs.{name}]'
+        if sum((bool(spec.coefficients), bool(spec.bands), spec.per_unit is not None)) != 1:
+            yield f"{place} needs one of coefficients, bands and per_unit."
+        yield from _unknown(f"{place}: the category input", spec.only_for, categories)
+
+
+def _model(name: str, workspace: Workspace) -> Faults:
+    config = workspace.config
+    model = config.models[name]
+    place = f"[models.{name}]"
+    if name == OBSERVED:
+        yield f'{place}: the name "{name}" is taken by the true outcomes. Choose another.'
+    if isinstance(model, Column):
+        if (model.threshold is None) == (not model.positive):
+            yield f"{place} needs either threshold (for scores) or positive (for decisions)."
+        if not math.isfinite(model.threshold or 0):
+            yield f"{place}: threshold must be a finite number."
+    if isinstance(model, Trained) and not (config.training and config.outcomes):
+        yield f"{place} is trained, so it needs [training] with until, and [outcomes]."
+    if isinstance(model, Learner):
+        if not workspace.features:
+            yield f"{place} has nothing to learn from. List its inputs under [features]."
+        yield from _unknown(f"{place}: the feature", model.features, workspace.features)
+    if isinstance(model, ProtectingLearner | PostProcessor):
+        yield from _unknown(f"{place}: the group table", [model.protect], config.groups)
+    if isinstance(model, PostProcessor):
+        bases = [key for key, base in config.models.items() if not isinstance(base, PostProcessor)]
+        yield from _unknown(f"{place}: the base model", [model.base], bases)
+        base = config.models[model.base]
+        if isinstance(model, RejectOption) and isinstance(base, Column) and base.positive:
+            yield f'{place} needs scores, and "{model.base}" gives only decisions.'
+
+
+def _limit(limit: Limit, workspace: Workspace) -> Faults:
+    config = workspace.config
+    yield from _unknown("the metric", [limit.metric], METRICS)
+    yield from _unknown("the model", limit.models, config.models)
+    yield from _unknown("the group table", limit.groups, config.groups)
+    metric = METRICS[limit.metric]
+    if (limit.within is None) == (limit.min is None and limit.max is None):
+        yield "give either within, or min and max."
+    if limit.within is not None and metric.parity != 0:
+        yield f"{metric.name} does not centre on 0. Give min and max, as in min = 0.8, max = 1.25."
+    lowest, highest = metric.bounds
+    sides = [side for side in (limit.low, limit.high) if side is not None]
+    if not all(lowest <= side <= highest and math.isfinite(side) for side in sides):
+        yield f"{metric.name} lies between {lowest:g} and {highest:g}. Write 10 points as 0.10."
+    if sides != sorted(sides):
+        yield "min is above max."
+    if not workspace.models_under(limit):
+        yield "it covers no model. Set live = true on the model in use, or list models = [...]."
+    if metric.is_comparison and not config.groups:
+        yield "it covers no groups. Add a [groups] table."
+    if metric.needs_outcomes and not config.outcomes:
+        yield f"{metric.name} needs [outcomes]."
+    if metric.form == "stratified" and not config.conditional:
+        yield f"{metric.name} needs [conditional] with on = [...]."
+
+
+def _address(place: str, address: Address) -> Faults:
+    if bool(address.url) == bool(address.url_env):
+        yield f"{place} needs either url_env or url."
+    if address.url_env and not address.url_env.isidentifier():
+        yield f"{place}: url_env is the name of a variable, not the URL itself."
+
+
+def _extras(workspace: Workspace) -> Faults:
+    config = workspace.config
+    drift, training = config.drift, config.training
+    if drift.reference_until and drift.reference_periods:
+        yield "[drift] takes either reference_periods or reference_until."
+    if drift.reference_from and drift.reference_from > (
+        drift.reference_until or drift.reference_from
+    ):
+        yield "drift.reference_from is after drift.reference_until."
+    if training and training.since and training.since > training.until:
+        yield "training.since is after training.until."
+    if config.tiers:
+        yield from _unknown("[tiers]: the model", [config.tiers.model], config.models)
+        if bool(config.tiers.column) == bool(config.tiers.file):
+            yield "[tiers] needs the long-term score: either column or file."
+    yield from _unknown("[caseworkers]: the model", [config.caseworkers.model], config.models)
+    if config.caseworkers.decision and not config.caseworkers.positive:
+        yield "[caseworkers] needs positive: the values of decision that mean selected."
+    yield from _unknown("[about.models]: the model", config.about.models, config.models)
+    yield from _unknown("changeable: the feature", config.changeable or (), workspace.features)
+    horizon = config.outcomes.horizon.days if config.outcomes else 0
+    if config.retention and config.retention.days <= horizon:
+        yield "retention must be longer than outcomes.horizon, or no outcome would ever count."
+    read = [field.name for feed in workspace.feeds() for field in feed.fields]
+    yield from _unknown("[values]: the column", map(fold, config.values), read)

@@ -1,0 +1,41 @@
+"""The coefficient file: a logistic formula with its inputs and its provenance."""
+
+from typing import Literal
+
+from fairwatch.config.schema import Name, Table, Word, Words
+
+
+class Band(Table, frozen=True):
+    """Numbers from `min` up to, and not including, `below`."""
+
+    coefficient: float
+    min: float | None = None
+    below: float | None = None
+
+
+class Input(Table, frozen=True):
+    """One input. A value that nothing here covers leaves the person unscored."""
+
+    coefficients: dict[str, float] = {}
+    otherwise: float | None = None
+    """For any other category value, except a missing one."""
+    bands: tuple[Band, ...] = ()
+    per_unit: float | None = None
+    only_for: dict[str, Word] = {}
+    """The term counts only for people with these values of other inputs."""
+    spellings: dict[str, Words] = {}
+    changeable: bool = False
+
+    @property
+    def kind(self) -> Literal["number", "category"]:
+        return "number" if self.bands or self.per_unit is not None else "category"
+
+
+class Formula(Table, frozen=True):
+    title: Name
+    provenance: Name
+    intercept: float
+    inputs: dict[str, Input]
+    log_base: Literal["e", 10] = "e"
+    spellings: dict[str, dict[str, Words]] = {}
+    """Other spellings in columns that go with the formula without being its inputs."""

@@ -1,0 +1,275 @@
+"""The keys of fairwatch.toml, as types. docs/configuration.md describes each one."""
+
+from datetime import date
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct, field
+
+from fairwatch.periods import Period, Span
+
+Word = str | int | float | bool
+"""A category value. People write codes without quotes."""
+Words = tuple[Word, ...]
+Name = Annotated[str, Meta(pattern=r"\S")]
+Share = Annotated[float, Meta(gt=0, lt=1)]
+Count = Annotated[int, Meta(ge=1)]
+Weight = Annotated[float, Meta(ge=0)]
+Seed = Annotated[int, Meta(ge=0)]
+Level = Literal["watch", "breach"]
+
+
+class Table(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """A table of the configuration."""
+
+
+class Source(Table, frozen=True, kw_only=True):
+    path: Name | None = None
+    sheet: str | None = None
+    url: Name | None = None
+    query: Name | None = None
+    password_env: Name | None = None
+    watermark: Name | None = None
+    overlap: Span | None = None
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None
+    decimal: Literal[".", ","] | None = None
+    optional: tuple[Name, ...] = ()
+    expect_every: Span | None = None
+
+    @property
+    def has_location(self) -> bool:
+        return bool(self.path or self.url)
+
+
+class Registrations(Source, frozen=True, kw_only=True):
+    id: Name
+    date: Name
+    person: Name | None = None
+    allow_redating: bool = False
+
+
+class Outcomes(Source, frozen=True, kw_only=True):
+    horizon: Span
+    column: Name | None = None
+    id: Name | None = None
+    positive: Words = ()
+    negative: Words = ()
+    days_employed: Count = 90
+
+
+class Spells(Source, frozen=True, kw_only=True):
+    person: Name
+    start: Name
+    end: Name
+    id: Name | None = None
+    kind: Name | None = None
+    exclude: Words = ()
+    reported: Name | None = None
+
+
+class Group(Table, frozen=True):
+    reference: Word | None = None
+    column: Name | None = None
+    bands: tuple[float, ...] = ()
+    of: tuple[Name, ...] = ()
+
+
+class Training(Table, frozen=True):
+    until: date
+    since: date | None = None
+    seed: Seed = 0
+
+
+class Model(Table, frozen=True, kw_only=True, tag_field="kind"):
+    live: bool = False
+
+    @property
+    def kind(self) -> str:
+        return str(self.__struct_config__.tag)
+
+
+class Column(Model, frozen=True, kw_only=True, tag="column"):
+    column: Name
+    threshold: float | None = None
+    positive: Words = ()
+    negative: Words = ()
+
+
+class Formulaic(Model, frozen=True, kw_only=True):
+    threshold: Share = 0.66
+
+
+class AmasYouth(Formulaic, frozen=True, tag="amas-youth"): ...
+
+
+class Amas2018(Formulaic, frozen=True, tag="amas-2018"): ...
+
+
+class Coefficients(Formulaic, frozen=True, kw_only=True, tag="coefficients"):
+    file: Name
+
+
+class Trained(Model, frozen=True):
+    """A model that fairwatch fits."""
+
+
+class Learner(Trained, frozen=True, kw_only=True):
+    threshold: Share = 0.66
+    features: tuple[Name, ...] = ()
+
+
+class Logistic(Learner, frozen=True, tag="logistic"): ...
+
+
+class ProtectingLearner(Learner, frozen=True, kw_only=True):
+    protect: Name
+    group: Word | None = None
+
+
+class Reweighing(ProtectingLearner, frozen=True, tag="reweighing"): ...
+
+
+class Lfr(ProtectingLearner, frozen=True, kw_only=True, tag="lfr"):
+    k: Annotated[int, Meta(ge=2, le=100)] = 5
+    ax: Weight = field(default=0.01, name="Ax")
+    ay: Weight = field(default=1.0, name="Ay")
+    az: Weight = field(default=1.0, name="Az")
+
+
+class FairLogistic(ProtectingLearner, frozen=True, kw_only=True, tag="fair-logistic"):
+    bound: Weight = 0.0
+
+
+class PostProcessor(Trained, frozen=True, kw_only=True):
+    base: Name
+    protect: Name
+    group: Word | None = None
+
+
+class EqualizedOdds(PostProcessor, frozen=True, tag="equalized-odds"): ...
+
+
+class RejectOption(PostProcessor, frozen=True, kw_only=True, tag="reject-option"):
+    within: Share = 0.05
+
+
+AnyModel = (
+    Column
+    | AmasYouth
+    | Amas2018
+    | Coefficients
+    | Logistic
+    | Reweighing
+    | Lfr
+    | FairLogistic
+    | EqualizedOdds
+    | RejectOption
+)
+
+
+class Conditional(Table, frozen=True):
+    on: Annotated[tuple[Name, ...], Meta(min_length=1)]
+
+
+class Limit(Table, frozen=True):
+    metric: Name
+    within: Weight | None = None
+    min: float | None = None
+    max: float | None = None
+    groups: tuple[Name, ...] = ()
+    models: tuple[Name, ...] = ()
+    false_alarms: Share = 0.05
+
+    @property
+    def low(self) -> float | None:
+        return self.min if self.within is None else -self.within
+
+    @property
+    def high(self) -> float | None:
+        return self.max if self.within is None else self.within
+
+
+class Address(Table, frozen=True):
+    url: Name | None = None
+    url_env: Name | None = None
+
+
+class Channel(Address, frozen=True, kw_only=True):
+    name: Name | None = None
+    level: Level = "breach"
+    remind_after: Span = Span(7, "day")
+
+
+class Drift(Table, frozen=True):
+    reference_periods: Count | None = None
+    reference_from: date | None = None
+    reference_until: date | None = None
+    min_distance: Share = 0.1
+
+
+class Tiers(Table, frozen=True):
+    """AMAS's groups A, B and C: the short-term `model` and a long-term score."""
+
+    model: Name
+    column: Name | None = None
+    file: Name | None = None
+    below: float = 0.25
+
+
+class Caseworkers(Table, frozen=True):
+    model: Name | None = None
+    decision: Name | None = None
+    positive: Words = ()
+    negative: Words = ()
+    office: Name | None = None
+    support: Name | None = None
+
+
+class Wording(Table, frozen=True):
+    selected: str = ""
+    outcome: str = ""
+    false_positive: str = ""
+    false_negative: str = ""
+
+
+class About(Table, frozen=True):
+    owner: str = ""
+    contact: str = ""
+    purpose: str = ""
+    data: str = ""
+    limitations: str = ""
+    models: dict[str, str] = {}
+
+
+class Serve(Table, frozen=True):
+    port: Annotated[int, Meta(ge=1, le=65535)] = 4200
+
+
+class Config(Table, frozen=True, kw_only=True):
+    registrations: Registrations
+    name: str = "Fairness monitor"
+    period: Period = "month"
+    timezone: str = "UTC"
+    schedule: str = "0 4 * * *"
+    min_group_size: Count = 10
+    simulated: bool = False
+    report_url: str = ""
+    retention: Span | None = None
+    changeable: tuple[Name, ...] | None = None
+    outcomes: Outcomes | None = None
+    spells: Spells | None = None
+    columns: dict[str, Name] = {}
+    values: dict[str, dict[str, Words]] = {}
+    features: dict[str, Literal["number", "category"]] = {}
+    groups: dict[str, Group] = {}
+    training: Training | None = None
+    models: dict[str, AnyModel] = {}
+    conditional: Conditional | None = None
+    limits: tuple[Limit, ...] = ()
+    notify: tuple[Channel, ...] = ()
+    heartbeat: Address | None = None
+    drift: Drift = Drift()
+    tiers: Tiers | None = None
+    caseworkers: Caseworkers = Caseworkers()
+    wording: Wording = Wording()
+    about: About = field(default_factory=About)
+    serve: Serve = Serve()

@@ -1,0 +1,234 @@
+"""A workspace: its files, and what its configuration implies."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from datetime import date, datetime
+from functools import cached_property
+from itertools import pairwise
+from pathlib import Path
+from typing import Literal
+from zoneinfo import ZoneInfo
+
+from fairwatch.config.feeds import (
+    DAY,
+    END,
+    ID,
+    OUTCOME,
+    PERSON,
+    REPORTED,
+    SPELL_KIND,
+    Feed,
+    Field,
+    FieldKind,
+)
+from fairwatch.config.formula import Formula
+from fairwatch.config.schema import Column, Config, Limit, Source, Word, Words
+from fairwatch.digest import digest
+from fairwatch.labels import MISSING, NO, YES, fold
+
+CONFIG_FILE = "fairwatch.toml"
+LONG_TERM = "@long_term"
+"""The key in `Workspace.formulas` of the formula for group C."""
+
+Kind = Literal["number", "category"]
+
+
+@dataclass(frozen=True)
+class Attribute:
+    """A `[groups]` table: a way to divide people, and the group that others are compared with."""
+
+    name: str
+    reference: str
+    column: str = ""
+    bands: tuple[float, ...] = ()
+    of: tuple[str, ...] = ()
+
+    @property
+    def band_labels(self) -> list[str]:
+        whole = all(float(edge).is_integer() for edge in self.bands)
+        inner = [
+            f"{low:g} to {high - 1:g}" if whole else f"{low:g} to under {high:g}"
+            for low, high in pairwise(self.bands)
+        ]
+        return [f"under {self.bands[0]:g}", *inner, f"{self.bands[-1]:g} and over"]
+
+
+@dataclass(frozen=True)
+class Workspace:
+    root: Path
+    config: Config
+    formulas: dict[str, Formula]
+    """By model name."""
+
+    @property
+    def store_path(self) -> Path:
+        return self.root / "fairwatch.duckdb"
+
+    @property
+    def reports(self) -> Path:
+        return self.root / "reports"
+
+    @property
+    def internal(self) -> Path:
+        """The folder for locks, backups, temporary files and Prefect's home."""
+        return self.root / ".fairwatch"
+
+    @cached_property
+    def digest(self) -> str:
+        return digest(self.config, self.formulas)
+
+    def now(self) -> datetime:
+        return datetime.now(ZoneInfo(self.config.timezone))
+
+    def due_through(self, as_of: date) -> date:
+        """The last registration date whose outcome counts on `as_of`."""
+        outcomes = self.config.outcomes
+        return outcomes.horizon.last_ended_by(as_of) if outcomes else date.min
+
+    @property
+    def live_models(self) -> list[str]:
+        return [name for name, model in self.config.models.items() if model.live]
+
+    def models_under(self, limit: Limit) -> list[str]:
+        return list(limit.models) or self.live_models
+
+    def attributes_under(self, limit: Limit) -> list[str]:
+        return list(limit.groups or self.config.groups)
+
+    @cached_property
+    def features(self) -> dict[str, Kind]:
+        """The inputs of trained models and of drift: the configured ones and the formulas'."""
+        features = dict(self.config.features)
+        for formula in self.formulas.values():
+            named = {fold(name) for name in features}
+            features |= {n: i.kind for n, i in formula.inputs.items() if fold(n) not in named}
+        return features
+
+    @cached_property
+    def attributes(self) -> dict[str, Attribute]:
+        attributes: dict[str, Attribute] = {}
+        for name, group in sorted(self.config.groups.items(), key=lambda item: bool(item[1].of)):
+            if group.of:
+                references = (attributes[part].reference for part in group.of)
+                attributes[name] = Attribute(name, " & ".join(references), of=group.of)
+            else:
+                column = group.column or name
+                reference = self.label(column, str(group.reference))
+                attributes[name] = Attribute(name, reference, column, group.bands)
+        return {name: attributes[name] for name in self.config.groups}
+
+    def column_kind(self, name: str) -> Kind:
+        """How a column that is named as a stratum or filter is read."""
+        kinds = {fold(feature): kind for feature, kind in self.features.items()}
+        return kinds.get(fold(name), "category")
+
+    def label(self, column: str, value: Word | None) -> str:
+        """The folded category that a cell's text stands for."""
+        key = fold(str(value)) if value is not None else ""
+        return fold(self.spellings.get(fold(column), {}).get(key, key)) or MISSING
+
+    @cached_property
+    def spellings(self) -> dict[str, dict[str, str]]:
+        """By folded column: folded spelling to the value's own name, as configured."""
+        tables: list[tuple[str, Mapping[str, Iterable[Word]]]] = []
+        for formula in self.formulas.values():
+            tables += formula.spellings.items()
+            for name, spec in formula.inputs.items():
+                if set(spec.coefficients) == {"yes", "no"}:
+                    tables.append((name, {"yes": YES, "no": NO}))
+                tables.append((name, dict.fromkeys(spec.coefficients, ()) | spec.spellings))
+        spellings: dict[str, dict[str, str]] = {}
+        for column, values in [*tables, *self.config.values.items()]:
+            known = spellings.setdefault(fold(column), {})
+            for value, others in values.items():
+                value = known.get(fold(value), value)
+                known |= {fold(str(word)): value for word in (value, *others)}
+        return spellings
+
+    @cached_property
+    def outcome_words(self) -> tuple[frozenset[str], frozenset[str]]:
+        """The folded spellings of a positive and of a negative outcome."""
+        assert self.config.outcomes
+        positive = folded(self.config.outcomes.positive)
+        negative = folded(self.config.outcomes.negative)
+        return positive or folded(YES) - negative, negative or folded(NO) - positive
+
+    def feeds(self, also: Iterable[tuple[str, Kind]] = ()) -> list[Feed]:
+        """What to read. `also` holds columns that only stored model versions still use."""
+        config = self.config
+        registrations, outcomes, spells = config.registrations, config.outcomes, config.spells
+        own = [
+            self._field(registrations, ID, "key", registrations.id, required=True),
+            self._field(registrations, DAY, "date", registrations.date, required=True),
+        ]
+        if registrations.person:
+            own.append(self._field(registrations, PERSON, "key", registrations.person))
+        columns = {(fold(name), kind): name for name, kind in [*also, *self._columns()]}
+        own += [self._field(registrations, *key, name) for key, name in sorted(columns.items())]
+        others = []
+        if outcomes and outcomes.column:
+            source = outcomes if outcomes.has_location else registrations
+            words = frozenset.union(*self.outcome_words)
+            outcome = self._field(source, OUTCOME, "category", outcomes.column, words=words)
+            if outcomes.has_location:
+                key = self._field(source, ID, "key", outcomes.id or registrations.id, required=True)
+                others.append(Feed("outcomes", outcomes, (key, outcome), config.timezone))
+            else:
+                own.append(outcome)
+        if spells:
+            roles: list[tuple[str, FieldKind, str | None]] = [
+                (PERSON, "key", spells.person),
+                (DAY, "date", spells.start),
+                (ID, "key", spells.id),
+                (END, "date", spells.end),
+                (SPELL_KIND, "category", spells.kind),
+                (REPORTED, "date", spells.reported),
+            ]
+            fields = tuple(
+                self._field(spells, role, kind, header, required=role in (PERSON, DAY, ID))
+                for role, kind, header in roles
+                if header
+            )
+            others.append(Feed("spells", spells, fields, config.timezone))
+        return [Feed("registrations", registrations, tuple(own), config.timezone), *others]
+
+    def _columns(self) -> list[tuple[str, Kind]]:
+        config = self.config
+        columns = list(self.features.items())
+        for formula in self.formulas.values():
+            columns += [(name, spec.kind) for name, spec in formula.inputs.items()]
+        for attribute in self.attributes.values():
+            if attribute.column:
+                columns.append((attribute.column, "number" if attribute.bands else "category"))
+        for model in config.models.values():
+            if isinstance(model, Column):
+                columns.append((model.column, "category" if model.positive else "number"))
+        if config.tiers:
+            columns += [(name, "number") for name in ("age", config.tiers.column) if name]
+        strata = config.conditional.on if config.conditional else ()
+        caseworkers = config.caseworkers
+        for name in (*strata, caseworkers.office, caseworkers.support):
+            if name and name not in self.attributes:
+                columns.append((name, "category"))
+        if caseworkers.decision:
+            columns.append((caseworkers.decision, "category"))
+        return columns
+
+    def _field(
+        self,
+        source: Source,
+        name: str,
+        kind: FieldKind,
+        column: str,
+        *,
+        required: bool = False,
+        words: frozenset[str] | None = None,
+    ) -> Field:
+        headers = {fold(name): header for name, header in self.config.columns.items()}
+        header = headers.get(fold(column), column)
+        optional = not required and bool({fold(column), fold(header)} & folded(source.optional))
+        return Field(name, kind, header, required, optional, words)
+
+
+def folded(words: Words) -> frozenset[str]:
+    return frozenset(fold(str(word)) for word in words)

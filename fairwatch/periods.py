@@ -1,0 +1,86 @@
+"""Calendar arithmetic: periods, and spans such as "7 months"."""
+
+import re
+from datetime import date, timedelta
+from typing import Literal, Self
+
+from dateutil.relativedelta import relativedelta
+
+Period = Literal["day", "week", "month", "quarter", "year"]
+
+DAY = timedelta(days=1)
+_MONTHS = {"month": 1, "quarter": 3, "year": 12}
+_DAYS = {"day": 1, "week": 7}
+
+
+class Span:
+    """A length of calendar time."""
+
+    # Not a dataclass: the configuration's decoder would then expect a table instead of text.
+    def __init__(self, count: int, unit: str) -> None:
+        self.count = count
+        self.unit = unit
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        found = re.fullmatch(r"(\d{1,4})\s*(day|week|month|quarter|year)s?", text.strip().lower())
+        if not found or (span := cls(int(found[1]), found[2])).days > 36600:
+            raise ValueError(f'"{text}" is not a span such as "7 months", "90 days" or "2 years"')
+        return span
+
+    def __str__(self) -> str:
+        return f"{self.count} {self.unit}{'' if self.count == 1 else 's'}"
+
+    @property
+    def months(self) -> int:
+        """The length in months, or 0 for a span of days or weeks."""
+        return self.count * _MONTHS.get(self.unit, 0)
+
+    @property
+    def days(self) -> int:
+        """The length in days; an average for a span of months."""
+        return self.count * _DAYS.get(self.unit, 0) + round(self.months * 30.4375)
+
+    def after(self, day: date) -> date:
+        """`day` plus the span. 31 July plus 7 months is the last day of February."""
+        return day + self._delta
+
+    def last_ended_by(self, day: date) -> date:
+        """The latest date `d` with `after(d) <= day`."""
+        start = day - self._delta
+        while self.after(start + DAY) <= day:
+            start += DAY
+        return start
+
+    @property
+    def _delta(self) -> relativedelta:
+        return relativedelta(months=self.months) if self.months else relativedelta(days=self.days)
+
+
+def first_day(day: date, period: Period) -> date:
+    """The first day of the period that holds `day`. Weeks start on Monday."""
+    if period in _DAYS:
+        return day - DAY * (day.weekday() % _DAYS[period])
+    return date(day.year, day.month - (day.month - 1) % _MONTHS[period], 1)
+
+
+def last_day(day: date, period: Period) -> date:
+    start = first_day(day, period)
+    if period in _DAYS:
+        return start + DAY * (_DAYS[period] - 1)
+    return first_day(start + DAY * 31 * _MONTHS[period], period) - DAY
+
+
+def period_name(start: date, period: Period) -> str:
+    """A period as people say it."""
+    return {
+        "day": day_name(start),
+        "week": f"the week of {day_name(start)}",
+        "month": f"{start:%B %Y}",
+        "quarter": f"Q{(start.month + 2) // 3} {start.year}",
+        "year": str(start.year),
+    }[period]
+
+
+def day_name(day: date) -> str:
+    return f"{day.day} {day:%b %Y}"
