@@ -1,0 +1,96 @@
+"""One person's result, term by term, and the single changes that would alter it."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from fairwatch.cells import UNCOVERED, UNSCORED
+from fairwatch.config import Workspace
+from fairwatch.config.workspace import folded
+from fairwatch.labels import fold
+from fairwatch.models.scorer import Batch, Scorer, Term, shown
+from fairwatch.models.versions import Version
+from fairwatch.models.whatif import with_column
+from fairwatch.people import Categories, People
+
+
+@dataclass(frozen=True)
+class Change:
+    """With `input` at `value` and all else the same, the result would be this."""
+
+    input: str
+    value: str
+    score: float | None
+    decision: int
+
+
+@dataclass(frozen=True)
+class Explanation:
+    model: str
+    decision: int
+    """One of `cells.UNSELECTED`, `SELECTED`, `UNSCORED` and `UNCOVERED`."""
+    version: int | None = None
+    score: float | None = None
+    threshold: float | None = None
+    reason: str = ""
+    """Why there is no decision."""
+    note: str = ""
+    """How to read the terms."""
+    terms: tuple[Term, ...] = ()
+    changes: tuple[Change, ...] = ()
+
+
+def explain(
+    workspace: Workspace, name: str, version: Version | None, person: People
+) -> Explanation:
+    if version is None:
+        reason = "registered before the end of the model's training span"
+        return Explanation(name, UNCOVERED, reason=reason)
+    scorer = version.scorer
+    scored = Batch(person).scored(scorer)
+    decision = int(scored.decision[0])
+    return Explanation(
+        name,
+        decision,
+        version.number,
+        _score(scored.score[0]),
+        scorer.threshold,
+        scored.reason.labels[scored.reason.codes[0]] if scored.reason else "",
+        scorer.note,
+        tuple(scorer.terms(person)),
+        () if decision == UNSCORED else tuple(_changes(workspace, scorer, person, decision)),
+    )
+
+
+def _changes(workspace: Workspace, scorer: Scorer, person: People, own: int) -> Iterator[Change]:
+    """Every category that alters the decision, and the nearest such number on each side."""
+    changeable = _changeable(workspace)
+    for name, kind in scorer.inputs.items():
+        values = scorer.alternatives(person, name) if fold(name) in changeable else []
+        if not values:
+            continue
+        copies = person[np.zeros(len(values), np.intp)]
+        column = np.array(values) if kind == "number" else Categories.of(list(map(str, values)))
+        copies = with_column(workspace, copies, name, column)
+        scored = Batch(copies).scored(scorer)
+        rows = np.flatnonzero(scored.decision == 1 - own)
+        if kind == "number":
+            distance = copies.number(name) - np.nan_to_num(person.number(name)[0])
+            sides = (rows[distance[rows] < 0], rows[distance[rows] >= 0])
+            rows = np.array([s[np.abs(distance[s]).argmin()] for s in sides if len(s)], np.intp)
+        for row in rows:
+            value = shown(copies[row : row + 1], name, kind)
+            yield Change(name, value, _score(scored.score[row]), 1 - own)
+
+
+def _changeable(workspace: Workspace) -> frozenset[str]:
+    if workspace.config.changeable is not None:
+        return folded(workspace.config.changeable)
+    inputs = (item for formula in workspace.formulas.values() for item in formula.inputs.items())
+    return frozenset(fold(name) for name, spec in inputs if spec.changeable)
+
+
+def _score(score: float) -> float | None:
+    return None if math.isnan(score) else float(score)

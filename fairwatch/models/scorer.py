@@ -1,0 +1,107 @@
+"""What every model offers once it is ready to score."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+
+from fairwatch.cells import UNSCORED
+from fairwatch.config.workspace import Kind
+from fairwatch.labels import MISSING
+from fairwatch.people import Categories, Floats, Ints, People, Scored
+
+INTERCEPT = "(intercept)"
+
+
+@dataclass(frozen=True)
+class Term:
+    """One input of one person."""
+
+    input: str
+    value: str
+    contribution: float | None = None
+    """In natural log odds. None where the model is not a sum, or has no coefficient for it."""
+
+
+@dataclass(frozen=True)
+class Table:
+    """A model's numbers, ready to print."""
+
+    caption: str
+    columns: tuple[str, ...]
+    rows: list[tuple[str | int | float, ...]]
+
+
+class Scorer(ABC):
+    """A formula, a column or one version of a trained model.
+
+    A person's result never depends on the others in the batch, down to the last bit. That rules
+    out matrix products and `sum` over an axis, whose order of addition varies with the shape.
+    """
+
+    inputs: dict[str, Kind]
+    note: str
+    """How to read `terms`."""
+    threshold: float | None = None
+    randomised = False
+    external = False
+    """It rests on another system's result, so nobody can ask what a changed input would do."""
+
+    @abstractmethod
+    def score(self, batch: "Batch") -> Scored: ...
+
+    def terms(self, person: People) -> list[Term]:
+        return [Term(name, shown(person, name, kind)) for name, kind in self.inputs.items()]
+
+    def alternatives(self, person: People, name: str) -> list[str] | list[float]:
+        """Values of the input `name` that are worth trying in place of this person's."""
+        return []
+
+    def tables(self) -> list[Table]:
+        return []
+
+
+class Batch:
+    """People and the results worked out so far, so that a base model is scored once."""
+
+    def __init__(self, people: People) -> None:
+        self.people = people
+        self._results: dict[Scorer, Scored] = {}
+
+    def scored(self, scorer: Scorer) -> Scored:
+        if scorer not in self._results:
+            self._results[scorer] = scorer.score(self)
+        return self._results[scorer]
+
+
+def probability(log_odds: Floats) -> Floats:
+    with np.errstate(over="ignore"):
+        return 1 / (1 + np.exp(-log_odds))
+
+
+def decide(score: Floats, threshold: float) -> Ints:
+    decision = (score > threshold).view(np.int8)
+    decision[np.isnan(score)] = UNSCORED
+    return decision
+
+
+def reasons(texts: list[str], codes: Ints) -> Categories:
+    """Code 0 is no reason, and code i is `texts[i - 1]`."""
+    return Categories.of(["", *texts], codes)
+
+
+def shown(person: People, name: str, kind: Kind) -> str:
+    if kind == "category":
+        column = person.category(name)
+        return column.labels[column.codes[0]]
+    number = person.number(name)[0]
+    return MISSING if np.isnan(number) else f"{number:.12g}"
+
+
+def steps_from(number: float) -> list[float]:
+    """Numbers ever further from `number` on both sides, whole if it is, and of the same sign."""
+    steps = np.outer(10.0 ** np.arange(-4, 7), np.arange(10, 100)).ravel().round(4)
+    if number.is_integer():
+        steps = np.arange(1.0, 100).tolist() + steps[steps >= 100].tolist()
+    values = np.concatenate([number - np.array(steps), number + np.array(steps)]).round(10)
+    return values[(values >= 0) | (number < 0)].tolist()

@@ -1,0 +1,69 @@
+"""Which formulas, columns and stored versions can score under today's configuration."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date
+
+from fairwatch.config import Workspace
+from fairwatch.config.schema import Column, Formulaic, Learner, PostProcessor
+from fairwatch.fitted import Fitted
+from fairwatch.models.column import ColumnScorer
+from fairwatch.models.formula import FormulaScorer
+from fairwatch.models.methods import Stored, method
+from fairwatch.models.scorer import Scorer
+
+
+@dataclass(frozen=True)
+class Version:
+    """A scorer for the people registered after `until`. Formulas and columns have no number."""
+
+    scorer: Scorer
+    number: int | None = None
+    until: date = date.min
+
+
+def usable_versions(workspace: Workspace, stored: Sequence[Fitted]) -> dict[str, list[Version]]:
+    """By model, in the configuration's order, oldest first. A model with none is left out.
+
+    A stored version is set aside if its name now stands for another kind, because its results would
+    appear under the wrong method. A post-processor stays on the base version that it was fitted on,
+    and is set aside if that version or its group table is gone.
+    """
+    models = workspace.config.models
+    usable: dict[str, list[Version]] = {name: [] for name in models}
+    for name, model in models.items():
+        if isinstance(model, Formulaic | Column):
+            usable[name].append(Version(fixed_scorer(workspace, name, model)))
+    for fitted in sorted(stored, key=lambda fitted: ("base" in fitted.settings, fitted.version)):
+        own = models.get(fitted.name)
+        if own is None or own.kind != fitted.kind:
+            continue
+        if isinstance(own, Learner):
+            scorer = method(fitted.kind).load(Stored(fitted, threshold=own.threshold))
+            usable[fitted.name].append(Version(scorer, fitted.version, fitted.until))
+        elif base := _base(workspace, fitted, usable):
+            scorer = method(fitted.kind).load(Stored(fitted, base=base.scorer))
+            usable[fitted.name].append(
+                Version(scorer, fitted.version, max(fitted.until, base.until))
+            )
+    return {name: versions for name, versions in usable.items() if versions}
+
+
+def fixed_scorer(workspace: Workspace, name: str, model: Formulaic | Column) -> Scorer:
+    if isinstance(model, Column):
+        return ColumnScorer(workspace, model)
+    return FormulaScorer(workspace, workspace.formulas[name], model.threshold)
+
+
+def _base(workspace: Workspace, fitted: Fitted, usable: dict[str, list[Version]]) -> Version | None:
+    name = fitted.settings["base"]
+    model = workspace.config.models.get(name)
+    if (
+        model is None
+        or isinstance(model, PostProcessor)
+        or model.kind != fitted.settings["base_kind"]
+        or fitted.settings["protect"] not in workspace.attributes
+    ):
+        return None
+    number = fitted.parameters["base_version"]
+    return next((version for version in usable[name] if version.number == number), None)

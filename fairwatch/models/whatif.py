@@ -1,0 +1,84 @@
+"""The same people with one column changed, and their groups following suit."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from fairwatch.config import Workspace
+from fairwatch.config.workspace import Attribute
+from fairwatch.labels import MISSING, fold
+from fairwatch.people import Categories, Floats, People
+
+
+def with_column(
+    workspace: Workspace, people: People, name: str, values: Categories | Floats
+) -> People:
+    """A column that is read both as numbers and as labels changes in both readings."""
+    key = fold(name)
+    categories, numbers = dict(people.categories), dict(people.numbers)
+    if key in categories:
+        categories[key] = values if isinstance(values, Categories) else _as_labels(values)
+    if key in numbers:
+        numbers[key] = _as_numbers(values) if isinstance(values, Categories) else values
+    groups = dict(people.groups)
+    attributes = [a for a in workspace.attributes.values() if a.name in groups]
+    changed = {a.name for a in attributes if fold(a.column) == key}
+    for attribute in attributes:
+        if attribute.name in changed:
+            groups[attribute.name] = (
+                _banded(numbers[key], attribute) if attribute.bands else categories[key]
+            )
+    for attribute in attributes:
+        if changed & set(attribute.of):
+            groups[attribute.name] = _crossed([groups[part] for part in attribute.of])
+    return replace(people, categories=categories, numbers=numbers, groups=groups)
+
+
+def as_reference(workspace: Workspace, people: People, attribute: Attribute) -> People:
+    """Everyone in the reference group. A banded number moves to the band's nearest value."""
+    if not attribute.bands:
+        labels = Categories(np.zeros(len(people), np.int32), (attribute.reference,))
+        return with_column(workspace, people, attribute.column, labels)
+    band = attribute.band_labels.index(attribute.reference)
+    low, high = [-math.inf, *attribute.bands, math.inf][band : band + 2]
+    whole = all(float(edge).is_integer() for edge in attribute.bands)
+    top = high - 1 if whole else math.nextafter(high, low)
+    numbers = people.number(attribute.column)
+    moved = np.where(numbers >= high, top, np.maximum(numbers, low))
+    moved[np.isnan(numbers)] = low if math.isfinite(low) else top
+    return with_column(workspace, people, attribute.column, moved)
+
+
+def _as_labels(numbers: Floats) -> Categories:
+    distinct, codes = np.unique(numbers, return_inverse=True)
+    return Categories.of([MISSING if math.isnan(n) else f"{n:.12g}" for n in distinct], codes)
+
+
+def _as_numbers(column: Categories) -> Floats:
+    def number(label: str) -> float:
+        try:
+            return float(label)
+        except ValueError:
+            return math.nan
+
+    return column.lookup([number(label) for label in column.labels])
+
+
+def _banded(numbers: Floats, attribute: Attribute) -> Categories:
+    codes = np.searchsorted(attribute.bands, numbers, side="right") + 1
+    return Categories.of([MISSING, *attribute.band_labels], np.where(np.isnan(numbers), 0, codes))
+
+
+def _crossed(parts: list[Categories]) -> Categories:
+    crossed = parts[0]
+    for part in parts[1:]:
+        width = len(part.labels)
+        pairs, codes = np.unique(
+            crossed.codes.astype(np.int64) * width + part.codes, return_inverse=True
+        )
+        labels = [
+            f"{crossed.labels[pair // width]} & {part.labels[pair % width]}" for pair in pairs
+        ]
+        crossed = Categories.of(labels, codes)
+    return crossed
