@@ -1,0 +1,9 @@
+"""Files and databases to batches of checked rows and rejects. See docs/sources.md.
+
+Importing this package, and finding local files, loads no heavy library.
+"""
+
+from fairwatch.sources.files import FileChanged, InputFile, find_files
+from fairwatch.sources.reading import read_file
+
+__all__ = ["FileChanged", "InputFile", "find_files", "read_file"]

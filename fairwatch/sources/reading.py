@@ -1,0 +1,70 @@
+"""A file to batches: telling its format, and handing it to that format's reader."""
+
+import gzip
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, BinaryIO, cast
+
+from fairwatch.config.feeds import Feed
+from fairwatch.errors import SourceError
+from fairwatch.sources import limits
+from fairwatch.sources.files import InputFile
+
+if TYPE_CHECKING:
+    from fairwatch.batch import Batch
+    from fairwatch.sources.chunks import Chunk
+    from fairwatch.sources.header import Wanted
+
+
+def read_file(file: InputFile, feed: Feed) -> Iterator["Batch"]:
+    """Read a file in batches, with bounded memory. A file without rows gives none.
+
+    May raise `SourceError` at any point, `FileChanged` among them. The batches that came before
+    it are then void.
+    """
+    from fairwatch.sources.batches import to_batches
+    from fairwatch.sources.header import Wanted
+
+    with file.reading():
+        yield from to_batches(lambda: read_chunks(file, Wanted.by(feed)), feed)
+
+
+def read_chunks(file: InputFile, wanted: "Wanted") -> Iterator["Chunk"]:
+    """The file's cells as they were saved. Its content decides the format, whatever its name."""
+    with _unpacked(file) as stream:
+        start = stream.read(64)
+        stream.seek(0)
+        if start.startswith(b"PAR1"):
+            from fairwatch.sources.parquet import read
+        elif start.startswith(b"PK\x03\x04"):
+            from fairwatch.sources.excel import read
+        elif start.startswith(b"\xd0\xcf\x11\xe0"):
+            raise SourceError("it is an old or encrypted Excel file. Save it as .xlsx or CSV.")
+        elif start.lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n").startswith(b"{"):
+            from fairwatch.sources.json_lines import read
+        else:
+            from fairwatch.sources.delimited import read
+        yield from read(stream, wanted)
+
+
+class _LimitedGzip(gzip.GzipFile):
+    def read(self, size: int | None = -1) -> bytes:
+        assert self.fileobj
+        content = super().read(size)
+        limits.check_unpacked(unpacked=self.tell(), packed=cast(BinaryIO, self.fileobj).tell())
+        return content
+
+
+@contextmanager
+def _unpacked(file: InputFile) -> Iterator[BinaryIO]:
+    with file.open() as stream:
+        packed = stream.read(2) == b"\x1f\x8b"
+        stream.seek(0)
+        if not packed:
+            yield stream
+            return
+        try:
+            yield cast(BinaryIO, _LimitedGzip(fileobj=stream, mode="rb"))
+        except (EOFError, gzip.BadGzipFile, zlib.error):
+            raise SourceError("its gzip data is damaged or cut off. Deliver it again.") from None
