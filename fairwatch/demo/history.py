@@ -1,0 +1,145 @@
+"""The demo's workspace: two simulated years with three planted incidents."""
+
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+from dateutil.relativedelta import relativedelta
+from numpy.random import Generator
+from pyarrow import csv
+
+from fairwatch.config import CONFIG_FILE
+from fairwatch.demo.simulation import LABELS, Traits, draw_traits, registrations, seasonal_days
+from fairwatch.demo.template import demo_config
+from fairwatch.people import Bools, Days
+from fairwatch.periods import DAY, Span
+
+MONTHS = 24
+TRAINING_MONTHS = 6
+DAILY_REGISTRATIONS = 275
+HORIZON = Span(7, "month")
+BAD_CELLS = {"age": ("unknown", "2O", "?"), "prior_cases": ("several", "1-2")}
+
+
+@dataclass(frozen=True)
+class Incident:
+    """Something planted in the registrations from `since` to `until`, both included."""
+
+    name: str
+    since: date
+    until: date
+    is_open: bool
+    column: str
+    """The input that carries it."""
+    attribute: str | None
+    group: str | None
+    description: str
+
+
+def incidents(today: date) -> list[Incident]:
+    """What the demo written on `today` holds, oldest first."""
+    return [
+        Incident(
+            "citizenship_gap",
+            _month(today, 8),
+            _month(today, 11) - DAY,
+            is_open=False,
+            column="education",
+            attribute="citizenship",
+            group="eu",
+            description="Hotels around the Lakeside office lay off trained staff from other EU "
+            "countries. For three months EU citizens are put in group A far more often than "
+            "Austrians, also among those who then find no lasting work.",
+        ),
+        Incident(
+            "missing_health",
+            _month(today, 12),
+            _month(today, 14) - DAY,
+            is_open=False,
+            column="health_impairment",
+            attribute=None,
+            group=None,
+            description="A changed form leaves health_impairment empty for about 35% of people "
+            "for two months. The column drifts, and AMAS cannot score them.",
+        ),
+        Incident(
+            "gender_gap",
+            _month(today, MONTHS - 3),
+            today - DAY,
+            is_open=True,
+            column="education",
+            attribute="gender",
+            group="female",
+            description="A retail chain closes, and far more of the women who register have "
+            "finished an apprenticeship. Education drifts, and women are put in group A about 16 "
+            "points more often than men, though the model has not changed.",
+        ),
+    ]
+
+
+def write_demo(folder: Path, today: date) -> None:
+    """Write fairwatch.toml and an inbox: 24 whole months, and this one up to yesterday.
+
+    Outcomes are there only for the registrations that are due on `today`.
+    """
+    rng = np.random.default_rng(0)
+    calendar, weights = seasonal_days(_month(today, 0), today - DAY)
+    days = calendar.repeat(rng.poisson(DAILY_REGISTRATIONS * weights))
+    traits = draw_traits(rng, len(days))
+    _plant(rng, traits, days, today)
+    table = _with_bad_cells(rng, registrations(rng, days, traits))
+    reported = (days <= np.datetime64(HORIZON.last_ended_by(today))) & (
+        rng.random(len(days)) > 0.01
+    )
+
+    inbox = folder / "inbox"
+    inbox.mkdir(parents=True, exist_ok=True)
+    until = _month(today, TRAINING_MONTHS) - DAY
+    (folder / CONFIG_FILE).write_text(demo_config(until), encoding="utf-8")
+    _write_monthly(inbox, "registrations", table.drop_columns("reemployed"), days)
+    _write_monthly(
+        inbox, "outcomes", table.select(["id", "reemployed"]).filter(reported), days[reported]
+    )
+
+
+def _month(today: date, number: int) -> date:
+    """The first day of the history's month `number`, counted from 0."""
+    return today.replace(day=1) + relativedelta(months=number - MONTHS)
+
+
+def _plant(rng: Generator, traits: Traits, days: Days, today: date) -> None:
+    def struck(incident: Incident, share: float) -> Bools:
+        rows = (days >= np.datetime64(incident.since)) & (days <= np.datetime64(incident.until))
+        if incident.attribute:
+            rows &= traits[incident.attribute] == LABELS[incident.attribute].index(incident.group)
+        return rows & (rng.random(len(days)) < share)
+
+    def change(rows: Bools, **labels: str | None) -> None:
+        for name, label in labels.items():
+            traits[name][rows] = LABELS[name].index(label)
+
+    hotels, form, retail = incidents(today)
+    change(struck(hotels, 0.28), education="apprenticeship", office="Lakeside")
+    change(struck(form, 0.34), health_impairment=None)
+    change(struck(retail, 0.46), education="apprenticeship")
+
+
+def _with_bad_cells(rng: Generator, table: pa.Table) -> pa.Table:
+    for name, typos in BAD_CELLS.items():
+        cells = table[name].cast(pa.string()).to_pylist()
+        for row, typo in zip(rng.choice(len(cells), len(typos), replace=False), typos, strict=True):
+            cells[row] = typo
+        table = table.set_column(table.column_names.index(name), name, pa.array(cells))
+    return table
+
+
+def _write_monthly(inbox: Path, feed: str, table: pa.Table, days: Days) -> None:
+    """`days` is sorted."""
+    months, starts, sizes = np.unique(
+        days.astype("datetime64[M]"), return_index=True, return_counts=True
+    )
+    for month, start, size in zip(months, starts, sizes, strict=True):
+        path = inbox / f"{feed}-simulated-{month}.csv"
+        csv.write_csv(table.slice(start, size), path, csv.WriteOptions(quoting_style="none"))

@@ -1,0 +1,23 @@
+"""The commented fairwatch.toml for AMAS, which `init` and the demo share."""
+
+from datetime import date
+from importlib.resources import files
+from string import Template
+
+
+def amas_config(until: date) -> str:
+    """AMAS live beside the study's trained models, which learn up to `until`."""
+    return _filled('name = "Young job seekers"', until)
+
+
+def demo_config(until: date) -> str:
+    heading = 'name = "Young job seekers (simulated)"\nsimulated = true'
+    return _filled(heading, until) + _text("extras.toml")
+
+
+def _filled(heading: str, until: date) -> str:
+    return Template(_text("fairwatch.toml")).substitute(heading=heading, until=until.isoformat())
+
+
+def _text(name: str) -> str:
+    return files("fairwatch.demo").joinpath(name).read_text(encoding="utf-8")
