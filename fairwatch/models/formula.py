@@ -92,15 +92,14 @@ class FormulaScorer(Scorer):
         edges = [edge for band in spec.bands for edge in (band.min, band.below) if edge is not None]
         return [*edges, *steps_from(own)]
 
-    def tables(self) -> list[Table]:
-        rows: list[tuple[str | float, ...]] = [(INTERCEPT, "", self._formula.intercept)]
-        for name, spec in self._formula.inputs.items():
-            only = "".join(f", if {other} is {value}" for other, value in spec.only_for.items())
-            rows += [(name, value + only, c) for value, c in _listed(spec)]
-        scale = "base-10" if self._formula.log_base == 10 else "natural"
-        return [
-            Table(f"Coefficients, in {scale} log odds", ("input", "value", "coefficient"), rows)
-        ]
+
+def tables(formula: Formula) -> list[Table]:
+    rows = [(INTERCEPT, "", formula.intercept)]
+    for name, spec in formula.inputs.items():
+        only = "".join(f", if {other} is {value}" for other, value in spec.only_for.items())
+        rows += [(name, value + only, c) for value, c in _listed(spec)]
+    scale = "base-10" if formula.log_base == 10 else "natural"
+    return [Table(f"Coefficients, in {scale} log odds", ("input", "value", "coefficient"), rows)]
 
 
 def _banded(numbers: Floats, bands: tuple[Band, ...]) -> Floats:

@@ -1,6 +1,7 @@
 """What every model offers once it is ready to score."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -29,7 +30,7 @@ class Table:
 
     caption: str
     columns: tuple[str, ...]
-    rows: list[tuple[str | int | float, ...]]
+    rows: Sequence[tuple[str | float, ...]]
 
 
 class Scorer(ABC):
@@ -55,9 +56,6 @@ class Scorer(ABC):
 
     def alternatives(self, person: People, name: str) -> list[str] | list[float]:
         """Values of the input `name` that are worth trying in place of this person's."""
-        return []
-
-    def tables(self) -> list[Table]:
         return []
 
 

@@ -32,8 +32,11 @@ def usable_versions(workspace: Workspace, stored: Sequence[Fitted]) -> dict[str,
     models = workspace.config.models
     usable: dict[str, list[Version]] = {name: [] for name in models}
     for name, model in models.items():
-        if isinstance(model, Formulaic | Column):
-            usable[name].append(Version(fixed_scorer(workspace, name, model)))
+        if isinstance(model, Column):
+            usable[name].append(Version(ColumnScorer(workspace, model)))
+        elif isinstance(model, Formulaic):
+            formula = workspace.formulas[name]
+            usable[name].append(Version(FormulaScorer(workspace, formula, model.threshold)))
     for fitted in sorted(stored, key=lambda fitted: ("base" in fitted.settings, fitted.version)):
         own = models.get(fitted.name)
         if own is None or own.kind != fitted.kind:
@@ -47,12 +50,6 @@ def usable_versions(workspace: Workspace, stored: Sequence[Fitted]) -> dict[str,
                 Version(scorer, fitted.version, max(fitted.until, base.until))
             )
     return {name: versions for name, versions in usable.items() if versions}
-
-
-def fixed_scorer(workspace: Workspace, name: str, model: Formulaic | Column) -> Scorer:
-    if isinstance(model, Column):
-        return ColumnScorer(workspace, model)
-    return FormulaScorer(workspace, workspace.formulas[name], model.threshold)
 
 
 def _base(workspace: Workspace, fitted: Fitted, usable: dict[str, list[Version]]) -> Version | None:

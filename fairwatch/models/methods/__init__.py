@@ -6,7 +6,7 @@ from typing import Any, Protocol, cast
 
 from fairwatch.config import Workspace
 from fairwatch.fitted import Fitted
-from fairwatch.models.scorer import Scorer
+from fairwatch.models.scorer import Scorer, Table
 from fairwatch.people import People, Scored
 
 Parameters = dict[str, Any]
@@ -22,6 +22,7 @@ class Task:
     seed: int
     base: Scored | None = None
     """For a post-processor, its base model's results. The base has scored all of `people`."""
+    base_threshold: float | None = None
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,9 @@ class Method(Protocol):
 
     def load(self, stored: Stored) -> Scorer:
         """Must need no more than NumPy."""
+
+    def tables(self, fitted: Fitted) -> list[Table]:
+        """The parameters, for the model card."""
 
 
 def method(kind: str) -> Method:

@@ -1,0 +1,49 @@
+"""AIF360, without its side effects on the rest of the process."""
+
+import logging
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from fairwatch.models.design import PROTECTED, REFERENCE
+from fairwatch.people import Floats, Ints
+
+GROUPS = {"privileged_groups": [{"side": REFERENCE}], "unprivileged_groups": [{"side": PROTECTED}]}
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Import and call AIF360 in here.
+
+    It logs each optional package that it lacks through `logging.warning`, which would also give a
+    root logger without handlers one that prints.
+    """
+
+    def is_foreign(record: logging.LogRecord) -> bool:
+        return "aif360" not in record.pathname
+
+    root, placeholder = logging.getLogger(), logging.NullHandler()
+    root.addHandler(placeholder)
+    root.addFilter(is_foreign)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        root.removeFilter(is_foreign)
+        root.removeHandler(placeholder)
+
+
+def dataset(side: Ints, labels: Ints, weights: Floats | None = None) -> Any:
+    import pandas as pd
+    from aif360.datasets import BinaryLabelDataset
+
+    weights = np.ones(len(side)) if weights is None else weights
+    return BinaryLabelDataset(
+        df=pd.DataFrame({"side": side, "label": labels, "weight": weights}),
+        label_names=["label"],
+        protected_attribute_names=["side"],
+        instance_weights_name="weight",
+    )

@@ -1,0 +1,50 @@
+"""What post-processors share: they change a base model's decisions, group by group."""
+
+from abc import abstractmethod
+
+import numpy as np
+
+from fairwatch.cells import UNSCORED
+from fairwatch.models.methods import Stored
+from fairwatch.models.scorer import Batch, Scorer, Term
+from fairwatch.people import Bools, People, Scored
+
+NO_SOLUTION = "The fit found no solution, so the base model's decisions are left as they are."
+
+
+class DerivedScorer(Scorer):
+    """It gives decisions only: the base's score would not say who is selected.
+
+    Whoever the base leaves unscored stays unscored.
+    """
+
+    def __init__(self, stored: Stored) -> None:
+        assert stored.base
+        self.base = stored.base
+        self.parameters = stored.fitted.parameters
+        self.settings = stored.fitted.settings
+        self.inputs = self.base.inputs
+        self.external = self.base.external
+
+    @abstractmethod
+    def selects(self, people: People, base: Scored) -> Bools: ...
+
+    def score(self, batch: Batch) -> Scored:
+        base = batch.scored(self.base)
+        decision = self.selects(batch.people, base).view(np.int8)
+        decision[base.decision == UNSCORED] = UNSCORED
+        return Scored(np.full(len(decision), np.nan), decision, base.reason)
+
+    def terms(self, person: People) -> list[Term]:
+        group = person.groups[self.settings["protect"]]
+        base = Batch(person).scored(self.base)
+        result = ("not selected", "selected", "unscored")[base.decision[0]]
+        if not np.isnan(base.score[0]):
+            result += f", with a score of {base.score[0]:.4g}"
+        return [
+            Term(self.settings["base"], result),
+            Term(self.settings["protect"], group.labels[group.codes[0]]),
+        ]
+
+    def alternatives(self, person: People, name: str) -> list[str] | list[float]:
+        return self.base.alternatives(person, name)

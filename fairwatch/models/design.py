@@ -1,0 +1,130 @@
+"""Training rows as a matrix of distinct, weighted profiles."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from fairwatch.cells import POSITIVE
+from fairwatch.config import Workspace
+from fairwatch.config.schema import Learner, PostProcessor, ProtectingLearner
+from fairwatch.config.workspace import Kind
+from fairwatch.errors import FairwatchError
+from fairwatch.labels import MISSING
+from fairwatch.models.encoding import Feature
+from fairwatch.models.methods import Task
+from fairwatch.people import Floats, Ints, People
+
+REFERENCE, PROTECTED, NEITHER = range(3)
+MAX_CELLS = 16_000_000
+"""The largest matrix to fit on: 128 MB. Beyond it, a sample is taken."""
+
+
+@dataclass(frozen=True)
+class Sides:
+    """The two groups that a mitigation balances."""
+
+    labels: tuple[str, str]
+    """At `REFERENCE` and `PROTECTED`."""
+    side: Ints
+    """For each person: `REFERENCE`, `PROTECTED` or `NEITHER`."""
+
+    @classmethod
+    def of(cls, task: Task, model: ProtectingLearner | PostProcessor) -> Self:
+        """Both groups must reach `min_group_size` and hold both outcomes."""
+        workspace = task.workspace
+        attribute, groups = workspace.attributes[model.protect], task.people.groups[model.protect]
+        counts = np.bincount(groups.codes, minlength=len(groups.labels))
+        sizes = dict(zip(groups.labels, counts.tolist(), strict=True))
+        smallest = workspace.config.min_group_size
+        if model.group is not None:
+            protected = workspace.label(attribute.column, model.group)
+        else:
+            others = [label for label in sizes if label not in (attribute.reference, MISSING)]
+            protected = max(others, key=sizes.__getitem__, default="")
+            if sizes.get(protected, 0) < smallest:
+                raise FairwatchError(
+                    f"{model.protect} has no group of {smallest} or more people to balance with "
+                    f'"{attribute.reference}"'
+                )
+        if protected == attribute.reference:
+            raise FairwatchError(f'its group "{protected}" is the reference of {model.protect}')
+        labels = (attribute.reference, protected)
+        for label in labels:
+            if sizes.get(label, 0) < smallest:
+                raise FairwatchError(f'{model.protect} "{label}" has fewer than {smallest} people')
+            if np.ptp(task.people.outcome[groups.holds(label)]) == 0:
+                raise FairwatchError(f'everyone of {model.protect} "{label}" has the same outcome')
+        sides = [labels.index(label) if label in labels else NEITHER for label in groups.labels]
+        return cls(labels, groups.lookup(sides))
+
+
+@dataclass(frozen=True)
+class Design:
+    """Row i stands for `count[i]` people with the same features, outcome and side."""
+
+    features: list[Feature]
+    x: Floats
+    y: Ints
+    side: Ints
+    count: Floats
+
+    @classmethod
+    def of(
+        cls, task: Task, model: Learner, sides: Sides | None = None, max_rows: int = MAX_CELLS
+    ) -> Self:
+        people, smallest = task.people, task.workspace.config.min_group_size
+        features = [
+            Feature.learn(people, name, kind, smallest)
+            for name, kind in feature_kinds(task.workspace, model).items()
+        ]
+        width = sum(feature.width for feature in features)
+        if not width:
+            raise FairwatchError(f"no feature has a value that {smallest} or more people share")
+        side = sides.side if sides else np.full(len(people), NEITHER)
+        keys = [people.outcome, side, *(_key(feature, people) for feature in features)]
+        rows, count = distinct(keys, min(max_rows, MAX_CELLS // width))
+        profiles = people[rows]
+        x = np.hstack([feature.columns(profiles) for feature in features])
+        return cls(features, x, (profiles.outcome == POSITIVE).astype(int), side[rows], count)
+
+    def balanced(self) -> Floats:
+        """Weights under which both outcomes count equally. They add up to the number of people."""
+        totals = np.bincount(self.y, self.count, minlength=2)
+        return self.count * self.count.sum() / (2 * totals[self.y])
+
+
+def feature_kinds(workspace: Workspace, model: Learner) -> dict[str, Kind]:
+    return {name: workspace.features[name] for name in sorted(model.features or workspace.features)}
+
+
+def distinct(keys: list[Ints], max_rows: int) -> tuple[Ints, Floats]:
+    """A row for each distinct combination of the non-negative `keys`, and how many share it.
+
+    If there are more than `max_rows`, only the first people count. As people are in the order of
+    their id hashes, that is a sample. The first two keys, outcome and side, keep every combination.
+    """
+    combined: Ints = np.zeros(len(keys[0]), np.int64)
+    span = 1
+    for key in keys:
+        size = int(key.max()) + 1
+        if span * size >= 2**62:
+            combined, span = ranks(combined), len(combined)
+        combined, span = combined * size + key, span * size
+    _, rows, count = np.unique(combined, return_index=True, return_counts=True)
+    if len(rows) <= max_rows:
+        return rows, count.astype(float)
+    sampled = np.arange(len(combined)) < np.partition(rows, max_rows)[max_rows]
+    sampled[np.unique(keys[0] * (NEITHER + 1) + keys[1], return_index=True)[1]] = True
+    _, rows, count = np.unique(combined[sampled], return_index=True, return_counts=True)
+    return np.flatnonzero(sampled)[rows], count.astype(float)
+
+
+def ranks(values: Floats | Ints) -> Ints:
+    return np.unique(values, return_inverse=True)[1]
+
+
+def _key(feature: Feature, people: People) -> Ints:
+    if feature.kind == "number":
+        return ranks(people.number(feature.name))
+    return feature.states(people)

@@ -1,0 +1,119 @@
+"""Logistic regression on encoded features: fitting it, and scoring with the result."""
+
+import math
+import warnings
+from collections.abc import Iterator
+
+import msgspec
+import numpy as np
+
+from fairwatch.fitted import Fitted
+from fairwatch.labels import MISSING
+from fairwatch.models.design import Design
+from fairwatch.models.encoding import Feature, by_feature
+from fairwatch.models.methods import Parameters, Stored
+from fairwatch.models.scorer import (
+    INTERCEPT,
+    Batch,
+    Scorer,
+    Table,
+    Term,
+    decide,
+    probability,
+    shown,
+)
+from fairwatch.people import Floats, Ints, People, Scored
+
+NOT_CONVERGED = "The fit did not converge, so this may not be the best model of its kind."
+
+
+def regress(x: Floats, y: Ints, weights: Floats) -> tuple[float, Floats, list[str]]:
+    """Intercept, coefficients and warnings, under scikit-learn's default penalty."""
+    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.linear_model import LogisticRegression
+
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        model = LogisticRegression(solver="newton-cholesky", tol=1e-8).fit(x, y, weights)
+    failed = any(issubclass(warning.category, ConvergenceWarning) for warning in caught)
+    return float(model.intercept_[0]), model.coef_[0], [NOT_CONVERGED] if failed else []
+
+
+def linear_parameters(design: Design, intercept: float, coefficients: Floats) -> Parameters:
+    return {
+        "encoding": msgspec.to_builtins(design.features),
+        "intercept": intercept,
+        "coefficients": coefficients.tolist(),
+    }
+
+
+class LearnedScorer(Scorer):
+    """A model over encoded features. It scores everyone."""
+
+    def __init__(self, stored: Stored) -> None:
+        assert stored.threshold is not None
+        self.threshold: float = stored.threshold
+        self.parameters = stored.fitted.parameters
+        self.features = _features(self.parameters)
+        self.inputs = {feature.name: feature.kind for feature in self.features}
+
+    def alternatives(self, person: People, name: str) -> list[str] | list[float]:
+        return next(f for f in self.features if f.name == name).alternatives(person)
+
+
+class LinearScorer(LearnedScorer):
+    note = (
+        "The terms add up to the score's natural log odds. The intercept is the average person of "
+        "the training data, and each term is a difference from that person."
+    )
+
+    def __init__(self, stored: Stored) -> None:
+        super().__init__(stored)
+        self._parts = _parts(self.parameters)
+
+    def _contributions(self, people: People) -> Iterator[Floats]:
+        for feature, by_state, slope in self._parts:
+            term = feature.lookup(people, by_state)
+            yield term + slope * feature.standardised(people) if slope else term
+
+    def score(self, batch: Batch) -> Scored:
+        total = np.full(len(batch.people), self.parameters["intercept"])
+        for term in self._contributions(batch.people):
+            total += term
+        score = probability(total)
+        return Scored(score, decide(score, self.threshold))
+
+    def terms(self, person: People) -> list[Term]:
+        return [Term(INTERCEPT, "", self.parameters["intercept"])] + [
+            Term(feature.name, shown(person, feature.name, feature.kind), float(term[0]))
+            for feature, term in zip(self.features, self._contributions(person), strict=True)
+        ]
+
+
+def coefficient_tables(fitted: Fitted) -> list[Table]:
+    rows = [(INTERCEPT, "", fitted.parameters["intercept"])]
+    for feature, by_state, slope in _parts(fitted.parameters):
+        values = [*feature.shares, "any other"]
+        if feature.kind == "number":
+            values = ["present", MISSING] if feature.shares else []
+            if feature.deviation:
+                per_unit = float(slope / feature.deviation)
+                rows.append((feature.name, f"per unit above {feature.mean:.6g}", per_unit))
+        rows += [(feature.name, value, float(by_state[i])) for i, value in enumerate(values)]
+    caption = "Coefficients, in natural log odds, relative to the average person"
+    return [Table(caption, ("input", "value", "coefficient"), rows)]
+
+
+def _features(parameters: Parameters) -> list[Feature]:
+    return msgspec.convert(parameters["encoding"], list[Feature])
+
+
+def _parts(parameters: Parameters) -> list[tuple[Feature, Floats, float]]:
+    """Each feature with its term in each state, and a number's slope for one deviation."""
+    features, parts = _features(parameters), []
+    coefficients = by_feature(features, np.array(parameters["coefficients"]))
+    for feature, own in zip(features, coefficients, strict=True):
+        terms = feature.state_columns() * own[: len(feature.shares)]
+        by_state = np.array([math.fsum(row) for row in terms])
+        parts.append((feature, by_state, own[-1] if feature.kind == "number" else 0.0))
+    return parts

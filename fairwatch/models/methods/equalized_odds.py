@@ -1,0 +1,64 @@
+"""Equalized odds (Hardt, Price and Srebro 2016)."""
+
+import numpy as np
+
+from fairwatch.cells import SELECTED
+from fairwatch.config.schema import EqualizedOdds
+from fairwatch.fitted import Fitted
+from fairwatch.models import aif
+from fairwatch.models.derived import NO_SOLUTION, DerivedScorer
+from fairwatch.models.design import NEITHER, Sides
+from fairwatch.models.methods import Parameters, Task
+from fairwatch.models.scorer import Table
+from fairwatch.people import Bools, People, Scored
+
+METHOD = (
+    "Some of the base model's decisions are reversed by lot, at rates that give both groups the "
+    "same true and false positive rates in the training data (Hardt, Price and Srebro, 2016)."
+)
+MAX_PEOPLE = 1_000_000
+UNCHANGED = {"unselected": 0.0, "selected": 1.0}
+
+
+def fit(task: Task, model: EqualizedOdds) -> tuple[Parameters, list[str]]:
+    assert task.base
+    sides = Sides.of(task, model)
+    rows = np.flatnonzero(sides.side != NEITHER)[:MAX_PEOPLE]
+    with aif.quietly():
+        from aif360.algorithms.postprocessing import EqOddsPostprocessing
+
+        truth = aif.dataset(sides.side[rows], task.people.outcome[rows])
+        decided = truth.copy()
+        decided.labels = task.base.decision[rows, None].astype(float)
+        solution = EqOddsPostprocessing(**aif.GROUPS).fit(truth, decided).model_params
+    parameters: Parameters = {"groups": list(sides.labels), "rates": {}}
+    if not solution.success:
+        return parameters, [NO_SOLUTION]
+    for label, rates in zip(sides.labels, np.abs(solution.x).reshape(2, 2).tolist(), strict=True):
+        parameters["rates"][label] = {"selected": rates[0], "unselected": rates[1]}
+    return parameters, []
+
+
+class LotScorer(DerivedScorer):
+    randomised = True
+    note = (
+        "The base model's decision and the person's group set a chance of being selected. A lot "
+        "that depends only on the id and the seed then decides. There is no score."
+    )
+
+    def selects(self, people: People, base: Scored) -> Bools:
+        groups = people.groups[self.settings["protect"]]
+        rates = [self.parameters["rates"].get(label, UNCHANGED) for label in groups.labels]
+        chances = np.array([(own["unselected"], own["selected"]) for own in rates]).ravel()
+        chance = chances.take(groups.codes * np.int32(2) + (base.decision == SELECTED))
+        return people.draw(self.settings["seed"], "equalized-odds") < chance
+
+
+def tables(fitted: Fitted) -> list[Table]:
+    columns = ("group", "if the base selects", "if it does not")
+    rates = fitted.parameters["rates"].items()
+    rows = [(group, own["selected"], own["unselected"]) for group, own in rates]
+    return [Table("Chance of being selected", columns, rows)]
+
+
+load = LotScorer

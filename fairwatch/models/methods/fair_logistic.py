@@ -1,0 +1,68 @@
+"""Fair logistic regression (Zafar and others 2017)."""
+
+import numpy as np
+
+from fairwatch.config.schema import FairLogistic
+from fairwatch.models.design import NEITHER, Design, Sides
+from fairwatch.models.linear import (
+    NOT_CONVERGED,
+    LinearScorer,
+    coefficient_tables,
+    linear_parameters,
+    regress,
+)
+from fairwatch.models.methods import Parameters, Task
+from fairwatch.people import Floats
+
+METHOD = (
+    "Logistic regression with balanced class weights, under a bound on the covariance between the "
+    "group and the distance to the decision boundary (Zafar and others, 2017)."
+)
+
+load = LinearScorer
+tables = coefficient_tables
+
+
+def fit(task: Task, model: FairLogistic) -> tuple[Parameters, list[str]]:
+    sides = Sides.of(task, model)
+    design = Design.of(task, model, sides)
+    both = design.count * (design.side != NEITHER)
+    both /= both.sum()
+    # The covariance is linear in the coefficients: it is their product with this vector.
+    direction = (both * (design.side - both @ design.side)) @ design.x
+    intercept, coefficients, warnings = regress(design.x, design.y, design.balanced())
+    covariance = direction @ coefficients
+    if abs(covariance) > model.bound + 1e-12:
+        # The loss is convex, so the best permitted model lies on the bound that was crossed.
+        target = np.sign(covariance) * model.bound
+        intercept, coefficients, warnings = _on_plane(design, direction, target, coefficients)
+    parameters = linear_parameters(design, intercept, coefficients)
+    extras = {"groups": list(sides.labels), "covariance": float(direction @ coefficients)}
+    return parameters | extras, warnings
+
+
+def _on_plane(
+    design: Design, direction: Floats, target: float, start: Floats
+) -> tuple[float, Floats, list[str]]:
+    """`regress`, among the coefficients whose product with `direction` is `target`."""
+    from scipy.optimize import minimize
+    from scipy.special import expit
+
+    weights, people = design.balanced(), design.count.sum()
+    normal = direction / (direction @ direction)
+
+    def onto_plane(free: Floats) -> Floats:
+        return free - normal * (direction @ free - target)
+
+    def loss(point: Floats) -> tuple[float, Floats]:
+        coefficients = onto_plane(point[1:])
+        log_odds = design.x @ coefficients + point[0]
+        value = weights @ (np.logaddexp(0, log_odds) - design.y * log_odds)
+        errors = weights * (expit(log_odds) - design.y)
+        slope = errors @ design.x + coefficients
+        gradient = np.append(errors.sum(), slope - direction * (normal @ slope))
+        return (value + coefficients @ coefficients / 2) / people, gradient / people
+
+    options = {"maxiter": 2000, "ftol": 1e-13, "gtol": 1e-7}
+    found = minimize(loss, np.append(0.0, start), jac=True, method="L-BFGS-B", options=options)
+    return float(found.x[0]), onto_plane(found.x[1:]), [] if found.success else [NOT_CONVERGED]

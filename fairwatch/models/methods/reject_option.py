@@ -1,0 +1,100 @@
+"""Reject option classification (Kamiran, Karim and Zhang 2012)."""
+
+import math
+
+import numpy as np
+
+from fairwatch.cells import SELECTED
+from fairwatch.config.schema import RejectOption
+from fairwatch.fitted import Fitted
+from fairwatch.models import aif
+from fairwatch.models.derived import NO_SOLUTION, DerivedScorer
+from fairwatch.models.design import PROTECTED, REFERENCE, Sides, distinct, ranks
+from fairwatch.models.methods import Parameters, Task
+from fairwatch.models.scorer import Table
+from fairwatch.people import Bools, Floats, Ints, People, Scored
+
+METHOD = (
+    "Where the base model's score is near its threshold, the group that it selects less often is "
+    "selected and the other is not (Kamiran, Karim and Zhang, 2012)."
+)
+MAX_PROFILES = 50_000
+
+
+def fit(task: Task, model: RejectOption) -> tuple[Parameters, list[str]]:
+    assert task.base
+    assert task.base_threshold is not None
+    sides, scores, threshold = Sides.of(task, model), task.base.score, task.base_threshold
+    keys = [task.people.outcome, sides.side, ranks(scores)]
+    rows, count = distinct(keys, MAX_PROFILES)
+    side, outcome, scores = sides.side[rows], task.people.outcome[rows], scores[rows]
+
+    def gap(margin: float) -> float:
+        """The protected group's selection rate, with `margin` in its favour, less the other's."""
+        protected = np.average(scores > threshold - margin, weights=count * (side == PROTECTED))
+        reference = np.average(scores > threshold + margin, weights=count * (side == REFERENCE))
+        return float(protected - reference)
+
+    favoured = PROTECTED if gap(0) <= 0 else REFERENCE
+    margin = _search(side, outcome, scores, count, threshold, favoured, model.within)
+    margin *= 1 if favoured == PROTECTED else -1
+    parameters: Parameters = {"groups": list(sides.labels), "shifts": {}}
+    if abs(gap(margin)) > model.within + 1e-12:
+        return parameters, [NO_SOLUTION]
+    parameters["shifts"] = {sides.labels[REFERENCE]: margin, sides.labels[PROTECTED]: -margin}
+    return parameters, []
+
+
+def _search(
+    side: Ints,
+    outcome: Ints,
+    scores: Floats,
+    count: Floats,
+    threshold: float,
+    favoured: int,
+    within: float,
+) -> float:
+    """Among 50 margins, the most accurate one that brings the gap within bounds, if any does."""
+    # AIF360 needs scores between 0 and 1, and a column's may be on any scale.
+    low, high = min(0.0, scores.min()), max(1.0, scores.max())
+    scaled = (threshold - low) / (high - low)
+    if not 0 < scaled < math.nextafter(1, 0):
+        return 0.0
+    with aif.quietly():
+        from aif360.algorithms.postprocessing import RejectOptionClassification
+
+        truth = aif.dataset(side, outcome, count)
+        scored = truth.copy()
+        scored.scores = (scores[:, None] - low) / (high - low)
+        found = RejectOptionClassification(
+            unprivileged_groups=[{"side": favoured}],
+            privileged_groups=[{"side": 1 - favoured}],
+            low_class_thresh=scaled,
+            high_class_thresh=math.nextafter(scaled, 1),
+            num_class_thresh=1,
+            metric_lb=-within,
+            metric_ub=within,
+        ).fit(truth, scored)
+    return float(found.ROC_margin * (high - low))
+
+
+class MarginScorer(DerivedScorer):
+    note = (
+        "The base model's score is held to a threshold that is moved for each of two groups. "
+        "There is no score besides the base's."
+    )
+
+    def selects(self, people: People, base: Scored) -> Bools:
+        if self.base.threshold is None:
+            return base.decision == SELECTED
+        groups, shifts = people.groups[self.settings["protect"]], self.parameters["shifts"]
+        thresholds = [self.base.threshold + shifts.get(label, 0.0) for label in groups.labels]
+        return base.score > groups.lookup(thresholds)
+
+
+def tables(fitted: Fitted) -> list[Table]:
+    rows = list(fitted.parameters["shifts"].items())
+    return [Table("Added to the base model's threshold", ("group", "shift"), rows)]
+
+
+load = MarginScorer

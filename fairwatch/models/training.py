@@ -1,0 +1,168 @@
+"""Making a new version of a trained model."""
+
+from collections.abc import Sequence
+from datetime import date
+from hashlib import sha256
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from fairwatch.cells import NEGATIVE, POSITIVE, UNSCORED
+from fairwatch.config import Workspace
+from fairwatch.config.schema import Learner, PostProcessor, ProtectingLearner, Trained
+from fairwatch.config.workspace import Kind
+from fairwatch.digest import digest
+from fairwatch.errors import FairwatchError
+from fairwatch.fitted import Fitted
+from fairwatch.models.design import feature_kinds
+from fairwatch.models.methods import Task, method
+from fairwatch.models.scorer import Batch, Scorer
+from fairwatch.models.versions import Version, usable_versions
+from fairwatch.models.victories import empty_victories
+from fairwatch.people import Categories, People
+
+
+def training_order(workspace: Workspace) -> list[str]:
+    """The trained models, with bases before the post-processors that rest on them."""
+    models = workspace.config.models
+    trained = [name for name, model in models.items() if isinstance(model, Trained)]
+    return sorted(trained, key=lambda name: isinstance(models[name], PostProcessor))
+
+
+def is_stale(workspace: Workspace, fitted: Fitted) -> bool:
+    """Whether today's configuration would fit the model differently on the same rows."""
+    model = workspace.config.models.get(fitted.name)
+    return not isinstance(model, Trained) or _settings(workspace, model) != fitted.settings
+
+
+def fit(
+    workspace: Workspace,
+    name: str,
+    people: People,
+    versions: Sequence[Fitted],
+    *,
+    until: date,
+    trained_on: date,
+) -> Fitted:
+    """The next version of `name`, learned from those of `people` whose outcome is known.
+
+    The order of `people` makes no difference. Raises `FairwatchError` if they cannot support a fit.
+    """
+    model = workspace.config.models[name]
+    assert isinstance(model, Trained)
+    try:
+        base = _base(workspace, model, versions)
+        task = _task(workspace, people, base)
+        parameters, warnings = method(model.kind).fit(task, model)
+    except FairwatchError as error:
+        raise FairwatchError(
+            f"[models.{name}] cannot be trained on the registrations up to {until}: {error}. "
+            "Change [training] or the model's table."
+        ) from None
+    fitted = Fitted(
+        name=name,
+        version=1 + max((own.version for own in versions if own.name == name), default=0),
+        kind=model.kind,
+        settings=_settings(workspace, model),
+        features=feature_kinds(workspace, model) if isinstance(model, Learner) else {},
+        parameters=parameters | ({"base_version": base.number} if base else {}),
+        since=task.people.day.min().astype("datetime64[D]").item(),
+        until=until,
+        people=len(task.people),
+        data_digest="",
+        trained_on=trained_on,
+    )
+    scorer = usable_versions(workspace, [*versions, fitted])[name][-1].scorer
+    return msgspec.structs.replace(
+        fitted,
+        warnings=(*warnings, *_victories(scorer, task.people)),
+        data_digest=_data_digest(task.people, scorer.inputs, fitted.settings.get("protect")),
+    )
+
+
+def _base(workspace: Workspace, model: Trained, versions: Sequence[Fitted]) -> Version | None:
+    if not isinstance(model, PostProcessor):
+        return None
+    usable = usable_versions(workspace, versions)
+    if model.base not in usable:
+        raise FairwatchError(f'its base model "{model.base}" is not trained')
+    return usable[model.base][-1]
+
+
+def _task(workspace: Workspace, people: People, base: Version | None) -> Task:
+    assert people.id_hash is not None
+    assert workspace.config.training
+    rows = np.flatnonzero((people.outcome == NEGATIVE) | (people.outcome == POSITIVE))
+    people = people[rows[np.argsort(people.id_hash[rows])]]
+    if not len(people):
+        raise FairwatchError("nobody has a known outcome")
+    if base:
+        people = people[Batch(people).scored(base.scorer).decision != UNSCORED]
+        if not len(people):
+            raise FairwatchError("its base model scores nobody with a known outcome")
+    if np.ptp(people.outcome) == 0:
+        raise FairwatchError("everyone has the same outcome")
+    seed = workspace.config.training.seed
+    if base:
+        return Task(
+            workspace, people, seed, Batch(people).scored(base.scorer), base.scorer.threshold
+        )
+    return Task(workspace, people, seed)
+
+
+def _settings(workspace: Workspace, model: Trained) -> dict[str, Any]:
+    """As JSON would return them. A learner's threshold shapes no fit; a base model's does."""
+    config = workspace.config
+    assert config.training
+    settings = _plain(model)
+    settings.pop("threshold", None)
+    settings["seed"] = config.training.seed
+    if isinstance(model, Learner):
+        settings["features"] = feature_kinds(workspace, model)
+    if isinstance(model, ProtectingLearner | PostProcessor):
+        settings["attribute"] = _plain(workspace.attributes[model.protect])
+    if isinstance(model, PostProcessor):
+        base = config.models[model.base]
+        settings["base_kind"] = base.kind
+        settings["base_digest"] = digest(
+            _plain(base),
+            workspace.formulas.get(model.base),
+            _settings(workspace, base) if isinstance(base, Trained) else None,
+        )
+    return settings
+
+
+def _plain(table: object) -> dict[str, Any]:
+    plain = msgspec.json.decode(msgspec.json.encode(table))
+    plain.pop("live", None)
+    return plain
+
+
+def _victories(scorer: Scorer, people: People) -> list[str]:
+    from sklearn.metrics import roc_auc_score
+
+    scored = Batch(people).scored(scorer)
+    auc = None if np.isnan(scored.score).any() else roc_auc_score(people.outcome, scored.score)
+    return empty_victories(float(scored.decision.mean()), auc)
+
+
+def _data_digest(people: People, inputs: dict[str, Kind], protect: str | None) -> str:
+    """Of the ids, outcomes and values that the fit read."""
+    assert people.id_hash is not None
+    columns = [
+        people.category(name) if kind == "category" else people.number(name)
+        for name, kind in inputs.items()
+    ]
+    if protect:
+        columns.append(people.groups[protect])
+    content = sha256(people.id_hash.astype("<u8").tobytes() + people.outcome.astype("i1").tobytes())
+    labels = []
+    for column in columns:
+        if isinstance(column, Categories):
+            used = np.bincount(column.codes, minlength=len(column.labels)) > 0
+            labels.append([label for label, own in zip(column.labels, used, strict=True) if own])
+            content.update((used.cumsum(dtype="<i4")).take(column.codes).tobytes())
+        else:
+            content.update(np.where(np.isnan(column), np.inf, column).astype("<f8").tobytes())
+    return digest(list(inputs), labels, content.hexdigest())
