@@ -3,7 +3,9 @@
 Importing this package, and finding local files, loads no heavy library.
 """
 
+from fairwatch.sources.database import Pull
+from fairwatch.sources.draft import draft_config
 from fairwatch.sources.files import FileChanged, InputFile, find_files
 from fairwatch.sources.reading import read_file
 
-__all__ = ["FileChanged", "InputFile", "find_files", "read_file"]
+__all__ = ["FileChanged", "InputFile", "Pull", "draft_config", "find_files", "read_file"]
