@@ -121,9 +121,9 @@ def _plant(rng: Generator, traits: Traits, days: Days, today: date) -> None:
             traits[name][rows] = LABELS[name].index(label)
 
     hotels, form, retail = incidents(today)
-    change(struck(hotels, 0.28), education="apprenticeship", office="Lakeside")
+    change(struck(hotels, 0.33), education="apprenticeship", office="Lakeside")
     change(struck(form, 0.34), health_impairment=None)
-    change(struck(retail, 0.46), education="apprenticeship")
+    change(struck(retail, 0.44), education="apprenticeship")
 
 
 def _with_bad_cells(rng: Generator, table: pa.Table) -> pa.Table:

@@ -102,10 +102,11 @@ def registrations(rng: Generator, days: Days, traits: Traits) -> pa.Table:
     in_a = proposed ^ (rng.random(n) < overruled)
     support = _pick(rng, n, [[0.35, 0.40, 0.25], [0.85, 0.13, 0.02]], in_a)
     prospects = (
-        -1.15
-        + 0.36 * amas
-        + 0.62 * (traits["education"] > 0)
-        + 0.32 * traits["gender"]
+        -1.38
+        + 0.41 * amas
+        + 0.53 * (traits["education"] > 0)
+        + 0.37 * traits["gender"]
+        + 0.24 * traits["prior_cases"]
         + 0.06 * support
     )
     traits |= {

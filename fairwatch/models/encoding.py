@@ -18,6 +18,8 @@ MAX_LABELS = 200
 MAX_DEVIATIONS = 20.0
 """A number further from the mean is taken to be this far, so that a typo cannot overflow."""
 USUAL_DEVIATIONS = 3.0
+LARGEST = 1e100
+"""Squares of larger numbers could overflow."""
 
 
 class Feature(Struct, frozen=True, omit_defaults=True):
@@ -39,7 +41,7 @@ class Feature(Struct, frozen=True, omit_defaults=True):
             common = [i for i in largest if counts[i] >= min_group_size]
             return cls(name, kind, {column.labels[i]: int(counts[i]) / len(people) for i in common})
         numbers = people.number(name)
-        known = np.sort(numbers[~np.isnan(numbers)])
+        known = np.sort(numbers[~np.isnan(numbers)]).clip(-LARGEST, LARGEST)
         missing = len(numbers) - len(known)
         shares = {MISSING: missing / len(numbers)} if missing >= min_group_size else {}
         if len(known) < min_group_size or known[0] == known[-1]:

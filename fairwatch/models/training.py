@@ -118,6 +118,8 @@ def _settings(workspace: Workspace, model: Trained) -> dict[str, Any]:
     settings = _plain(model)
     settings.pop("threshold", None)
     settings["seed"] = config.training.seed
+    settings["since"] = config.training.since and config.training.since.isoformat()
+    settings["min_group_size"] = config.min_group_size
     if isinstance(model, Learner):
         settings["features"] = feature_kinds(workspace, model)
     if isinstance(model, ProtectingLearner | PostProcessor):

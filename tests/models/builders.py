@@ -1,12 +1,16 @@
 """Workspaces and people for the tests of models."""
 
+from datetime import date
 from hashlib import blake2b
 
+import msgspec
 import numpy as np
 
 from fairwatch.cells import UNKNOWN
 from fairwatch.config import load_workspace
+from fairwatch.fitted import Fitted
 from fairwatch.labels import MISSING, fold
+from fairwatch.models import fit, training_order
 from fairwatch.people import Categories, People
 
 HEAD = """
@@ -14,6 +18,29 @@ HEAD = """
 path = "inbox/*"
 id = "id"
 date = "day"
+"""
+UNTIL = date(2024, 12, 31)
+TRAINING = """
+[outcomes]
+column = "outcome"
+horizon = "7 months"
+[features]
+gender = "category"
+school = "category"
+hours = "number"
+[groups.gender]
+reference = "male"
+[training]
+until = 2024-12-31
+"""
+EVERY_KIND = """
+[models]
+eop = { kind = "equalized-odds", base = "lr", protect = "gender" }
+lr = { kind = "logistic", threshold = 0.5 }
+rw = { kind = "reweighing", protect = "gender", threshold = 0.5 }
+lfr = { kind = "lfr", protect = "gender", threshold = 0.5 }
+flr = { kind = "fair-logistic", protect = "gender", threshold = 0.5 }
+roc = { kind = "reject-option", base = "lr", protect = "gender" }
 """
 
 
@@ -64,3 +91,29 @@ def people_of(workspace, columns, *, day="2025-01-01", outcome=UNKNOWN, ids=None
 
 def words(column):
     return [column.labels[code] for code in column.codes]
+
+
+def stored(fitted):
+    """A version as it comes back from the store."""
+    return msgspec.json.decode(msgspec.json.encode(fitted), type=Fitted)
+
+
+def train(workspace, people, versions=(), until=UNTIL):
+    """`versions` and a new one of every trained model."""
+    versions = list(versions)
+    for name in training_order(workspace):
+        versions.append(
+            stored(fit(workspace, name, people, versions, until=until, trained_on=until))
+        )
+    return versions
+
+
+def applicants(size, seed=0):
+    """Columns and outcomes in which women do better, and `hours` stands in for gender."""
+    rng = np.random.default_rng(seed)
+    gender = rng.choice(["male", "female", "diverse"], size, p=[0.53, 0.42, 0.05])
+    school = rng.choice(["basic", "trade", "college"], size)
+    hours = rng.normal(30 + 4 * (gender == "female"), 6).round(1)
+    log_odds = -1.2 + 0.7 * (gender == "female") + 1.2 * (school != "basic") + 0.12 * (hours - 32)
+    columns = {"gender": gender.tolist(), "school": school.tolist(), "hours": hours.tolist()}
+    return columns, (log_odds > rng.logistic(size=size)).astype(int)

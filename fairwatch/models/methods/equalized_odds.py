@@ -16,20 +16,19 @@ METHOD = (
     "Some of the base model's decisions are reversed by lot, at rates that give both groups the "
     "same true and false positive rates in the training data (Hardt, Price and Srebro, 2016)."
 )
-MAX_PEOPLE = 1_000_000
 UNCHANGED = {"unselected": 0.0, "selected": 1.0}
 
 
 def fit(task: Task, model: EqualizedOdds) -> tuple[Parameters, list[str]]:
     assert task.base
     sides = Sides.of(task, model)
-    rows = np.flatnonzero(sides.side != NEITHER)[:MAX_PEOPLE]
+    rows = sides.side != NEITHER
     with aif.quietly():
         from aif360.algorithms.postprocessing import EqOddsPostprocessing
 
         truth = aif.dataset(sides.side[rows], task.people.outcome[rows])
         decided = truth.copy()
-        decided.labels = task.base.decision[rows, None].astype(float)
+        decided.labels = task.base.decision[rows][:, None].astype(float)
         solution = EqOddsPostprocessing(**aif.GROUPS).fit(truth, decided).model_params
     parameters: Parameters = {"groups": list(sides.labels), "rates": {}}
     if not solution.success:

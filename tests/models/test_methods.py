@@ -1,0 +1,226 @@
+"""Each method's defining property, and its agreement with scikit-learn, SciPy or AIF360."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.optimize import approx_fprime, minimize
+from scipy.special import logit
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
+from sklearn.utils.class_weight import compute_sample_weight
+
+from fairwatch.models import aif, apply, design, empty_victories
+from fairwatch.models.methods import Task, lfr
+from tests.models.builders import EVERY_KIND, TRAINING, applicants, people_of, train, workspace_of
+
+
+def matrix(study):
+    x = pd.get_dummies(pd.DataFrame(study.columns)).astype(float)
+    x["hours"] = (x["hours"] - x["hours"].mean()) / x["hours"].std(ddof=0)
+    return x.to_numpy()
+
+
+def result(study, name):
+    return apply(study.workspace, study.versions, study.people)[name]
+
+
+def gap(study, values, among=True):
+    return values[study.female & among].mean() - values[study.male & among].mean()
+
+
+def sklearn_scores(study, weights=1):
+    x, y = matrix(study), study.people.outcome
+    weights = compute_sample_weight("balanced", y) * weights
+    return LogisticRegression(tol=1e-10, max_iter=1000).fit(x, y, weights).predict_proba(x)[:, 1]
+
+
+def sides(study):
+    return np.select([study.male, study.female], [0, 1], 2)
+
+
+def test_logistic_agrees_with_scikit_learn(study):
+    assert result(study, "lr").score == pytest.approx(sklearn_scores(study), abs=1e-5)
+    assert gap(study, result(study, "lr").decision) > 0.3
+
+
+def test_reweighing_makes_the_outcome_independent_of_the_group(study):
+    y, weights = study.people.outcome, np.ones(len(study.people))
+    for row in study.fitted["rw"].parameters["weights"]:
+        group, outcome = study.people.groups["gender"].holds(row["group"]), row["outcome"]
+        alike = y == (outcome == "positive")
+        assert row["people"] == (group & alike).sum()
+        assert row["weight"] == pytest.approx(group.mean() * alike.mean() / (group & alike).mean())
+        weights[group & alike] = row["weight"]
+    for group in (study.female, study.male):
+        assert np.average(y[group], weights=weights[group]) == pytest.approx(y.mean())
+    assert result(study, "rw").score == pytest.approx(sklearn_scores(study, weights), abs=1e-5)
+
+
+@pytest.mark.parametrize("bound", [0, 0.1, 5])
+def test_fair_logistic_is_the_best_model_within_its_bound(study, tmp_path, bound):
+    table = f'[models.m]\nkind = "fair-logistic"\nprotect = "gender"\nbound = {bound}'
+    workspace = workspace_of(tmp_path, TRAINING + table)
+    versions = train(workspace, study.people)
+    distance = logit(apply(workspace, versions, study.people)["m"].score)
+    both, x, y = study.female | study.male, matrix(study), study.people.outcome
+    weights = compute_sample_weight("balanced", y)
+
+    def covariance(values):
+        return np.cov(study.female[both], values[both], ddof=0)[0, 1]
+
+    def loss(p):
+        z = x @ p[1:] + p[0]
+        return (weights @ np.logaddexp(0, np.where(y, -z, z)) + p[1:] @ p[1:] / 2) / len(y)
+
+    limit = {"type": "ineq", "fun": lambda p: bound - covariance(x @ p[1:]) * np.array([1, -1])}
+    best = minimize(loss, np.zeros(8), method="SLSQP", constraints=limit, tol=1e-13).x
+    assert abs(covariance(distance)) <= bound + 1e-9
+    assert distance == pytest.approx(x @ best[1:] + best[0], abs=2e-3)
+    assert versions[0].warnings == ()
+
+
+def test_lfr_minimises_aif360s_objective_with_its_true_gradient(study, monkeypatch):
+    with aif.quietly():
+        from aif360.algorithms.preprocessing.lfr_helpers.helpers import LFR_optim_objective
+    monkeypatch.setattr(lfr, "SMOOTHING", 1e-12)
+    monkeypatch.setattr(LFR_optim_objective, "steps", 0, raising=False)
+    task, model = Task(study.workspace, study.people, 0), study.workspace.config.models["lfr"]
+    profiles = design.Design.of(task, model, design.Sides.of(task, model))
+    assert len(profiles.x) < len(study.people)
+    x = np.hstack([feature.columns(study.people) for feature in profiles.features])
+    y = study.people.outcome
+    data = (x[study.female], x[study.male], y[study.female], y[study.male], 5, 0.01, 1, 1, 1, 0)
+    point = np.random.default_rng(1).uniform(size=5 + 5 * x.shape[1])
+    loss, gradient = lfr.Objective(profiles, model)(point)
+    assert loss == pytest.approx(LFR_optim_objective(point, *data))
+    assert gradient == pytest.approx(
+        approx_fprime(point, LFR_optim_objective, 1e-7, *data), abs=1e-6
+    )
+
+
+def test_lfr_scores_are_a_regression_on_aif360s_representation(study):
+    with aif.quietly():
+        from aif360.algorithms.preprocessing.lfr_helpers.helpers import get_xhat_y_hat
+    x = pd.DataFrame(matrix(study)).iloc[:, [1, 2, 3, 0, 4, 5, 6]].to_numpy()
+    prototypes, y = np.array(study.fitted["lfr"].parameters["prototypes"]), study.people.outcome
+    shares, rebuilt, _ = get_xhat_y_hat(prototypes, np.zeros(5), x - x.mean(axis=0))
+    model = LogisticRegression(class_weight="balanced", tol=1e-10).fit(rebuilt, y)
+    scored = result(study, "lfr")
+    assert scored.score == pytest.approx(model.predict_proba(rebuilt)[:, 1], abs=1e-4)
+    assert max(abs(gap(study, share)) for share in shares.T) < 0.01
+    assert abs(gap(study, scored.decision)) < 0.1
+    assert roc_auc_score(y, scored.score) > 0.65
+
+
+def test_a_fit_that_stops_early_says_so(study, monkeypatch):
+    assert study.fitted["lfr"].warnings == ()
+    monkeypatch.setattr(lfr, "MAX_ITERATIONS", 2)
+    [stopped] = [v for v in train(study.workspace, study.people[:500]) if v.name == "lfr"]
+    assert "did not converge" in stopped.warnings[0]
+
+
+def test_equalized_odds_equalises_both_error_rates(study):
+    rates, base = study.fitted["eop"].parameters["rates"], result(study, "lr").decision
+    chance = base.astype(float)
+    for group, rows in (("female", study.female), ("male", study.male)):
+        chance[rows] = np.where(base[rows], rates[group]["selected"], rates[group]["unselected"])
+    drawn = result(study, "eop")
+    for outcome in (0, 1):
+        among = study.people.outcome == outcome
+        assert gap(study, base, among) > 0.2
+        assert gap(study, chance, among) == pytest.approx(0, abs=1e-9)
+        assert gap(study, drawn.decision, among) == pytest.approx(0, abs=0.05)
+    assert np.isnan(drawn.score).all()
+
+
+def test_equalized_odds_selects_as_many_as_aif360(study):
+    both, base = study.female | study.male, result(study, "lr").decision
+    with aif.quietly():
+        from aif360.algorithms.postprocessing import EqOddsPostprocessing
+
+        truth = aif.dataset(sides(study)[both], study.people.outcome[both])
+        decided = aif.dataset(sides(study)[both], base[both])
+        theirs = EqOddsPostprocessing(**aif.GROUPS).fit_predict(truth, decided).labels[:, 0]
+    cell, ours = (sides(study) * 2 + base)[both], result(study, "eop").decision[both]
+    for own in range(4):
+        assert ours[cell == own].mean() == pytest.approx(theirs[cell == own].mean(), abs=0.04)
+
+
+def test_reject_option_closes_the_gap_as_aif360_does(study):
+    with aif.quietly():
+        from aif360.algorithms.postprocessing import RejectOptionClassification
+
+        truth = aif.dataset(sides(study), study.people.outcome)
+        scored = truth.copy()
+        scored.scores = result(study, "lr").score[:, None]
+        theirs = RejectOptionClassification([{"side": 0}], [{"side": 1}], 0.5, 0.6, 1)
+        labels = theirs.fit_predict(truth, scored).labels[:, 0]
+    assert result(study, "roc").decision.tolist() == labels.tolist()
+    assert abs(gap(study, labels)) <= 0.05
+
+
+def on_column(tmp_path, scores, threshold):
+    workspace = workspace_of(
+        tmp_path,
+        f'{TRAINING}[models]\nbase = {{ kind = "column", column = "s", threshold = {threshold} }}\n'
+        'roc = { kind = "reject-option", base = "base", protect = "gender" }',
+    )
+    columns, outcome = applicants(1000)
+    female = np.array(columns["gender"]) == "female"
+    people = people_of(workspace, columns | {"s": scores(female)}, outcome=outcome)
+    [fitted] = train(workspace, people)
+    return fitted, apply(workspace, [fitted], people), people.groups["gender"]
+
+
+def test_reject_option_takes_scores_on_any_scale_and_keeps_the_unscored(tmp_path):
+    noise = np.append(np.nan, np.random.default_rng(5).normal(500, 100, 999))
+    fitted, results, gender = on_column(tmp_path, lambda female: noise - 60 * female, 500)
+    decision = results["roc"].decision
+    assert (decision[0], fitted.people, fitted.warnings) == (2, 999, ())
+    assert fitted.parameters["shifts"]["female"] == pytest.approx(-30, abs=15)
+    rates = [decision[1:][gender.holds(group)[1:]].mean() for group in ("female", "male")]
+    assert abs(rates[0] - rates[1]) <= 0.05
+
+
+def test_reject_option_finds_no_solution_where_every_margin_leaves_a_gap(tmp_path):
+    fitted, results, _ = on_column(tmp_path, lambda female: np.where(female, 0.8, 0.52), 0.66)
+    assert "no solution" in fitted.warnings[0]
+    assert results["roc"].decision.tolist() == results["base"].decision.tolist()
+
+
+@pytest.mark.parametrize("name", ["eop", "roc"])
+def test_a_group_without_rates_keeps_its_decisions(study, name):
+    others = ~(study.female | study.male)
+    same = result(study, name).decision == result(study, "lr").decision
+    assert same[others].all()
+    assert not same.all()
+
+
+def test_a_sampled_fit_is_close_to_the_full_one_whatever_the_order(study, monkeypatch):
+    monkeypatch.setattr(design, "MAX_CELLS", 7 * 1500)
+    versions = train(study.workspace, study.people)
+    assert versions == train(study.workspace, study.people[::-1])
+    sampled = apply(study.workspace, versions, study.people)["lr"].score
+    assert 0 < np.abs(sampled - result(study, "lr").score).mean() < 0.03
+
+
+@pytest.mark.parametrize(
+    ("rate", "auc", "words"),
+    [
+        (0.03, None, ["almost nobody (3.0%)"]),
+        (0.97, 0.51, ["almost everybody", "chance (AUC 0.51)"]),
+        (0.05, 0.55, []),
+        (float("nan"), float("nan"), []),
+    ],
+)
+def test_empty_victories_are_named(rate, auc, words):
+    for word, sentence in zip(words, empty_victories(rate, auc), strict=True):
+        assert word in sentence
+
+
+def test_a_model_of_noise_is_reported_as_an_empty_victory(tmp_path):
+    workspace = workspace_of(tmp_path, TRAINING + EVERY_KIND.replace("0.5", "0.66"))
+    people = people_of(workspace, applicants(4000)[0], outcome=applicants(4000, seed=1)[1])
+    for fitted in train(workspace, people):
+        assert "almost nobody" in " ".join(fitted.warnings)
+        assert ("chance" in " ".join(fitted.warnings)) == (fitted.name not in ("eop", "roc"))
