@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -49,7 +49,7 @@ class Pull:
         self._feed = feed
         self._since = since if feed.source.watermark else None
         self._query = re.sub(r";[;\s]*(--.*\s*)*$", "", feed.source.query)
-        self.name = re.sub(r"(://|^).*@", r"\1", feed.source.url, count=1).partition("?")[0]
+        self.name = re.sub(r"://.*@", "://", feed.source.url).partition("?")[0]
         """The URL without credentials and options."""
         if _SECRET_OPTION.search(feed.source.url) or "://" not in feed.source.url:
             self.name = f"{feed.name}.url"
@@ -127,6 +127,8 @@ class Pull:
         try:
             with engine.connect().execution_options(no_parameters=True) as connection:
                 connected = True
+                if url.get_driver_name() == "psycopg":
+                    _accept_infinity(connection.connection.driver_connection)
                 if backend in _READ_ONLY:
                     connection.exec_driver_sql(_READ_ONLY[backend])
                 yield connection
@@ -161,6 +163,34 @@ class Pull:
                 raise SourceError(f"there is no database file {path}.")
             url = url.set(database=str(path))
         return url
+
+
+def _accept_infinity(connection: Any) -> None:
+    """An open spell may end at PostgreSQL's `infinity`, on which psycopg would raise."""
+    from psycopg.pq import Format
+
+    adapters = connection.adapters
+    for name, lowest, highest in (
+        ("date", date.min, date.max),
+        ("timestamp", datetime.min, datetime.max),
+        ("timestamptz", datetime.min.replace(tzinfo=UTC), datetime.max.replace(tzinfo=UTC)),
+    ):
+        usual = adapters.get_loader(adapters.types[name].oid, Format.TEXT)
+        adapters.register_loader(name, _loader(usual, {b"-infinity": lowest, b"infinity": highest}))
+
+
+def _loader(usual: Any, special: dict[bytes, date]) -> type:
+    from psycopg.adapt import Loader
+
+    class Bounded(Loader):
+        def __init__(self, oid: int, context: Any = None) -> None:
+            super().__init__(oid, context)
+            self._usual = usual(oid, context)
+
+        def load(self, data: Any) -> Any:
+            return special.get(bytes(data)) or self._usual.load(data)
+
+    return Bounded
 
 
 def _connection_fault(text: str) -> FairwatchError:

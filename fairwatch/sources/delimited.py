@@ -61,7 +61,7 @@ def _first_lines(block: bytes, count: int) -> list[str]:
 
 def _find_header(block: bytes, wanted: Wanted) -> _Header:
     top = _first_lines(block, limits.HEADER_ROWS)
-    declared = re.match(r'"?sep=([^\r\n"])', top[0], re.IGNORECASE)
+    declared = re.match(r'"?sep=([\t !#-~])', top[0], re.IGNORECASE)
     hidden = 1 if declared else 0  # A spreadsheet does not show that line.
     best, likeness = _Header([], ",", 0, 0), -1
     for at in range(hidden, len(top)):
@@ -133,8 +133,7 @@ class _Reader:
         )
 
     def _at_once(self, block: bytes) -> Chunk | None:
-        quoted = b'"' in block
-        if self.unfinished or (quoted and self._has_odd_quotes(block)):
+        if self.unfinished or (b'"' in block and self._has_odd_quotes(block)):
             return None
         try:
             table = pyarrow.csv.read_csv(
@@ -144,7 +143,7 @@ class _Reader:
                     use_threads=False,
                     block_size=len(block) + 1,
                 ),
-                pyarrow.csv.ParseOptions(delimiter=self.separator, ignore_empty_lines=False),
+                pyarrow.csv.ParseOptions(delimiter=self.separator),
                 pyarrow.csv.ConvertOptions(
                     column_types=self.types,
                     include_columns=list(self.types),
@@ -155,11 +154,11 @@ class _Reader:
         except pa.ArrowInvalid:
             return None
         count = table.num_rows
+        if count != block.count(b"\n"):
+            return None
         found = {int(name): table[name].chunk(0) for name in self.types}
-        if (
-            (quoted and count != block.count(b"\n"))
-            or any(found[at].null_count < count for at in self.surplus)
-            or _has_empty_row(list(found.values()))
+        if any(found[at].null_count < count for at in self.surplus) or _has_empty_row(
+            list(found.values())
         ):
             return None
         rows = np.arange(self.next_row, self.next_row + count)
@@ -173,6 +172,9 @@ class _Reader:
 
     def row_by_row(self, block: bytes, *, last: bool = False) -> Chunk:
         block, self.unfinished = self.unfinished + block, b""
+        if not block.strip(b"\r\n" + self.separator.encode(_BYTEWISE)):
+            self.next_row += block.count(b"\n") + block.count(b"\r") - block.count(b"\r\n")
+            block = b""
         text = _first_lines(block, len(block))
         numbers, records, faults = [], [], []
         at = 0
@@ -210,6 +212,9 @@ class _Reader:
 
     def _over_several_lines(self, text: list[str], at: int) -> tuple[list[str] | None, int]:
         """A row with quoted line breaks, and its count of lines: 0 if the text ends too soon."""
+        # Two stray quotes would make valid CSV of the whole rows between them.
+        if sum(line.count(self.separator) >= self.named - 1 for line in text[at : at + 2]) == 2:
+            return None, 1
         size = 0
         for end in range(at + 1, len(text)):
             size += len(text[end])
@@ -220,9 +225,6 @@ class _Reader:
         else:
             return None, 0
         own = text[at : end + 1]
-        # Two stray quotes make valid CSV of the rows between them.
-        if all(line.count(self.separator) >= self.named - 1 for line in own[:2]):
-            return None, 1
         reader = csv.reader(own, delimiter=self.separator, skipinitialspace=True, strict=True)
         try:
             return next(reader), len(own)

@@ -83,8 +83,12 @@ class _Draft:
         )
         yield from models or _example(
             "No column looks like a score or a decision.",
-            "[models.current]", 'kind = "column"', 'column = "score"', "threshold = 0.66", "live = true",
-        )  # fmt: skip
+            "[models.current]",
+            'kind = "column"',
+            'column = "score"',
+            "threshold = 0.66",
+            "live = true",
+        )
         yield from self._features()
         limit = ["[[limits]]", 'metric = "spd"', "within = 0.10"]
         remark = "Alert when a group's selection rate is over 10 points from its reference's."
@@ -112,13 +116,13 @@ class _Draft:
             or self._take("", lambda c: c.is_unique and all(n % 1 == 0 for n in c.numbers))
         )
         yield "\n[registrations]"
-        yield f'path = {_text(location)}  # A pattern such as "inbox/*.csv" takes in new files.'
+        yield f'path = {_text(location)}  # or a pattern, such as "inbox/*.csv"'
         for name, column, meaning in (
             ("id", key, "names one registration"),
             ("date", day, "the day of registration"),
         ):
-            lacking = "" if column else "; no such column was found"
-            yield f"{name} = {_text(column.header if column else name)}  # CHECK: {meaning}{lacking}"
+            header, lacking = (column.header, "") if column else (name, "; none was found")
+            yield f"{name} = {_text(header)}  # CHECK: {meaning}{lacking}"
         if person := self._take(_PERSON, lambda c: re.search(_ID, _words(c))):
             yield f"person = {_text(person.header)}  # One person may register several times."
         if day and any(re.match(r"\d\d?[/-]", cell) for cell in day.counts):
@@ -188,7 +192,7 @@ class _Draft:
             elif len(column.counts) <= _MOST_VALUES and _common(column):
                 found.append(f'{_key(column.header)} = "category"')
         if found:
-            yield "\n[features]  # CHECK: these are stored, watched for drift, and used in training."
+            yield "\n[features]  # CHECK: stored, watched for drift, and used in training"
             yield from found
 
 

@@ -7,7 +7,14 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any, BinaryIO
 
-from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import (
+    CalamineError,
+    CalamineSheet,
+    CalamineWorkbook,
+    CellError,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
 
 from fairwatch.errors import SourceError
 from fairwatch.labels import fold
@@ -30,8 +37,7 @@ def read(stream: BinaryIO, wanted: Wanted) -> Iterator[chunks.Chunk]:
             "it is not a whole Excel workbook. Save it again as .xlsx or CSV.", private=str(error)
         ) from None
     layout = wanted.layout(header)
-    filled = ((number, row) for number, row in rows if row.count("") < len(row))
-    while part := list(islice(filled, chunks.ROWS)):
+    while part := list(islice(rows, chunks.ROWS)):
         numbers, records = zip(*part, strict=True)
         yield chunks.from_records(numbers, records, layout, point_is_usual=False)
 
@@ -48,12 +54,12 @@ def _find_header(workbook: CalamineWorkbook, wanted: Wanted) -> tuple[list[str],
     holding: dict[str, tuple[list[str], Rows]] = {}
     best: tuple[list[str], Rows] = [], iter(())
     for name in names:
-        sheet = workbook.get_sheet_by_name(name)
+        sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
         if not sheet.height:
             continue
         for number, row in enumerate(islice(sheet.iter_rows(), limits.HEADER_ROWS), 1):
             cells = [chunks.spelled(cell) for cell in row]
-            found = cells, islice(enumerate(sheet.iter_rows(), 1), number, None)
+            found = cells, _rows_below(sheet, number)
             if wanted.is_header(cells):
                 holding[name] = best = found
                 break
@@ -63,6 +69,13 @@ def _find_header(workbook: CalamineWorkbook, wanted: Wanted) -> tuple[list[str],
         known = ", ".join(f'"{name}"' for name in holding)
         raise SourceError(f"several sheets hold the columns. Set sheet to one of {known}.")
     return best
+
+
+def _rows_below(sheet: CalamineSheet, header: int) -> Rows:
+    rows: Iterator[list[Any]] = sheet.iter_rows(preserve_errors=True)
+    for number, row in islice(enumerate(rows, 1), header, None):
+        if row.count("") < len(row):
+            yield number, [cell.value if type(cell) is CellError else cell for cell in row]
 
 
 def _check_size(stream: BinaryIO) -> None:

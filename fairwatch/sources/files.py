@@ -102,9 +102,7 @@ def find_files(root: Path, feed: Feed) -> list[InputFile]:
         return sorted(files, key=lambda file: file.name)
     except Exception as error:
         kind = PassingError if isinstance(error, ConnectionError | TimeoutError) else SourceError
-        raise kind(
-            f'{feed.name}.path: "{_public(pattern)}" cannot be listed ({_cause(error)}).'
-        ) from None
+        raise kind(f"{feed.name}.path cannot be listed ({_cause(error)}).") from None
 
 
 def _local_files(root: Path, pattern: str) -> Iterator[InputFile]:
@@ -115,10 +113,10 @@ def _local_files(root: Path, pattern: str) -> Iterator[InputFile]:
         paths = list(path.iterdir())
     else:
         parts = Path(pattern).expanduser().parts
-        fixed = next((n for n, part in enumerate(parts) if glob.has_magic(part)), len(parts) - 1)
+        # Folders that exist are taken literally, brackets and all.
+        fixed = max(n for n in range(len(parts)) if not n or root.joinpath(*parts[:n]).is_dir())
         folder = root.joinpath(*parts[:fixed])
-        if folder.is_dir():
-            os.scandir(folder).close()  # A glob takes a forbidden folder for an empty one.
+        os.scandir(folder).close()  # A glob takes a forbidden folder for an empty one.
         any_case = re.sub(r"\[[^]]+]|[^\W\d_]", _either_case, "/".join(parts[fixed:]))
         # Unlike Path.glob, this one stays out of hidden folders.
         names = glob.glob(any_case, root_dir=folder, recursive=True)  # noqa: PTH207
@@ -147,20 +145,23 @@ def _remote_files(url: str) -> Iterator[InputFile]:
         paths = [path]
     else:
         paths = filesystem.glob(f"{path.rstrip('/')}/*")
-    first, link, outer = _public(url).partition("::")
-    server = first.removesuffix("/").removesuffix(path.strip("/")).rstrip("/")
-    server += "/" if server.endswith(":") else ""
+    first, link, outer = url.partition("::")
+    scheme, _, address = first.partition("://")
+    server = address.partition("/")[0]
     for found in paths:
         details = filesystem.info(found)
         if details["type"] == "file" and not _NOT_DATA.fullmatch(found.rpartition("/")[2]):
-            name = _public(found) if "://" in found else f"{server}/{found.lstrip('/')}"
-            size = details.get("size") or 0
-            yield InputFile(name + link + outer, size, _remote_stamp(details), found, filesystem)
+            # Some file systems, such as S3, have the server in their paths; others do not.
+            own = found.lstrip("/")
+            inside = server and path.lstrip("/").startswith(server)
+            name = found if "://" in found else f"{scheme}://{own if inside else f'{server}/{own}'}"
+            size, stamp = details.get("size") or 0, _remote_stamp(details)
+            yield InputFile(_public(name + link + outer), size, stamp, found, filesystem)
 
 
 def _public(url: str) -> str:
     """The URL without its user, password and signed query."""
-    return re.sub(r"\?[^/]*=.*", "", re.sub(r"://(?:(?!::).)*@", "://", url))
+    return re.sub(r"\?[^/]*=.*", "", re.sub(r"://[^/]*@", "://", url))
 
 
 def _cause(error: Exception) -> str:

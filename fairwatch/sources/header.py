@@ -97,7 +97,7 @@ class Wanted:
         others.pop("", None)
         first = missing[0]
         near = get_close_matches(_loose(first.header), others, n=1, cutoff=0) if is_header else []
-        header = others[near[0]] if near else "its header"
+        header = others[near[0]] if near else "the header in the file"
         hint = f' The nearest header is "{header}".' if near else ""
         if not is_header:
             hint = f" None of the first {limits.HEADER_ROWS} rows holds a header that is known."

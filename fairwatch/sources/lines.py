@@ -8,6 +8,9 @@ from fairwatch.errors import SourceError
 from fairwatch.sources import limits
 
 BLOCK_BYTES = 16 * limits.MB
+HEAD_BYTES = limits.LINE_BYTES
+"""Read first, to see what kind of text this is."""
+_STRAY_NULS = 8
 
 
 def blocks(stream: BinaryIO) -> Iterator[bytes]:
@@ -36,11 +39,11 @@ def split(block: bytes, size: int) -> Iterator[bytes]:
 
 
 def _pieces(stream: BinaryIO) -> Iterator[bytes]:
-    piece = stream.read(limits.LINE_BYTES)
+    piece = stream.read(HEAD_BYTES)
     wide = piece.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     decoder = codecs.getincrementaldecoder("utf-16")()
     only_returns = b"\r" in piece and b"\n" not in piece
-    if not wide and b"\0" in piece[:256]:
+    if not wide and piece.count(b"\0", 0, 256) > _STRAY_NULS:
         raise SourceError(
             "it is not CSV, Parquet, Excel (.xlsx) or JSON Lines. Save it as CSV in UTF-8, or "
             "narrow the path so that it is not matched."

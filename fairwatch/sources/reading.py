@@ -1,6 +1,7 @@
 """A file to batches: telling its format, and handing it to that format's reader."""
 
 import gzip
+import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -41,6 +42,8 @@ def read_chunks(file: InputFile, wanted: "Wanted") -> Iterator["Chunk"]:
             from fairwatch.sources.excel import read
         elif start.startswith(b"\xd0\xcf\x11\xe0"):
             raise SourceError("it is an old or encrypted Excel file. Save it as .xlsx or CSV.")
+        elif re.match(rb"(\xef\xbb\xbf)?\s*\[\s*\{", start):
+            raise SourceError("it is one JSON list. Save it as JSON Lines: one object a line.")
         elif start.lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n").startswith(b"{"):
             from fairwatch.sources.json_lines import read
         else:

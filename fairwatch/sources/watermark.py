@@ -25,8 +25,10 @@ def lower_bound(watermark: str, overlap: Span | None) -> int | str | date:
         return int(text)
     moment = datetime.fromisoformat(text)
     start = moment - (moment.date() - (overlap or OVERLAP).last_ended_by(moment.date()))
-    # A bare day sorts before each of its moments, however the text goes on.
-    return {"timestamp": start, "date": start.date(), "text": start.date().isoformat()}[kind]
+    if kind == "text":
+        # A bare day sorts before each of its moments, however the text goes on.
+        return start.date().isoformat()
+    return start.date() if kind == "date" else start
 
 
 class Tracker:

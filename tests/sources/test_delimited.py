@@ -1,0 +1,152 @@
+import csv
+import gzip
+import io
+import random
+from dataclasses import replace
+
+import pytest
+
+from fairwatch.errors import SourceError
+from fairwatch.text import decode
+from tests.sources.feeds import DATE, HEADER, KEY, OFFICE, SCORE
+
+PLAIN = HEADER + "007,2025-01-31,Mödling,0.5\n7,2025-02-01,Wien,\n"
+ROWS = [("007", "2025-01-31", "Mödling", 0.5), ("7", "2025-02-01", "Wien", None)]
+SAVED = {
+    "semicolons": PLAIN.replace(",", ";").replace("0.5", "0,5"),
+    "tabs": PLAIN.replace(",", "\t"),
+    "bars": PLAIN.replace(",", "|"),
+    "utf-8 mark": PLAIN.encode("utf-8-sig"),
+    "cp1252": PLAIN.encode("cp1252"),
+    "utf-16": PLAIN.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
+    "utf-16 big-endian": ("\ufeff" + PLAIN).encode("utf-16-be"),
+    "carriage returns": PLAIN.replace("\n", "\r"),
+    "no last line end": PLAIN.rstrip(),
+    "sep line": "sep=;\n" + PLAIN.replace(",", ";"),
+    "titles": 'Zugänge; "Q1, 2025\n,,,\n' + PLAIN,
+    "empty rows": PLAIN.replace("\n", "\n\n,,,\n  \n"),
+    "trailing separators": PLAIN.replace("\n", ",\n"),
+    "trailing separators below the header": HEADER + PLAIN[len(HEADER) :].replace("\n", ",\n"),
+    "header case and spaces": PLAIN.replace(HEADER, " ID ,Day, OFFICE,Score\xa0\n"),
+    "padded cells": PLAIN.replace(",", " , "),
+    "space before quotes": PLAIN.replace("Wien", ' "Wien"'),
+    "other order": "score,x,office,day,id\n0.5,,Mödling,2025-01-31,007\n,,Wien,2025-02-01,7\n",
+    "gzip": gzip.compress(PLAIN.encode()),
+}
+
+
+def filler(count, start=0):
+    return "".join(f"n{n},2025-01-31,Wien,1\n" for n in range(start, start + count))
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_file_reads_the_same_however_it_was_saved(read, form):
+    result = read(SAVED[form])
+    assert (result.rows, result.rejects) == (ROWS, [])
+
+
+@pytest.mark.parametrize("text", ["", "ü", "Mödlinge", "§§§¶±", "name = 'ß'"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_short_texts_decode_right(text, encoding):
+    assert decode(text.encode(encoding)) == text
+
+
+def test_late_cp1252_and_utf8_in_one_file_are_one_label(read, small_blocks):
+    tail = "NÖ-1,2025-01-31,Mödling,1\n"
+    result = read((HEADER + filler(300)).encode() + tail.encode("cp1252") + tail.encode())
+    assert result.rows[-2:] == [("NÖ-1", "2025-01-31", "Mödling", 1)] * 2
+
+
+def test_rows_are_numbered_as_a_spreadsheet_shows_them(read):
+    result = read(
+        "Title\n\n" + HEADER + 'a,2025-01-31,"two\nlines",1\n\nb,2025-01-31,x,1\nTotal: 2'
+    )
+    assert result.numbers == [4, 6]
+    assert result.column(2) == ["two\nlines", "x"]
+    assert result.rejected == [(7, None)]
+
+
+def test_header_alone_gives_no_rows_and_a_footer_does_not_fail_it(read):
+    assert read(HEADER).rows == []
+    assert read(HEADER + "Total,0,,\n").rejected == [(2, "day")]
+
+
+@pytest.mark.parametrize("end", ["", ","])
+@pytest.mark.parametrize("score", ["1", ""])
+def test_shifted_row_is_rejected(read, end, score):
+    text = HEADER + filler(3) + f"x,2025-01-31,Wien, 3,{score}\n"
+    result = read(text.replace("\n", f"{end}\n"))
+    assert result.column(0) == ["n0", "n1", "n2"]
+    assert [(row, who) for row, _, _, who in result.rejects] == [(5, "x")]
+
+
+def test_short_row_loads_and_is_listed(read):
+    result = read(HEADER + filler(2) + "x,2025-01-31\n")
+    assert result.rows[-1] == ("x", "2025-01-31", None, None)
+    assert result.rejected == [(4, None)]
+
+
+def test_writer_that_always_drops_empty_last_cells_causes_no_rejects(read):
+    result = read(HEADER + filler(5).replace(",1\n", "\n"))
+    assert (len(result.rows), result.rejects) == (5, [])
+
+
+@pytest.mark.parametrize(
+    ("later", "loaded"), [("", 0), ('y,2025-01-31,"Graz",1\n', 1), ('y,2025-01-31,Graz",1\n', 1)]
+)
+def test_unclosed_quote_costs_only_its_own_row(read, small_blocks, later, loaded):
+    result = read(HEADER + 'x,2025-01-31,"Wien,1\n' + filler(200) + later)
+    assert len(result.rows) == 200 + loaded
+    assert result.rejects == [(2, None, "a quote opens in this row and never closes", "x")]
+
+
+def test_file_cut_off_inside_a_quote_rejects_that_row(read):
+    assert read(HEADER + filler(2) + 'x,2025-01-31,Wien,"1').rejected == [(4, None)]
+
+
+def test_repeated_header_must_hold_the_same_cells(read):
+    assert read("id,day,office,score,SCORE\na,2025-01-31,x,1,1\n").column(3) == [1]
+    with pytest.raises(SourceError, match='2 columns are headed "score"'):
+        read("id,day,office,score,SCORE\na,2025-01-31,x,1,2\n")
+
+
+def test_missing_column_names_the_nearest_header_and_the_remedy(read):
+    text = PLAIN.replace("office", "Ofice")
+    with pytest.raises(SourceError, match=r'^input: .*"office".*\[columns\].*"office" = "Ofice"'):
+        read(text)
+    assert read(text, KEY, DATE, replace(OFFICE, optional=True), SCORE).column(2) == [None, None]
+
+
+def test_file_without_header_does_not_show_its_first_row(read):
+    with pytest.raises(SourceError) as caught:
+        read("4711,2025-01-31,Mödling,0.5\n")
+    assert not any(cell in str(caught.value) for cell in ("4711", "2025", "Mödling"))
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_whatever_the_csv_module_writes_is_read_back(read, small_blocks, seed):
+    chance = random.Random(seed)
+    labels = ["a", "ö", 'say "x"', "a,b;c", "two\nlines", 'x\r\n"y"', None, "Wien", "Graz"]
+    rows = [
+        (f"{n:03}", "2025-01-31", chance.choice(labels), chance.choice([None, n / 8 + 0.0625]))
+        for n in range(300)
+    ]
+    text = io.StringIO()
+    quoting = chance.choice([csv.QUOTE_ALL, csv.QUOTE_MINIMAL])
+    writer = csv.writer(text, delimiter=chance.choice(",;\t|"), quoting=quoting)
+    writer.writerows([HEADER.strip().split(","), *rows])
+    result = read(text.getvalue().encode(chance.choice(["utf-8", "cp1252", "utf-16"])))
+    assert (result.rows, result.numbers, result.rejects) == (rows, list(range(2, 302)), [])
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_damaged_file_reads_the_same_wherever_batches_end(read, request, seed):
+    chance = random.Random(seed)
+    text = list(filler(400))
+    for _ in range(80):
+        text[chance.randrange(len(text))] = chance.choice(['"', ",", "\n", "", " ", "ä", '""'])
+    text = HEADER + "".join(text)
+    whole = read(text)
+    request.getfixturevalue("small_blocks")
+    assert read(text) == whole
+    assert len(whole.rows) > 300
