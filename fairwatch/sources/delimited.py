@@ -167,7 +167,7 @@ class _Reader:
 
     def _has_odd_quotes(self, block: bytes) -> bool:
         """Quotes that Arrow would take as text, or leave open, without a sign of it."""
-        last = block[block.rfind(b"\n", 0, -1) + 1 :].decode(_BYTEWISE)
+        last = block[block.rfind(b"\n", 0, -1) + 1 :].splitlines()[-1].decode(_BYTEWISE)
         return b' "' in block or self._cells(last) is None
 
     def row_by_row(self, block: bytes, *, last: bool = False) -> Chunk:

@@ -41,9 +41,11 @@ def _read(stream: BinaryIO, wanted: Wanted) -> Iterator[chunks.Chunk]:
         read_dictionary=repeating,
         buffer_size=limits.MB,
         pre_buffer=False,
+        page_checksum_verification=True,
     )
     done = 0
     for batch in file.iter_batches(chunks.ROWS, columns=names, use_threads=False):
+        batch.validate(full=True)  # A damaged file may point outside its dictionaries.
         rows = np.arange(done + 1, done + 1 + batch.num_rows)
         done += batch.num_rows
         found = {at: _column(batch, schema.names, at) for at in layout.used}

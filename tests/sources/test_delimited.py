@@ -150,3 +150,7 @@ def test_damaged_file_reads_the_same_wherever_batches_end(read, request, seed):
     request.getfixturevalue("small_blocks")
     assert read(text) == whole
     assert len(whole.rows) > 300
+
+
+def test_lone_carriage_return_ends_a_row(read):
+    assert read(HEADER + 'a,2025-01-31,"x",1\rb,2025-01-31,"y",1\n').column(0) == ["a", "b"]
