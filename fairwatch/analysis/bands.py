@@ -76,11 +76,9 @@ def _edges(known: Floats, distinct: Floats, bands: int) -> list[float]:
     for i in range(1, bands):
         quantile = max(known[len(known) * i // bands], distinct[1])
         below = np.searchsorted(known, quantile)
-        for digits in range(2, 18):
-            edge = float(f"{quantile:.{digits}g}")
-            if abs(np.searchsorted(known, edge) - below) <= max(slack, 1):
-                break
-        edges.add(edge)
+        roundest_first = [0.0, *(float(f"{quantile:.{digits}g}") for digits in range(1, 18))]
+        near = np.abs(np.searchsorted(known, roundest_first) - below) <= max(slack, 1)
+        edges.add(roundest_first[near.argmax()])
     return sorted(edges)
 
 

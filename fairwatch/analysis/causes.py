@@ -19,6 +19,8 @@ from fairwatch.people import Bools, Categories, Floats, Ints, People
 _BANDS = 16
 # Too small to shrink anything. It shares an effect evenly among features that repeat each other.
 _RIDGE = 1e-4
+_SHIFTED = 0.005
+"""The imbalance of a yes-or-no feature whose share moves by about seven points."""
 
 
 class Part(Struct, frozen=True):
@@ -73,8 +75,10 @@ class _Fit(NamedTuple):
     variances: Floats
     effects: list[Floats]
     """What each label of each feature adds."""
-    relevance: Floats
-    """How much each feature matters to the rate, plus how much it differs between the sides."""
+    importance: Floats
+    """The variance that each feature adds to the fitted rate."""
+    imbalance: Floats
+    """How much each feature tells the sides apart, alone or in a pair."""
 
 
 def split_gap(
@@ -124,8 +128,15 @@ def split_change(
         score = np.zeros(len(hit))
         for column, effects in zip(columns, fit.effects, strict=True):
             score += effects.take(column.codes)
-        order = np.argsort(-fit.relevance, kind="stable")
-        value, variance = matched_difference(hit, later, score, [columns[i] for i in order])
+        shifted = fit.imbalance >= _SHIFTED
+        order = np.lexsort([-fit.importance, -fit.imbalance * shifted])
+        value, variance = matched_difference(
+            hit,
+            later,
+            score,
+            shifted=[columns[i] for i in order if shifted[i]],
+            steady=[columns[i] for i in order if not shifted[i]],
+        )
         treatment += sign * value
         treatment_variance += variance
     rates = [float(selected[side].mean()) for side in sides]
@@ -195,7 +206,7 @@ def _fit(columns: list[Categories], hit: Bools, side: Bools) -> _Fit:
     rates = totals[:, 1] / sizes
     difference = float(rates[1] - rates[0])
     if not columns:
-        return _Fit(difference, np.zeros(0), np.zeros(0), [], np.zeros(0))
+        return _Fit(difference, np.zeros(0), np.zeros(0), [], np.zeros(0), np.zeros(0))
     ends = np.cumsum([len(column.labels) for column in columns])
     spans = [slice(end - len(c.labels), end) for c, end in zip(columns, ends, strict=True)]
     tables = np.concatenate([_table(column, cell, 4) for column in columns]).reshape(-1, 2, 2)
@@ -203,10 +214,15 @@ def _fit(columns: list[Categories], hit: Bools, side: Bools) -> _Fit:
     shares = people / sizes
 
     products = np.diag(people.sum(axis=1).astype(float))
-    codes = [column.codes.astype(np.uint16) for column in columns]
+    narrow = [Categories(column.codes.astype(np.uint16), column.labels) for column in columns]
+    sided = [column.codes * np.uint16(2) + side for column in narrow]
+    alone = [_imbalance(people[span], sizes) for span in spans]
+    imbalance = np.diag(alone)
     for i, j in combinations(range(len(columns)), 2):
-        pairs = _table(Categories(codes[i], columns[i].labels), codes[j], len(columns[j].labels))
+        by_side = _table(narrow[i], sided[j], 2 * len(columns[j].labels)).reshape(-1, 2)
+        pairs = (by_side[:, 0] + by_side[:, 1]).reshape(len(columns[i].labels), -1)
         products[spans[i], spans[j]], products[spans[j], spans[i]] = pairs, pairs.T
+        imbalance[i, j] = imbalance[j, i] = _imbalance(by_side, sizes) - alone[i] - alone[j]
     products += _RIDGE * np.eye(len(products)) - people @ shares.T
     target = tables[:, :, 1].sum(axis=1) - people @ rates
     shifts = np.zeros((len(products), len(columns)))
@@ -220,12 +236,24 @@ def _fit(columns: list[Categories], hit: Bools, side: Bools) -> _Fit:
     spreads = np.array(
         [effects[s] ** 2 @ shares[s] - (effects[s] @ shares[s]) ** 2 for s in spans]
     ).clip(0)
-    # A shift that lies along the side itself has no measurable effect: the ridge sets its width.
+    # A feature that only repeats the side has no measurable effect, and a boundless variance.
     variances = noise * (shifts * solved[:, 1:]).sum(axis=0) + spreads @ (1 / sizes)
-    relevance = np.sqrt(spreads.mean(axis=1)) + np.abs(shifts).sum(axis=0) / 2
     return _Fit(
-        difference, effects @ shifts, variances.clip(0), [effects[s] for s in spans], relevance
+        difference,
+        effects @ shifts,
+        variances.clip(0),
+        [effects[s] for s in spans],
+        spreads.mean(axis=1),
+        imbalance.max(axis=1),
     )
+
+
+def _imbalance(by_side: Ints, sizes: Ints) -> float:
+    """Chi-squared a person of a [label, side] table, less what chance could give."""
+    n = by_side[:, 0] + by_side[:, 1]
+    rate, labels = sizes[1] / sizes.sum(), np.count_nonzero(n)
+    chi2 = ((by_side[:, 1] - n * rate) ** 2 / np.maximum(n, 1)).sum() / (rate * (1 - rate))
+    return max(float(chi2 - labels - 3 * np.sqrt(2 * labels)), 0) / sizes.sum()
 
 
 def _ranked(features: Mapping[str, str], values: Floats, variances: Floats) -> tuple[Part, ...]:

@@ -56,7 +56,9 @@ def _weighted_difference(first: _Share, second: _Share) -> tuple[Floats, Floats]
     pooled = (first[0] + second[0]) / np.maximum(size, 1)
     permuted = pooled * (1 - pooled) * (1 / n_1 + 1 / n_2) * size / np.maximum(size - 1, 1)
     variance = np.maximum(*((size**2.0 * each).sum(axis=-1) for each in (apart, permuted)))
-    return value, share(np.sqrt(variance), total)
+    # Half a person more in the thinnest place allows for the skew of small counts.
+    step = (size / np.minimum(n_1, n_2)).max(axis=-1, initial=0)
+    return value, share(np.sqrt(variance + step**2 / 2), total)
 
 
 def _spread(hits: Counts, among: Counts) -> Floats:

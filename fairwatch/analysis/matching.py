@@ -9,13 +9,14 @@ _SCORE_BANDS = 32
 
 
 def matched_difference(
-    hit: Bools, side: Bools, score: Floats, columns: list[Categories]
+    hit: Bools, side: Bools, score: Floats, *, shifted: list[Categories], steady: list[Categories]
 ) -> tuple[float, float]:
     """The rate on `side` minus the rate off it, and a cautious variance.
 
-    People are first matched on a band of `score`, then on one column after another. Each person
-    takes the difference in the narrowest stratum that still holds both sides. Somebody whose score
-    band holds one side only adds nothing.
+    People are matched on a band of `score`, then on one column after another for as long as both
+    sides remain. Somebody whose score band holds one side only adds nothing. Somebody without a
+    match on a `steady` column takes the wider stratum's difference. On a `shifted` column that
+    difference would be biased, so they take that of their matched neighbours.
     """
     # Rounding keeps scores that are equal but for arithmetic noise in one band.
     score = score.round(6)
@@ -24,16 +25,20 @@ def matched_difference(
     bands = rank_among(score, edges.tolist()).astype(np.intp)
     weights = np.zeros(len(hit))
     rows, strata, sizes = _with_both_sides(bands, side)
-    for column in columns:
+    mass = sizes.sum(axis=1) / len(hit)
+    for depth, column in enumerate([*shifted, *steady]):
         sides = side.take(rows)
         crossed = strata * len(column.labels) + column.codes.take(rows)
         kept, finer, finer_sizes = _with_both_sides(crossed, sides)
+        parents = np.zeros(len(finer_sizes), int)
+        parents[finer] = strata.take(kept)
+        matched = np.bincount(parents, finer_sizes.sum(axis=1), minlength=len(sizes))
+        passed = mass * (matched > 0 if depth < len(shifted) else matched / sizes.sum(axis=1))
         if len(kept) < len(rows):
-            ending = sizes.sum(axis=1) - np.bincount(strata.take(kept), minlength=len(sizes))
-            weights[rows] += (ending[:, None] / sizes).take(strata * 2 + sides)
+            weights[rows] += ((mass - passed)[:, None] / sizes).take(strata * 2 + sides)
+        mass = passed[parents] * finer_sizes.sum(axis=1) / matched[parents]
         rows, strata, sizes = rows.take(kept), finer, finer_sizes
-    weights[rows] += (sizes.sum(axis=1, keepdims=True) / sizes).take(strata * 2 + side.take(rows))
-    weights /= len(hit)
+    weights[rows] += (mass[:, None] / sizes).take(strata * 2 + side.take(rows))
     cell = bands * 2 + side
     rates = (np.bincount(cell, hit) + 0.5) / (np.bincount(cell) + 1)
     value = _sum(weights[hit & side]) - _sum(weights[hit & ~side])

@@ -64,7 +64,8 @@ class _Members:
         self.bits = np.array([np.bitwise_and.reduce([bits[c] for c in each]) for each in slices])
         self.people, self.all_hits = len(half.hit), int(half.hit.sum())
         self.n = _count(self.bits)
-        self.hits = _count(self.bits & _pack(half.hit))
+        self._hit = _pack(half.hit)
+        self.hits = _count(self.bits & self._hit)
         self.z = _z(self.hits, self.n, self.all_hits, self.people)
         self._products: dict[int, Floats] = {}
 
@@ -91,6 +92,24 @@ class _Members:
                 break
             del chosen[int(np.argmin(z))]
         return chosen
+
+    def without_shadows(self, chosen: list[int], needed: float) -> list[int]:
+        """Drop a slice that fades once narrower ones, or opposites, are set aside."""
+        kept = sorted(chosen, key=lambda i: abs(self.z[i]))
+        for i in list(kept):
+            aside = np.zeros_like(self._hit)
+            for j in kept:
+                if self.z[i] * self.z[j] < 0:
+                    shadows = abs(self.z[j]) > abs(self.z[i]) or self.n[j] < self.n[i]
+                else:
+                    shadows = j != i and not (self.bits[j] & ~self.bits[i]).any()
+                if shadows:
+                    aside |= self.bits[j]
+            left, hit = self.bits[i] & ~aside, self._hit & ~aside
+            z = _z(_count(left & hit), _count(left), _count(hit), self.people - _count(aside))
+            if z * np.sign(self.z[i]) < needed:
+                kept.remove(i)
+        return kept
 
     def _product(self, i: int) -> Floats:
         if i not in self._products:
@@ -217,14 +236,14 @@ def _confirm(members: _Members, directions: Floats, min_size: int) -> list[int]:
     caution = _caution(members.hits, members.n, members.all_hits, members.people)
     large = np.minimum(members.n, members.people - members.n) >= min_size
     passed = np.flatnonzero(large & (members.z * directions * caution >= needed))
-    return members.without_explained(passed.tolist(), needed)
+    return members.without_shadows(members.without_explained(passed.tolist(), needed), needed)
 
 
 def _z(hits: Counts, n: Counts, all_hits: Counts | int, people: Counts | int) -> Floats:
     """The two-proportion z of some people against the others; 0 where there is no contrast."""
-    rate = all_hits / people
-    variance = rate * (1 - rate) * n * (1 - n / people)
-    return (hits - n * rate) / np.sqrt(np.where(variance > 0, variance, np.inf))
+    rate = share(all_hits, people)
+    variance = rate * (1 - rate) * n * (1 - share(n, people))
+    return np.nan_to_num(share(hits - n * rate, np.sqrt(variance)))
 
 
 def _caution(hits: Counts, n: Counts, all_hits: int, people: int) -> Floats:
