@@ -39,6 +39,13 @@ class StoreError(FairwatchError):
     """The store cannot be opened or written."""
 
 
+def too_many_values(source: str, column: str, most: int) -> SourceError:
+    return SourceError(
+        f'{source}: column "{column}" has more than {most:,} different values, which is the '
+        "limit. Is it an id? A number can be divided with bands = [...]."
+    )
+
+
 def safe_description(error: BaseException) -> str:
     """Describe any error without the row values that a library's message may quote."""
     if isinstance(error, FairwatchError):

@@ -45,6 +45,28 @@ class Categories:
         return np.asarray(values).take(self.codes)
 
 
+def crossed(columns: Sequence[Categories]) -> Categories:
+    """The combinations that occur, labelled "a & b"."""
+    both = columns[0]
+    for column in columns[1:]:
+        width = len(column.labels)
+        pairs, codes = distinct(
+            both.codes * np.int64(width) + column.codes, len(both.labels) * width
+        )
+        labels = [f"{both.labels[p // width]} & {column.labels[p % width]}" for p in pairs.tolist()]
+        both = Categories.of(labels, codes)
+    return both
+
+
+def distinct(keys: Ints, size: int) -> tuple[Ints, Ints]:
+    """`np.unique(keys, return_inverse=True)` for keys in `range(size)`, mostly without a sort."""
+    if size > 4 * len(keys):
+        return np.unique(keys, return_inverse=True)
+    present = np.zeros(size, bool)
+    present[keys] = True
+    return np.flatnonzero(present), (np.cumsum(present) - 1).take(keys)
+
+
 @dataclass(frozen=True)
 class People:
     """Registrations without their ids. `categories` and `numbers` are keyed by folded name."""
@@ -76,6 +98,10 @@ class People:
     def category(self, name: str) -> Categories:
         return self.categories[fold(name)]
 
+    def group_or_category(self, name: str) -> Categories:
+        """Where the configuration names a column, a `[groups]` table serves too."""
+        return self.groups[name] if name in self.groups else self.category(name)
+
     def number(self, name: str) -> Floats:
         return self.numbers[fold(name)]
 
@@ -87,6 +113,20 @@ class People:
         for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):  # SplitMix64
             mixed = (mixed ^ (mixed >> np.uint64(shift))) * np.uint64(factor)
         return (mixed >> np.uint64(11)) / 2.0**53
+
+
+def together(a: People, b: People) -> People:
+    def both(x: Categories, y: Categories) -> Categories:
+        return Categories.of(x.labels + y.labels, np.concat([x.codes, y.codes + len(x.labels)]))
+
+    return People(
+        np.concat([a.day, b.day]),
+        np.concat([a.outcome, b.outcome]),
+        {name: both(column, b.categories[name]) for name, column in a.categories.items()},
+        {name: np.concat([column, b.numbers[name]]) for name, column in a.numbers.items()},
+        {name: both(column, b.groups[name]) for name, column in a.groups.items()},
+        None if a.id_hash is None or b.id_hash is None else np.concat([a.id_hash, b.id_hash]),
+    )
 
 
 @dataclass(frozen=True)

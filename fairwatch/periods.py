@@ -2,7 +2,7 @@
 
 import re
 from datetime import date, timedelta
-from typing import Literal, Self
+from typing import Literal, NamedTuple, Self
 
 from dateutil.relativedelta import relativedelta
 
@@ -57,6 +57,10 @@ class Span:
         return relativedelta(months=self.months) if self.months else relativedelta(days=self.days)
 
 
+def length(period: Period) -> Span:
+    return Span(1, period)
+
+
 def first_day(day: date, period: Period) -> date:
     """The first day of the period that holds `day`. Weeks start on Monday."""
     if period in _DAYS:
@@ -84,3 +88,17 @@ def period_name(start: date, period: Period) -> str:
 
 def day_name(day: date) -> str:
     return f"{day.day} {day:%b %Y}"
+
+
+class Block(NamedTuple):
+    """Whole periods that are counted together: a period, or four weeks if periods are shorter."""
+
+    first: date
+    last: date
+
+    @classmethod
+    def holding(cls, day: date, period: Period) -> Self:
+        if period in _MONTHS:
+            return cls(first_day(day, period), last_day(day, period))
+        first = day - DAY * ((day.toordinal() - 1) % 28)  # Day 1 of the calendar is a Monday.
+        return cls(first, first + 27 * DAY)

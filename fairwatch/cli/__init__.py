@@ -1,0 +1,51 @@
+"""The `fairwatch` command. Heavy imports happen inside the commands, so that it starts at once."""
+
+import logging
+import os
+import sys
+
+import click
+
+from fairwatch import __version__
+from fairwatch.cli import alerts, data, models, running, serving, setup
+from fairwatch.cli.common import workspace_option
+from fairwatch.errors import FairwatchError, safe_description
+
+
+@click.group(
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    epilog="Exit status: 0 done; 1 a step, source or delivery failed; 2 wrong usage or "
+    "configuration; 3 a breach is open and --fail-on breach was given.",
+)
+@click.version_option(__version__)
+@workspace_option
+def cli(folder: object) -> None:
+    """Watch a scoring system for unequal treatment and drift, night after night.
+
+    \b
+    Examples:
+      fairwatch demo demo                    see a report on simulated data
+      fairwatch init mine --from scores.csv  set up a monitor for your own file
+      fairwatch run -w mine                  load, measure, alert and report
+    """
+
+
+for module in (setup, running, serving, alerts, models, data):
+    for command in module.COMMANDS:
+        cli.add_command(command)
+
+
+def main() -> None:
+    """The one place where errors become exit statuses."""
+    os.umask(0o077)
+    log = logging.getLogger("fairwatch")
+    log.addHandler(logging.StreamHandler())
+    log.setLevel(logging.INFO)
+    log.propagate = False
+    try:
+        cli(prog_name="fairwatch")
+    except Exception as error:
+        if os.environ.get("FAIRWATCH_DEBUG") and not isinstance(error, FairwatchError):
+            raise
+        click.echo(f"{click.style('Error:', fg='red')} {safe_description(error)}", err=True)
+        sys.exit(error.exit_status if isinstance(error, FairwatchError) else 1)

@@ -4,6 +4,8 @@ import math
 from collections.abc import Iterable, Iterator
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
+from cronsim import CronSim, CronSimError
+
 from fairwatch.config.decoding import suggestion
 from fairwatch.config.formula import Formula
 from fairwatch.config.schema import (
@@ -38,6 +40,10 @@ def _faults(workspace: Workspace) -> Faults:
         ZoneInfo(config.timezone)
     except (ZoneInfoNotFoundError, ValueError, OSError):
         yield f'timezone "{config.timezone}" is unknown. Use a name such as "Europe/Vienna".'
+    try:
+        CronSim(config.schedule, workspace.now())
+    except CronSimError as error:
+        yield f'schedule "{config.schedule}": {error}. Write it as cron does, as in "0 4 * * *".'
     yield from _source("registrations", config.registrations)
     yield from _outcomes(config)
     yield from _groups(workspace)

@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import Literal
 from zoneinfo import ZoneInfo
 
+from msgspec import structs
+
 from fairwatch.config.feeds import (
     DAY,
     END,
@@ -22,13 +24,14 @@ from fairwatch.config.feeds import (
     FieldKind,
 )
 from fairwatch.config.formula import Formula
-from fairwatch.config.schema import Column, Config, Limit, Source, Word, Words
+from fairwatch.config.schema import Column, Config, Limit, PostProcessor, Source, Word, Words
 from fairwatch.digest import digest
 from fairwatch.labels import MISSING, NO, YES, fold
 
 CONFIG_FILE = "fairwatch.toml"
 LONG_TERM = "@long_term"
 """The key in `Workspace.formulas` of the formula for group C."""
+MOST_GROUPS = 1_000
 
 Kind = Literal["number", "category"]
 
@@ -75,7 +78,8 @@ class Workspace:
 
     @cached_property
     def digest(self) -> str:
-        return digest(self.config, self.formulas)
+        """Of the whole configuration, except the addresses: those may hold secrets."""
+        return digest(structs.replace(self.config, notify=(), heartbeat=None), self.formulas)
 
     def now(self) -> datetime:
         return datetime.now(ZoneInfo(self.config.timezone))
@@ -88,6 +92,24 @@ class Workspace:
     @property
     def live_models(self) -> list[str]:
         return [name for name, model in self.config.models.items() if model.live]
+
+    @property
+    def main_models(self) -> list[str]:
+        """The models that pages are about: those in use or under a limit, or else the first."""
+        named = {name for limit in self.config.limits for name in limit.models}
+        models = self.config.models
+        return [name for name in models if models[name].live or name in named] or list(models)[:1]
+
+    @property
+    def overseen_model(self) -> str:
+        """The model whose decisions caseworkers can overrule."""
+        return self.config.caseworkers.model or next(iter(self.main_models), "")
+
+    def baseline(self, model: str, available: list[str]) -> str:
+        """The model that another is set against: its base, or else the one in use."""
+        spec = self.config.models[model]
+        wanted = [spec.base] if isinstance(spec, PostProcessor) else self.live_models
+        return next(name for name in [*wanted, *available] if name in available)
 
     def models_under(self, limit: Limit) -> list[str]:
         return list(limit.models) or self.live_models
@@ -116,11 +138,6 @@ class Workspace:
                 reference = self.label(column, str(group.reference))
                 attributes[name] = Attribute(name, reference, column, group.bands)
         return {name: attributes[name] for name in self.config.groups}
-
-    def column_kind(self, name: str) -> Kind:
-        """How a column that is named as a stratum or filter is read."""
-        kinds = {fold(feature): kind for feature, kind in self.features.items()}
-        return kinds.get(fold(name), "category")
 
     def label(self, column: str, value: Word | None) -> str:
         """The folded category that a cell's text stands for."""

@@ -1,0 +1,122 @@
+"""An alert, what happened to it, and what channels are told of it."""
+
+from collections.abc import Iterable
+from datetime import date
+from typing import Literal, NamedTuple
+
+from msgspec import Struct
+
+Kind = Literal["fairness", "drift", "data"]
+EventKind = Literal[
+    "watch", "breach", "resolved", "closed", "reopened", "revised", "acknowledged", "silenced"
+]
+Change = Literal["watch", "breach", "reminder", "resolved"]
+
+OVERDUE, REFUSED, REJECTS, FAILED = "overdue", "refused", "rejects", "failed_run"
+VOLUME, UNSCORED, COVERAGE = "volume", "unscored", "outcome_coverage"
+"""The `metric` of each data alert."""
+CONDITIONS = (OVERDUE, REFUSED, REJECTS, FAILED)
+"""These describe the present. All other alerts are found afresh in the whole history each night."""
+
+
+class Alert(Struct, frozen=True, kw_only=True):
+    """One episode. Its dates are in the data's own time."""
+
+    kind: Kind
+    metric: str
+    model: str = ""
+    attribute: str = ""
+    """A group table, a drifting column or a feed."""
+    group: str = ""
+    low: float | None = None
+    high: float | None = None
+    estimated: bool = False
+    """It rests on estimates for cohorts whose outcomes were not yet due."""
+    opened: date
+    breached: date | None = None
+    resolved: date | None = None
+    first: date
+    last: date
+    """The registrations that it is about are those from `first` to `last`."""
+    detail: str = ""
+    """What a condition consists of, in a sentence."""
+    id: str = ""
+    closed: str = ""
+    """Why it was closed, if its grounds went away instead of ending."""
+    group_name: str = ""
+    """As users spell it, for exports."""
+    headline: str = ""
+    facts: tuple[tuple[str, str], ...] = ()
+    """Questions and their answers in plain words, for pages and messages."""
+
+    @property
+    def subject(self) -> tuple[object, ...]:
+        """What stays the same from one episode to the next."""
+        about = (self.kind, self.metric, self.model, self.attribute, self.group)
+        return (*about, self.low, self.high, self.estimated)
+
+    @property
+    def level(self) -> Literal["watch", "breach"]:
+        return "breach" if self.breached else "watch"
+
+    @property
+    def state(self) -> Literal["open", "resolved"]:
+        return "resolved" if self.resolved else "open"
+
+    @property
+    def page(self) -> str:
+        """Relative to the reports folder."""
+        return f"alerts/{self.id}.html"
+
+
+class Event(NamedTuple):
+    alert: str
+    day: date
+    event: EventKind
+    note: str = ""
+    actor: str = ""
+    until: date | None = None
+    recorded: str = ""
+
+
+class Handling(NamedTuple):
+    """What people have done about an alert."""
+
+    acknowledged: Event | None = None
+    silenced: Event | None = None
+
+    @classmethod
+    def of(cls, events: Iterable[Event], today: date) -> "Handling":
+        """An acknowledged watch needs acknowledging again when it becomes a breach."""
+        acknowledged = silenced = None
+        for event in events:
+            if event.event in ("acknowledged", "breach"):
+                acknowledged = event if event.event == "acknowledged" else None
+            elif event.event == "silenced":
+                silenced = event if event.until and today <= event.until else None
+        return cls(acknowledged, silenced)
+
+
+class Notice(NamedTuple):
+    channel: str
+    alert: str
+    change: Change
+    queued: date
+    sent: str | None = None
+    attempts: int = 0
+    error: str | None = None
+
+
+def most_pressing_first(alerts: Iterable[Alert]) -> list[Alert]:
+    kinds = ("fairness", "data", "drift")
+    return sorted(
+        alerts,
+        key=lambda a: (
+            bool(a.resolved),
+            not a.breached,
+            kinds.index(a.kind),
+            a.estimated,
+            -(a.resolved or a.opened).toordinal(),
+            a.id,
+        ),
+    )

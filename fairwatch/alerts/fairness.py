@@ -1,0 +1,187 @@
+"""Limits to alerts: a watch when a period lies outside, a breach when the evidence says so.
+
+Every date depends only on data up to that date, so one run over a year finds what nightly runs would.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from datetime import date
+from typing import NamedTuple
+
+import numpy as np
+from msgspec import structs
+
+from fairwatch.alert import Alert
+from fairwatch.alerts.episodes import episodes
+from fairwatch.analysis.evidence import Breach, find_breaches
+from fairwatch.analysis.history import History
+from fairwatch.analysis.measure import count
+from fairwatch.analysis.outlook import Outlook, is_estimated
+from fairwatch.config.schema import Limit
+from fairwatch.labels import EVERYONE
+from fairwatch.metrics import METRICS
+from fairwatch.people import Bools, Floats
+from fairwatch.periods import DAY
+
+_ROUNDING = 1e-12
+"""0.4 - 0.3 is a hair over 0.1 in binary, and yet on the limit."""
+
+
+class Comparison(NamedTuple):
+    model: str
+    attribute: str
+    group: int
+
+
+def covered(history: History, limit: Limit) -> list[Comparison]:
+    """A limit on a per-group metric covers the reference too, and everyone together."""
+    workspace, compares = history.workspace, METRICS[limit.metric].is_comparison
+    attributes = ([] if compares or limit.groups else [EVERYONE]) + workspace.attributes_under(
+        limit
+    )
+    return [
+        Comparison(model, attribute, group)
+        for model in workspace.models_under(limit)
+        if model in history.models
+        for attribute in attributes
+        for group in range(compares, len(history.groups[attribute]))
+    ]
+
+
+def outside(limit: Limit | Alert, low: Floats, high: Floats) -> Bools:
+    """Whether all of the range from `low` to `high` is past the limit. False for NaN."""
+    least = -np.inf if limit.low is None else limit.low
+    most = np.inf if limit.high is None else limit.high
+    return (high < least - _ROUNDING) | (low > most + _ROUNDING)
+
+
+def fairness_alerts(history: History) -> Iterator[Alert]:
+    for limit in history.workspace.config.limits:
+        yield from _LimitCheck(history, limit).alerts()
+
+
+class _LimitCheck:
+    def __init__(self, history: History, limit: Limit) -> None:
+        self._history, self._limit, self._metric = history, limit, METRICS[limit.metric]
+        config = history.workspace.config
+        self._min_size = config.min_group_size
+        self._dated: Callable[[date], date] = lambda day: day
+        self._judged, self._last_day = history.complete, history.as_of - DAY
+        if self._metric.needs_outcomes and config.outcomes:
+            self._dated, self._judged = config.outcomes.horizon.after, history.due
+            self._last_day = min(self._last_day, history.workspace.due_through(history.as_of))
+
+    def alerts(self) -> Iterator[Alert]:
+        comparisons = covered(self._history, self._limit)
+        breaches = self._breaches(comparisons) if self._metric.has_evidence else {}
+        outlooks: dict[tuple[str, str], Outlook] = {}
+        for comparison in comparisons:
+            yield from self._episodes(comparison, breaches.get(comparison, []))
+            if is_estimated(self._history, self._metric.name):
+                if comparison[:2] not in outlooks:
+                    outlooks = {comparison[:2]: Outlook(self._history, *comparison[:2])}
+                yield from self._estimated(comparison, outlooks[comparison[:2]])
+
+    def _breaches(self, comparisons: Sequence[Comparison]) -> dict[Comparison, list[Breach]]:
+        history, limit = self._history, self._limit
+        days = history.days[history.days <= np.datetime64(self._last_day)]
+        among = tuple({cell for rate in self._metric.rates for cell in rate.among})
+        seen, showable = {}, {}
+        for comparison in comparisons:
+            sides = history.daily(*comparison[:2])[: len(days), [comparison.group, 0]]
+            people = count(sides, among).cumsum(axis=0).min(axis=1)
+            seen[comparison], showable[comparison] = np.searchsorted(people, [1, self._min_size])
+        # Shared among the comparisons seen so far, so that a new group never moves a past breach.
+        sharing = np.searchsorted(sorted(seen.values()), np.arange(len(days)), side="right")
+        false_alarms = limit.false_alarms / np.maximum(sharing, 1)
+        found = {}
+        for comparison in comparisons:
+            if showable[comparison] < len(days):
+                counts, first = history.daily(*comparison[:2]), days[showable[comparison]].item()
+                found[comparison] = [
+                    structs.replace(breach, breached=max(breach.breached, first))
+                    for breach in find_breaches(
+                        self._metric,
+                        low=limit.low,
+                        high=limit.high,
+                        days=days,
+                        group=counts[: len(days), comparison.group],
+                        reference=counts[: len(days), 0],
+                        false_alarms=false_alarms,
+                    )
+                    if (breach.resolved or date.max) > first
+                ]
+        return found
+
+    def _episodes(self, comparison: Comparison, breaches: Sequence[Breach]) -> Iterator[Alert]:
+        """Only evidence resolves a breach. A period that it overlaps opens no watch of its own."""
+        history = self._history
+        measured = history.measure(comparison.model, comparison.attribute, self._metric.name)
+        value, size = measured.value[:, comparison.group], measured.smallest[:, comparison.group]
+        judged = self._judged & ~np.isnan(value) & (size >= self._min_size)
+        bad = judged & outside(self._limit, value, value)
+        position, before = np.arange(len(value)), date.min
+        for breach in [*breaches, None]:
+            begin = history.span(date.min, before).stop
+            end = history.span(breach.breached, date.max).start if breach else len(value)
+            between = judged & (begin <= position) & (position < end)
+            watches = [
+                self._alert(comparison, *episode, self._dated)
+                for episode in episodes(bad=bad & between, good=~bad & between)
+            ]
+            if breach is None:
+                yield from watches
+                return
+            breached = self._dated(breach.breached)
+            grown = watches.pop() if watches and not watches[-1].resolved else None
+            yield from watches
+            yield structs.replace(
+                grown or self._blank(comparison, breached),
+                breached=breached,
+                resolved=breach.resolved and self._dated(breach.resolved),
+                first=min(grown.first, breach.since) if grown else breach.since,
+                last=breach.resolved or self._last_day,
+            )
+            before = max(before, breach.resolved or date.max)
+
+    def _estimated(self, comparison: Comparison, outlook: Outlook) -> Iterator[Alert]:
+        """An estimate opens a watch only when its whole interval is outside."""
+        found = outlook.as_first_seen(self._metric.name, comparison.group)
+        judged = (
+            self._history.complete & ~np.isnan(found.value) & (found.smallest >= self._min_size)
+        )
+        for episode in episodes(
+            bad=judged & outside(self._limit, found.low, found.high),
+            good=judged & ~outside(self._limit, found.value, found.value),
+        ):
+            alert = self._alert(comparison, *episode, lambda day: day)
+            yield structs.replace(alert, estimated=True)
+
+    def _alert(
+        self,
+        comparison: Comparison,
+        first: int,
+        last: int,
+        ended_by: int | None,
+        dated: Callable[[date], date],
+    ) -> Alert:
+        starts, ends = self._history.starts, self._history.ends
+        return structs.replace(
+            self._blank(comparison, dated(ends[first])),
+            resolved=None if ended_by is None else dated(ends[ended_by]),
+            first=starts[first],
+            last=ends[last],
+        )
+
+    def _blank(self, comparison: Comparison, opened: date) -> Alert:
+        return Alert(
+            kind="fairness",
+            metric=self._metric.name,
+            model=comparison.model,
+            attribute=comparison.attribute,
+            group=self._history.groups[comparison.attribute][comparison.group],
+            low=self._limit.low,
+            high=self._limit.high,
+            opened=opened,
+            first=opened,
+            last=opened,
+        )

@@ -1,0 +1,113 @@
+"""The state of the feeds: overdue, refused, or full of rejects."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import date
+from itertools import pairwise
+from statistics import median_low
+
+import numpy as np
+
+from fairwatch import cells
+from fairwatch.alert import OVERDUE, REFUSED, REJECTS, Alert
+from fairwatch.alerts.data import NOTABLE, differs
+from fairwatch.alerts.life import condition
+from fairwatch.analysis.history import History
+from fairwatch.analysis.measure import count
+from fairwatch.config.schema import Source
+from fairwatch.freshness import Freshness
+from fairwatch.labels import EVERYONE, OBSERVED
+from fairwatch.load import Load
+from fairwatch.periods import DAY, length
+
+GRACE_DAYS = 2
+UNKNOWN_RHYTHM_DAYS = 8
+"""Assumed at least, while a single delivery says nothing of when the next one comes."""
+OUTCOME_RHYTHM_DAYS = 31
+FEWEST_REJECTS = 10
+
+
+def freshness(history: History, loads: Sequence[Load]) -> list[Freshness]:
+    config, days = history.workspace.config, history.days.tolist()
+    found = [_dated_feed(history, "registrations", config.registrations, loads, days)]
+    if config.spells:
+        found.append(_dated_feed(history, "spells", config.spells, loads, []))
+    elif config.outcomes:
+        everyone = history.daily(OBSERVED, EVERYONE)[:, 0]
+        known = np.flatnonzero(count(everyone, cells.KNOWN))
+        following = known[-1] + 1 if len(known) else 0
+        overdue_from = None
+        if following < len(days):
+            rhythm = config.outcomes.expect_every
+            wait = _patience(rhythm.days if rhythm else OUTCOME_RHYTHM_DAYS)
+            overdue_from = config.outcomes.horizon.after(days[following]) + DAY * wait
+        found.append(Freshness("outcomes", days[known[-1]] if len(known) else None, overdue_from))
+    return found
+
+
+def feed_alerts(
+    feeds: Sequence[Freshness],
+    loads: Sequence[Load],
+    refused: Mapping[str, Mapping[str, str]],
+    as_of: date,
+) -> Iterator[Alert]:
+    for feed in feeds:
+        if feed.overdue_from and feed.is_overdue(as_of):
+            detail = f"The {feed.feed} are overdue. Received: {feed}."
+            yield condition(OVERDUE, feed.feed, feed.overdue_from, detail)
+    for name, reasons in refused.items():
+        if reasons:
+            more = f" ({len(reasons) - 3:,} more were refused.)" if len(reasons) > 3 else ""
+            yield condition(REFUSED, name, as_of, " ".join(list(reasons.values())[:3]) + more)
+    for name in dict.fromkeys(load.feed for load in loads):
+        yield from _rejects([load for load in loads if load.feed == name], as_of)
+
+
+def _patience(rhythm: int) -> int:
+    return math.ceil(1.5 * rhythm) + GRACE_DAYS
+
+
+def _dated_feed(
+    history: History, feed: str, source: Source, loads: Sequence[Load], days: Sequence[date]
+) -> Freshness:
+    """A feed's rhythm is the longest usual gap between its deliveries, or between its days."""
+    dated = [(load.last_day, load) for load in loads if load.feed == feed and load.last_day]
+    deliveries = sorted({day for day, _ in dated if day <= history.as_of})
+    reaches = max([*days[-1:], *deliveries[-1:]], default=None)
+    if reaches is None:
+        return Freshness(feed, None, history.as_of)
+    if source.expect_every:
+        rhythm = source.expect_every.days
+    elif len(deliveries) > 1:
+        rhythm = max(_usual_gap(deliveries[-8:]), _usual_gap(days[-40:]))
+    else:
+        rhythm = max(_usual_gap(days[-40:]) or length(history.period).days, UNKNOWN_RHYTHM_DAYS)
+    # How long after its last day a delivery arrives. The first run loads history, and says nothing.
+    newest = {load.as_of: day for day, load in sorted(dated, key=lambda pair: pair[0])}
+    runs = sorted(newest.items())
+    lags = [(run - day).days for (_, before), (run, day) in pairwise(runs) if day > before]
+    lag = median_low(lags[-7:]) if lags else 0
+    return Freshness(feed, reaches, reaches + DAY * (_patience(rhythm) + lag))
+
+
+def _usual_gap(days: Sequence[date]) -> int:
+    """The longest gap, except one outage where there are enough gaps to tell."""
+    gaps = sorted((later - earlier).days for earlier, later in pairwise(days))
+    return gaps[-2] if len(gaps) > 4 else max(gaps, default=0)
+
+
+def _rejects(loads: Sequence[Load], as_of: date) -> Iterator[Alert]:
+    """The latest run's loads, or on a first run the last one, against the others."""
+    earlier = [load for load in loads if load.run < loads[-1].run] or list(loads[:-1])
+    flawed = np.array(sum(load.flawed for load in earlier))
+    rows = np.array(sum(load.rows + load.rejected for load in earlier))
+    usual = flawed / rows if rows else 0.0
+    for load in loads[len(earlier) :]:
+        own = load.rows + load.rejected
+        if load.flawed < FEWEST_REJECTS or load.flawed / own < usual + NOTABLE:
+            continue
+        if not rows or differs(np.array([load.flawed]), np.array([own]), flawed, rows)[0]:
+            before = f", against {usual:.0%} before" if rows else ""
+            detail = f"{load.flawed / own:.0%} of the rows in {load.name} have a reject{before}."
+            yield condition(REJECTS, load.feed, as_of, detail)
+            return

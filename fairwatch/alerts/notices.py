@@ -1,0 +1,41 @@
+"""What a channel has yet to hear: the difference between now and what it was last told."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import date
+
+from fairwatch.alert import Alert, Change, Event, Handling, Notice
+from fairwatch.config.schema import Channel
+
+
+def due_notices(
+    key: str,
+    channel: Channel,
+    alerts: Iterable[Alert],
+    events: Mapping[str, Sequence[Event]],
+    earlier: Iterable[Notice],
+    today: date,
+) -> Iterator[Notice]:
+    """An episode that was over before the channel heard of it is never sent."""
+    told = {notice.alert: notice for notice in earlier if notice.channel == key}
+    for alert in alerts:
+        handling = Handling.of(events.get(alert.id, ()), today)
+        if not handling.silenced and (
+            change := _change(channel, alert, handling, told.get(alert.id), today)
+        ):
+            yield Notice(key, alert.id, change, today)
+
+
+def _change(
+    channel: Channel, alert: Alert, handling: Handling, last: Notice | None, today: date
+) -> Change | None:
+    if last is None or last.change == "resolved":
+        wanted = alert.level == "breach" or channel.level == "watch"
+        return alert.level if wanted and not alert.resolved else None
+    if alert.resolved:
+        return "resolved"
+    if not alert.breached:
+        return None
+    if last.change == "watch":
+        return "breach"
+    overlooked = last.sent and not handling.acknowledged
+    return "reminder" if overlooked and channel.remind_after.after(last.queued) <= today else None

@@ -1,0 +1,105 @@
+"""Getting data out of the store: as tables, as a record, or for good."""
+
+import sys
+from contextlib import nullcontext
+from datetime import date
+from pathlib import Path
+from typing import Literal
+
+import click
+
+from fairwatch.cli.common import DATE, say, workspace_in, workspace_option
+from fairwatch.errors import ConfigError
+
+TABLES = (
+    *("counts", "metrics", "estimates", "scores", "drift", "alerts", "slices", "rejects", "runs"),
+    *("loads", "events", "splits", "causes", "flips", "proxies"),
+)
+FORMATS = ("csv", "json", "parquet")
+
+
+@click.command(epilog=f"WHAT is one of: {', '.join(TABLES)}.")
+@click.argument("what", metavar="WHAT", type=click.Choice(TABLES, case_sensitive=False))
+@click.option("--format", type=click.Choice(FORMATS), help="[default: FILE's ending, or csv]")
+@click.option("-o", "--output", metavar="FILE", type=click.Path(dir_okay=False, path_type=Path))
+@workspace_option
+def export(folder: Path, what: str, format: str | None, output: Path | None) -> None:
+    """Write a table, as CSV on standard output unless told otherwise.
+
+    \b
+    Examples:
+      fairwatch export metrics
+      fairwatch export scores -o scores.parquet
+    """
+    from fairwatch.files import replacing
+    from fairwatch.pipeline import exports
+    from fairwatch.pipeline.context import as_last_run
+    from fairwatch.reports import tables
+
+    ending = output.suffix.lower().lstrip(".") if output else ""
+    format = format or (ending if ending in FORMATS else "csv")
+    if format == "parquet" and not output and sys.stdout.isatty():
+        raise ConfigError("Parquet is not text. Name a file with -o FILE.")
+    with as_last_run(workspace_in(folder), "export") as context:
+        if output:
+            exports.refuse_own_file(context, output)
+        with replacing(output) if output else nullcontext(sys.stdout.buffer) as out:
+            tables.write(exports.export(context, what), format, out)
+
+
+@click.command()
+@click.option("--from", "first", type=DATE, help="[default: the first registration]")
+@click.option("--until", "last", type=DATE, help="[default: the last run's date]")
+@workspace_option
+def record(folder: Path, first: date | None, last: date | None) -> None:
+    """Write a dated, printable audit record for a span."""
+    from fairwatch.pipeline.analysing import write_record
+    from fairwatch.pipeline.context import as_last_run
+
+    with as_last_run(workspace_in(folder), "record") as context:
+        say(str(write_record(context, first, last)), label="Record")
+
+
+@click.command()
+@click.argument("ids", metavar="ID...", nargs=-1, required=True)
+@click.option(
+    "--by", type=click.Choice(["registration", "person"]), help="What the ids name, if unclear."
+)
+@workspace_option
+def forget(
+    folder: Path, ids: tuple[str, ...], by: Literal["registration", "person"] | None
+) -> None:
+    """Erase people from the store, and never load them again."""
+    from fairwatch.pipeline import erasing
+    from fairwatch.pipeline.context import as_last_run
+
+    with as_last_run(workspace_in(folder), "forget") as context:
+        done = erasing.forget(context.workspace, context.store, ids, by)
+    say(f"{done.registrations:,} registrations, with their outcomes and spells", label="Erased")
+    if done.unknown:
+        say(f"{done.unknown:,} of the ids were not stored. They will not be loaded.", label="Note")
+    for name in done.holders:
+        say(f"{name} still holds them. fairwatch never changes an input.", label="Input")
+    for name in done.unchecked:
+        say(f"{name} was not searched, and may hold them.", label="Input")
+    say("Your own backups and exports are untouched. The next run updates the pages.", label="Note")
+
+
+@click.command()
+@click.argument("file")
+@click.option("--undo", is_flag=True, help="Let the next run load the file again.")
+@workspace_option
+def withdraw(folder: Path, file: str, undo: bool) -> None:
+    """Take out a file that was loaded by mistake, and restore what it overruled."""
+    from fairwatch.pipeline import erasing
+    from fairwatch.pipeline.context import as_last_run
+
+    with as_last_run(workspace_in(folder), "withdraw") as context:
+        load = erasing.withdraw(context.workspace, context.store, file, undo=undo)
+    if undo:
+        say(f"The next run loads {load.name} again.")
+    else:
+        say(f"{load.name} ({load.rows:,} rows). The next run updates the pages.", label="Withdrew")
+
+
+COMMANDS = (export, record, forget, withdraw)

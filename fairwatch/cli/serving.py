@@ -1,0 +1,5 @@
+"""Running on the schedule."""
+
+import click
+
+COMMANDS: tuple[click.Command, ...] = ()

@@ -1,0 +1,24 @@
+"""One file, or one pull from a database, as the store records it."""
+
+from datetime import date
+
+from msgspec import Struct
+
+
+class Load(Struct):
+    load: int
+    feed: str
+    name: str
+    digest: str
+    reading: str
+    """A digest of the settings that it was read with."""
+    fields: list[str]
+    run: int
+    as_of: date
+    rows: int = 0
+    rejected: int = 0
+    """Rows that were not loaded."""
+    flawed: int = 0
+    """Rows with at least one reject, whether loaded or not."""
+    last_day: date | None = None
+    withdrawn: bool = False

@@ -1,0 +1,14 @@
+"""One message to one channel, in every form that a service may want."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+
+@dataclass(frozen=True)
+class Message:
+    subject: str
+    html: str
+    text: str
+    alerts: list[dict[str, Any]]
+    """The same news as plain data, for a webhook."""
+    tone: Literal["info", "success", "warning", "failure"]

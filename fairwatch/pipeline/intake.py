@@ -1,0 +1,191 @@
+"""Load what is new in each feed, and read again what a changed configuration needs."""
+
+import logging
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from msgspec import structs
+
+from fairwatch import sources
+from fairwatch.config import Workspace
+from fairwatch.config.feeds import Feed
+from fairwatch.config.workspace import MOST_GROUPS
+from fairwatch.digest import digest
+from fairwatch.errors import ConfigError, SourceError
+from fairwatch.labels import fold
+from fairwatch.load import Load
+from fairwatch.pipeline.context import Context
+from fairwatch.progress import Progress
+from fairwatch.sources.limits import CATEGORIES
+from fairwatch.storage import loads
+from fairwatch.storage.columns import add_columns
+from fairwatch.storage.store import Store
+
+if TYPE_CHECKING:
+    from fairwatch.batch import Batch
+    from fairwatch.storage.staging import Stage
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class Taken:
+    """What one feed brought."""
+
+    loads: list[Load] = field(default_factory=list)
+    changed: int = 0
+    refused: dict[str, str] = field(default_factory=dict)
+    """The reason, by file name."""
+
+    def __str__(self) -> str:
+        first, flawed = self.loads[0], sum(load.flawed for load in self.loads)
+        origin = first.name if len(self.loads) == 1 else f"{len(self.loads):,} files"
+        rejects = f" ({flawed:,} with rejects: `fairwatch export rejects`)" if flawed else ""
+        return f"{self.changed:,} new or changed {first.feed} from {origin}{rejects}"
+
+
+def take_in(context: Context, feed: Feed, run: int) -> Taken:
+    """One transaction: a kill leaves all of the feed's new files loaded, or none.
+
+    Raises `PassingError` if the source does not answer, and `ConfigError` if stored rows lack a
+    column that can no longer be read.
+    """
+    intake = _Intake(context, feed, run)
+    try:
+        memos = intake.pull() if feed.source.url else intake.read_files()
+    except SourceError as error:
+        intake.taken.refused[feed.source.path or f"[{feed.name}]"] = str(error)
+        memos = {}
+    with context.store.transaction():
+        add_columns(context.store, feed)
+        intake.merge()
+        if not (feed.source.url and intake.taken.refused):
+            for name, value in memos.items():
+                context.store.remember(name, value)
+    _require_columns(context.store, feed)
+    return intake.taken
+
+
+def input_digest(store: Store) -> str:
+    """Of everything that is loaded, in its order."""
+    return digest(
+        [(load.feed, load.digest) for load in loads.all_loads(store) if not load.withdrawn]
+    )
+
+
+def most_values(workspace: Workspace, feed: Feed) -> dict[str, int]:
+    groups = {fold(attribute.column) for attribute in workspace.attributes.values()}
+    return {own.key: MOST_GROUPS if own.name in groups else CATEGORIES for own in feed.fields}
+
+
+class _Intake:
+    def __init__(self, context: Context, feed: Feed, run: int) -> None:
+        self.taken = Taken()
+        self._context, self._feed, self._run = context, feed, run
+        everything = loads.all_loads(context.store)
+        self._next = max((load.load for load in everything), default=0) + 1
+        self._known = {load.digest: load for load in everything if load.feed == feed.name}
+        self._reread: set[int] = set()
+        self._progress = Progress()
+        source = feed.source
+        self._reading = digest(
+            feed.fields,
+            feed.timezone,
+            [source.sheet, source.date_order, source.decimal, source.query, source.watermark],
+        )
+
+    @cached_property
+    def stage(self) -> "Stage":
+        from fairwatch.storage.staging import Stage
+
+        context = self._context
+        return Stage(context.store, self._feed, most_values(context.workspace, self._feed))
+
+    def read_files(self) -> dict[str, object]:
+        memo = f"files:{self._feed.name}"
+        before = self._context.store.recall(memo, dict[str, tuple[str, str]], {})
+        seen = {}
+        for file in sources.find_files(self._context.workspace.root, self._feed):
+            try:
+                stamp, content = before.get(file.name, ("", ""))
+                seen[file.name] = file.stamp, content if stamp == file.stamp else file.digest()
+                self._read(file, seen[file.name][1])
+            except sources.FileChanged as error:
+                log.info("%s", error)
+            except SourceError as error:
+                self.taken.refused[file.name] = str(error)
+        return {} if seen == before else {memo: seen}
+
+    def pull(self) -> dict[str, object]:
+        memo = f"watermark:{self._feed.name}"
+        reading, since = self._context.store.recall(memo, tuple[str, str | None], ("", None))
+        since = since if reading == self._reading else None
+        pull = sources.Pull(self._context.workspace.root, self._feed, since)
+        load = self._new_load(pull.name, "")
+        self.stage.add(load, self._reporting(load, pull))
+        load.digest = digest(self._reading, self._run, since, pull.watermark)
+        return {memo: (self._reading, pull.watermark or since)}
+
+    def merge(self) -> None:
+        if "stage" in vars(self) and self.stage.loads:
+            from fairwatch.storage import records
+
+            allowed = self._context.workspace.config.registrations.allow_redating
+            merged = records.merge(self.stage, reread=self._reread, allow_redating=allowed)
+            self.taken.loads, self.taken.changed = list(self.stage.loads.values()), merged.changed
+            self.taken.refused |= merged.refused
+
+    def _read(self, file: sources.InputFile, content: str) -> None:
+        old = self._known.get(content)
+        if old and (old.withdrawn or old.reading == self._reading):
+            return
+        load = self._new_load(file.name, content)
+        if old:
+            load = structs.replace(load, load=old.load, run=old.run, as_of=old.as_of)
+        try:
+            self.stage.add(load, self._reporting(load, sources.read_file(file, self._feed)))
+        except SourceError as error:
+            if not old or isinstance(error, sources.FileChanged):
+                raise
+            # The settings now describe newer files. What was read from this one stands.
+            old.reading = self._reading
+            loads.save(self._context.store, [old])
+            return
+        self._known[content] = load
+        if old:
+            self._reread.add(old.load)
+
+    def _new_load(self, name: str, content: str) -> Load:
+        self._next += 1
+        fields = [own.key for own in self._feed.fields]
+        feed, as_of = self._feed.name, self._context.as_of
+        return Load(self._next - 1, feed, name, content, self._reading, fields, self._run, as_of)
+
+    def _reporting(self, load: Load, batches: Iterable["Batch"]) -> Iterator["Batch"]:
+        rows = 0
+        for batch in batches:
+            rows += len(batch.rows)
+            self._progress.report(f"{load.name}: {rows:,} rows read")
+            yield batch
+
+
+def _require_columns(store: Store, feed: Feed) -> None:
+    needed = {own.key: own.header for own in feed.fields if not own.optional}
+    lacking = [
+        load
+        for load in loads.all_loads(store)
+        if load.feed == feed.name and not load.withdrawn and needed.keys() - load.fields
+    ]
+    standing = loads.standing(store, feed.name) if lacking else set()
+    if lacking := [load for load in lacking if load.load in standing]:
+        headers = sorted({needed[key] for load in lacking for key in needed.keys() - load.fields})
+        quoted = ", ".join(f'"{header}"' for header in headers)
+        names = list(dict.fromkeys(load.name for load in lacking))
+        more = f" and {len(names) - 20:,} more" if len(names) > 20 else ""
+        raise ConfigError(
+            f"fairwatch.toml now needs {quoted}, which was not kept from {', '.join(names[:20])}"
+            f"{more}, and cannot be read from there now. Deliver those rows again with the column, "
+            f"or add optional = [{quoted}] to [{feed.name}] to count it as missing for them."
+        )

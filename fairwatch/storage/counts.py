@@ -1,0 +1,58 @@
+"""The tables of counts. They are replaced a block of days at a time."""
+
+from collections.abc import Mapping, Sequence
+from datetime import date
+from typing import TYPE_CHECKING
+
+from fairwatch import cells
+from fairwatch.periods import Block
+from fairwatch.storage.store import Store, quote
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+TABLES = ("counts", "splits", "rankings", "sketches")
+
+
+def counted_blocks(store: Store, first: date) -> dict[Block, str]:
+    """The basis of each counted block that begins on or after `first`."""
+    rows = store.rows("FROM blocks WHERE day >= ?", [first])
+    return {Block(day, last): basis for day, last, basis in rows}
+
+
+def clear(store: Store, blocks: Sequence[Block]) -> None:
+    for table in (*TABLES, "blocks"):
+        store.execute(
+            f"DELETE FROM {table} USING (SELECT unnest(?::DATE[]) AS a, unnest(?::DATE[]) AS b) "
+            "WHERE day BETWEEN a AND b",
+            [[block.first for block in blocks], [block.last for block in blocks]],
+        )
+
+
+def add(store: Store, tables: Mapping[str, "pa.Table"]) -> None:
+    for name, table in tables.items():
+        store.insert(name, table)
+
+
+def mark_counted(store: Store, bases: Mapping[Block, str]) -> None:
+    store.append("blocks", [{"day": a, "last": b, "basis": c} for (a, b), c in bases.items()])
+
+
+def read(store: Store, table: str, **where: str | list[str]) -> "pa.Table":
+    """A table's rows whose named columns hold the given value, or one of the given values."""
+    conditions = [
+        f"{quote(column)} {'IN' if isinstance(value, list) else '='} ?"
+        for column, value in where.items()
+    ]
+    return store.table(
+        f"FROM {table} WHERE {' AND '.join(conditions) or 'true'}", list(where.values())
+    )
+
+
+def by_period(store: Store, period: str) -> "pa.Table":
+    sums = ", ".join(f"sum({name})::BIGINT AS {name}" for name in cells.NAMES)
+    return store.table(
+        f'SELECT date_trunc(?, day)::DATE AS day, model, attribute, "group", {sums} '
+        "FROM counts GROUP BY ALL",
+        [period],
+    )

@@ -1,0 +1,62 @@
+"""Which days hold registrations, and when each last changed."""
+
+from datetime import date
+from typing import NamedTuple
+
+from fairwatch.storage.store import Store
+
+
+class Day(NamedTuple):
+    day: date
+    people: int
+    revision: int
+    outcome_revision: int
+
+
+_DAYS_OF = {
+    "registrations": "SELECT DISTINCT day FROM {changed}",
+    "outcomes": """
+        SELECT DISTINCT day FROM registrations WHERE current AND id IN (SELECT id FROM {changed})""",
+    "spells": """
+        SELECT DISTINCT day FROM registrations
+        WHERE current AND (person IN (SELECT person FROM {changed})
+            OR person IS NULL AND id IN (SELECT person FROM {changed}))""",
+}
+_RECOUNT = """
+INSERT INTO days SELECT day, 0, 0, 0 FROM touched ANTI JOIN days USING (day);
+UPDATE days SET people = counted.people, revision = revision + 1 FROM (
+    SELECT day, count(row) AS people FROM touched
+    LEFT JOIN (SELECT day, row FROM registrations SEMI JOIN touched USING (day) WHERE current)
+    USING (day) GROUP BY day
+) AS counted WHERE days.day = counted.day
+"""
+
+
+def touch(store: Store, table: str, changed: str) -> None:
+    """Mark the days that the records in `changed`, an SQL table expression, bear on."""
+    if store.value(f"SELECT 1 FROM {changed} LIMIT 1") is None:
+        return
+    store.execute(
+        f"CREATE OR REPLACE TEMP TABLE touched AS {_DAYS_OF[table].format(changed=changed)}"
+    )
+    if table == "registrations":
+        store.execute(_RECOUNT)
+    else:
+        store.execute(
+            "UPDATE days SET outcome_revision = outcome_revision + 1 WHERE day IN (FROM touched)"
+        )
+
+
+def through(store: Store, last: date) -> list[Day]:
+    """The days up to `last` whose registrations are stored, in order."""
+    rows = store.rows("FROM days WHERE people > 0 AND day <= ? ORDER BY day", [last])
+    return [Day(*row) for row in rows]
+
+
+def total_revision(store: Store) -> int:
+    """Rises with any change to any day."""
+    return store.value("SELECT coalesce(sum(revision + outcome_revision), 0) FROM days")
+
+
+def people_after(store: Store, last: date) -> int:
+    return store.value("SELECT coalesce(sum(people), 0) FROM days WHERE day > ?", [last])

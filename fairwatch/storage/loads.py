@@ -1,0 +1,38 @@
+"""The list of loaded files and pulls, and their rejects."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from fairwatch.load import Load
+from fairwatch.storage.store import Store
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+
+def all_loads(store: Store) -> list[Load]:
+    return [Load(*row) for row in store.rows("FROM loads ORDER BY load")]
+
+
+def standing(store: Store, feed: str) -> set[int]:
+    """The loads on which at least one current record rests."""
+    return {load for (load,) in store.rows(f"SELECT DISTINCT load FROM {feed} WHERE current")}
+
+
+def save(store: Store, loads: Sequence[Load]) -> None:
+    store.execute("DELETE FROM loads WHERE load IN ?::INTEGER[]", [[load.load for load in loads]])
+    store.append("loads", loads)
+
+
+def delete(store: Store, load: Load) -> None:
+    store.execute("DELETE FROM loads WHERE load = ?", [load.load])
+
+
+def rejects(store: Store) -> "pa.Table":
+    return store.table(
+        'SELECT name AS file, row, "column", reason FROM rejects JOIN loads USING (load)'
+    )
+
+
+def rejects_by_column(store: Store) -> list[tuple[str | None, int]]:
+    return store.rows('SELECT "column", count(*) FROM rejects GROUP BY ALL ORDER BY 2 DESC, 1')

@@ -1,0 +1,191 @@
+"""Current registrations as `People`, with their groups and the outcomes that are due."""
+
+from collections.abc import Iterator, Sequence
+from datetime import date
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+
+from fairwatch.cells import NEGATIVE, POSITIVE, UNKNOWN, WAITING
+from fairwatch.config import Workspace
+from fairwatch.config.feeds import OUTCOME, SPELL_KIND, Feed
+from fairwatch.config.workspace import MOST_GROUPS, Attribute, folded
+from fairwatch.errors import ConfigError
+from fairwatch.labels import MISSING, fold
+from fairwatch.people import Categories, Ints, People, crossed
+from fairwatch.periods import Block
+from fairwatch.storage.store import Store, quote
+from fairwatch.storage.vocabulary import Vocabulary
+
+_DUE = """
+SELECT row, id, day, {person} AS person FROM registrations
+WHERE current AND day IN (FROM wanted) AND day BETWEEN $first AND $due
+"""
+_FROM_OUTCOMES = """
+SELECT due.row, day, outcome FROM ({due}) AS due JOIN outcomes USING (id) WHERE outcomes.current
+"""
+# Overlapping spells count once: each adds only the days after all that began before it.
+_FROM_SPELLS = f"""
+WITH due AS (
+    SELECT *, (day + to_months($months) + to_days($days))::DATE - 1 AS last FROM ({{due}})
+), clipped AS (
+    SELECT due.row, greatest(spells.day, due.day) AS first, least("end", last, $reached) AS until
+    FROM due JOIN spells USING (person)
+    WHERE spells.current AND coalesce(kind, 0) NOT IN $excluded::INTEGER[] AND first <= until
+), added AS (
+    SELECT row, until - greatest(first - 1, max(until) OVER (
+        PARTITION BY row ORDER BY first, until ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING
+    )) AS days FROM clipped
+), worked AS (SELECT row, sum(days) AS days FROM added WHERE days > 0 GROUP BY row)
+SELECT row, day, CASE
+    WHEN worked.days >= $needed THEN {POSITIVE}
+    WHEN last <= $reached AND person IS NOT NULL THEN {NEGATIVE}
+    ELSE {UNKNOWN} END AS outcome
+FROM due LEFT JOIN worked USING (row)
+"""
+
+
+class Reader:
+    def __init__(self, store: Store, workspace: Workspace, feed: Feed, as_of: date) -> None:
+        """`feed` is the registrations'."""
+        self._store, self._workspace, self._as_of = store, workspace, as_of
+        self._fields = [field for field in feed.fields if not field.has_role]
+        self._due = workspace.due_through(as_of)
+        self._has_own_outcome = any(field.name == OUTCOME for field in feed.fields)
+        self._vocabulary = Vocabulary(store)
+
+    def read(self, first: date, last: date, *, id_hash: bool, outcomes: bool = True) -> People:
+        return next(self.blocks([Block(first, last)], id_hash=id_hash, outcomes=outcomes))
+
+    def blocks(
+        self, blocks: Sequence[Block], *, id_hash: bool, outcomes: bool = True
+    ) -> Iterator[People]:
+        """The people of each block, up to the run's date, in no particular order."""
+        source, outcome = "registrations", "NULL::INTEGER"
+        if outcomes and self._has_own_outcome:
+            outcome = "outcome"
+        elif outcomes and blocks and blocks[0].first <= self._due:
+            self._join_outcomes(blocks)
+            source += """ LEFT JOIN (
+                SELECT row, outcome FROM joined WHERE day BETWEEN $first AND $last
+            ) AS joined USING (row)"""
+            outcome = "joined.outcome"
+        for first, last in blocks:
+            table = self._store.table(
+                f"SELECT {self._columns(id_hash)}, coalesce({outcome}, -1) AS outcome "
+                f"FROM {source} WHERE current AND day BETWEEN $first AND $last",
+                {"first": first, "last": min(last, self._as_of)},
+            )
+            yield self._people(table)
+
+    def by_id(
+        self, id: str | None = None, size: int = 200_000
+    ) -> Iterator[tuple[pa.Array, People]]:
+        """Ids and people in the order of their ids, without outcomes: one, or all so far."""
+        where, value = ("day <= ?", self._as_of) if id is None else ("id = ?", id)
+        sql = f"SELECT id, {self._columns(True)}, -1 AS outcome FROM registrations"
+        for batch in self._store.batches(
+            f"{sql} WHERE current AND {where} ORDER BY id", [value], size
+        ):
+            yield batch["id"], self._people(pa.table(batch))
+
+    @cached_property
+    def spells_reach(self) -> date:
+        """The spells feed's date: its latest report date or, without one, its latest start."""
+        spells = self._workspace.config.spells
+        column = "least(reported, $as_of)" if spells and spells.reported else "day"
+        sql = f"SELECT max({column}) FROM spells WHERE current AND {column} <= $as_of"
+        if spells and spells.reported:
+            sql += " AND reported IS NOT NULL"
+        return self._store.value(sql, {"as_of": self._as_of}) or date.min
+
+    def _columns(self, id_hash: bool) -> str:
+        columns = ["day"]
+        for field in self._fields:
+            name = quote(field.key)
+            columns.append(f"coalesce({name}, 0) AS {name}" if field.kind == "category" else name)
+        return ", ".join(columns + ["md5_number_lower(id) AS id_hash"] * id_hash)
+
+    def _join_outcomes(self, blocks: Sequence[Block]) -> None:
+        """Look the outcomes up once for all blocks, since each look-up passes over all of them."""
+        config, store = self._workspace.config, self._store
+        assert config.outcomes
+        store.execute(
+            "CREATE OR REPLACE TEMP TABLE wanted AS SELECT day FROM days, "
+            "(SELECT unnest(?) AS first, unnest(?) AS last) WHERE day BETWEEN first AND last",
+            [[block.first for block in blocks], [block.last for block in blocks]],
+        )
+        parameters: dict[str, object] = {
+            "first": blocks[0].first,
+            "due": min(self._due, blocks[-1].last),
+        }
+        if config.spells:
+            horizon, excluded = config.outcomes.horizon, folded(config.spells.exclude)
+            kinds = self._vocabulary.texts(f"{SPELL_KIND}:category")
+            parameters |= {
+                "months": horizon.months,
+                "days": 0 if horizon.months else horizon.days,
+                "needed": config.outcomes.days_employed,
+                "reached": self.spells_reach,
+                "excluded": [code for code, text in enumerate(kinds) if fold(text) in excluded],
+            }
+        due = _DUE.format(person="person" if config.registrations.person else "id")
+        sql = (_FROM_SPELLS if config.spells else _FROM_OUTCOMES).format(due=due)
+        store.execute(f"CREATE OR REPLACE TEMP TABLE joined AS {sql} ORDER BY day", parameters)
+
+    @cached_property
+    def _outcome_by_code(self) -> Ints:
+        """The last entry serves the code -1: no outcome is stored."""
+        config = self._workspace.config
+        if config.spells or not config.outcomes:
+            return np.array([NEGATIVE, POSITIVE, UNKNOWN], np.int8)
+        positive, negative = self._workspace.outcome_words
+        meanings = dict.fromkeys(positive, POSITIVE) | dict.fromkeys(negative, NEGATIVE)
+        texts = [*self._vocabulary.texts(f"{OUTCOME}:category"), ""]
+        return np.array([meanings.get(fold(text), UNKNOWN) for text in texts], np.int8)
+
+    @cached_property
+    def _labels_by_code(self) -> dict[str, Categories]:
+        label = self._workspace.label
+        return {
+            field.key: Categories.of(
+                [label(field.name, text) for text in self._vocabulary.texts(field.key)]
+            )
+            for field in self._fields
+            if field.kind == "category"
+        }
+
+    def _people(self, table: pa.Table) -> People:
+        day = table["day"].to_numpy()
+        outcome = self._outcome_by_code.take(table["outcome"].to_numpy())
+        outcome[day > np.datetime64(self._due)] = WAITING
+        id_hash = table["id_hash"].to_numpy() if "id_hash" in table.column_names else None
+        people = People(day, outcome, id_hash=id_hash)
+        for field in self._fields:
+            stored = table[field.key].to_numpy()
+            if field.kind == "category":
+                people.categories[field.name] = self._labels_by_code[field.key][stored]
+            else:
+                people.numbers[field.name] = stored
+        attributes = self._workspace.attributes
+        people.groups.update({name: self._groups(people, attributes[name]) for name in attributes})
+        return people
+
+    def _groups(self, people: People, attribute: Attribute) -> Categories:
+        if attribute.of:
+            parts = (self._workspace.attributes[name] for name in attribute.of)
+            groups = crossed([self._groups(people, part) for part in parts])
+        elif attribute.bands:
+            numbers = people.number(attribute.column)
+            bands = np.searchsorted(attribute.bands, numbers, side="right")
+            codes = np.where(np.isnan(numbers), -1, bands)
+            groups = Categories.of([*attribute.band_labels, MISSING], codes)
+        else:
+            groups = people.category(attribute.column)
+        if len(groups.labels) > MOST_GROUPS + 1:
+            raise ConfigError(
+                f"fairwatch.toml: [groups.{attribute.name}] makes more than {MOST_GROUPS:,} groups, "
+                "which is the limit. Merge values with [values], or band a number with bands."
+            )
+        return groups
