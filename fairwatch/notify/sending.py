@@ -1,0 +1,75 @@
+"""Checking a channel, sending to it, and the heartbeat. Each raises `FairwatchError`."""
+
+from typing import TYPE_CHECKING
+
+from fairwatch.config.schema import Address, Channel
+from fairwatch.errors import FairwatchError
+from fairwatch.message import Message
+from fairwatch.notify.addresses import channel_key, url_of
+from fairwatch.notify.faults import (
+    Fault,
+    Overheard,
+    fault_in,
+    http_fault,
+    keep_out_of_logs,
+    persist,
+)
+
+if TYPE_CHECKING:
+    from apprise import NotifyBase
+
+HEARTBEAT_TIMEOUT = 10
+
+
+def check(channel: Channel) -> None:
+    """Make sure that the URL is there and understood, without sending anything."""
+    _service(channel)
+
+
+def send(channel: Channel, message: Message) -> None:
+    from fairwatch.notify.services import hand_over
+
+    service = _service(channel)
+
+    def attempt() -> Fault | None:
+        with Overheard() as overheard:
+            return None if hand_over(service, message) else fault_in(overheard.said)
+
+    if fault := persist(attempt):
+        raise FairwatchError(
+            f"{_place(channel)}: the message was not delivered: {fault.cause}. "
+            "Try the channel with `fairwatch alerts test`."
+        )
+
+
+def heartbeat(address: Address) -> None:
+    import requests
+
+    keep_out_of_logs()
+    url = url_of(address, "[heartbeat]")
+    if not url.lower().startswith(("http://", "https://")):
+        raise FairwatchError("[heartbeat]: the URL must begin with https:// or http://.")
+
+    def attempt() -> Fault | None:
+        with requests.get(url, timeout=HEARTBEAT_TIMEOUT, stream=True) as response:
+            return None if response.ok else http_fault(response.status_code)
+
+    if fault := persist(attempt):
+        raise FairwatchError(f"[heartbeat]: the call failed: {fault.cause}. Check its URL.")
+
+
+def _service(channel: Channel) -> "NotifyBase":
+    from fairwatch.notify.services import service_at
+
+    keep_out_of_logs()
+    service = service_at(url_of(channel, _place(channel)))
+    if service is None:
+        raise FairwatchError(
+            f"{_place(channel)}: Apprise does not understand the URL. Mail is "
+            "mailtos://user:password@host?to=you@example.org, and a webhook is jsons://host/path."
+        )
+    return service
+
+
+def _place(channel: Channel) -> str:
+    return f'Channel "{channel_key(channel)}"'
