@@ -55,6 +55,9 @@ def _faults(workspace: Workspace) -> Faults:
         yield from (f"limit no. {number}: {fault}" for fault in _limit(limit, workspace))
     for channel in config.notify:
         yield from _address("[[notify]]", channel)
+    names = [channel.name or channel.url_env or channel.url for channel in config.notify]
+    if len(set(names)) < len(names):
+        yield "two [[notify]] tables have the same name or address. Give each its own name."
     if config.heartbeat:
         yield from _address("[heartbeat]", config.heartbeat)
     yield from _extras(workspace)
