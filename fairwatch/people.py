@@ -40,7 +40,7 @@ class Categories:
     def holds(self, label: str) -> Bools:
         return self.codes == (self.labels.index(label) if label in self.labels else -1)
 
-    def lookup(self, values: Sequence[Any]) -> NDArray[Any]:
+    def lookup(self, values: Sequence[Any] | NDArray[Any]) -> NDArray[Any]:
         """For each row, the entry of `values` that stands at its label's position."""
         return np.asarray(values).take(self.codes)
 

@@ -61,6 +61,7 @@ class History:
         due = workspace.due_through(as_of)
         self.due: Bools = self.complete & np.array([end <= due for end in self.ends], bool)
         self.groups: dict[str, tuple[str, ...]] = {}
+        self.attributes = [EVERYONE, *workspace.attributes]
         self._read = read
         self._counts: dict[str, Counts] = {}
         references = {name: spec.reference for name, spec in workspace.attributes.items()}

@@ -97,7 +97,7 @@ def models(folder: Path) -> None:
         ),
     )
     for state in states:
-        for warning in state.fitted.warnings if state.fitted else ():
+        for warning in state.cautions:
             say(f"{state.name}: {warning}", label="Warning", colour="yellow")
 
 

@@ -52,6 +52,11 @@ class Panel:
         batch = Batch(people)
         return {name: self._score(batch, name) for name in (self.names if names is None else names)}
 
+    def version_numbers(self, people: People, name: str) -> Ints:
+        """The version that scores each person: 0 for none, and for formulas and columns."""
+        numbers = np.array([0, *(version.number or 0 for version in self._versions[name])])
+        return numbers.take(self._positions(people, name) + 1)
+
     def _positions(self, people: People, name: str) -> Ints:
         positions = np.full(len(people), -1, np.int16)
         for position, version in enumerate(self._versions[name]):

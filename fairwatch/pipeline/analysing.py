@@ -18,7 +18,7 @@ from fairwatch.errors import ConfigError
 from fairwatch.freshness import Freshness
 from fairwatch.labels import MISSING
 from fairwatch.models import is_stale
-from fairwatch.pipeline import alerting, counting, explaining, training
+from fairwatch.pipeline import alerting, counting, explaining, intake, training
 from fairwatch.pipeline.context import Context
 from fairwatch.pipeline.references import stored_references
 from fairwatch.reports import record
@@ -26,7 +26,7 @@ from fairwatch.reports.briefing import Briefing
 from fairwatch.reports.drilldown import DrillDown
 from fairwatch.reports.site import write_site
 from fairwatch.reports.stories import Storyteller
-from fairwatch.storage import alerts, days, erasure, loads, runs
+from fairwatch.storage import alerts, days, erasure, loads
 
 
 class Analysis:
@@ -84,7 +84,8 @@ class Analysis:
         written = self._store.recall("pages", dict[str, str], {})
         briefing = self.briefing()
         self._store.remember("pages", write_site(briefing, written, self._drill_down))
-        self.notes += briefing.model_notes()
+        self._store.remember("cautions", briefing.cautions)
+        self.notes += briefing.model_notes() + self._drill_down.notes
 
     def briefing(self) -> Briefing:
         context, store, workspace = self._context, self._store, self._context.workspace
@@ -106,6 +107,7 @@ class Analysis:
             waiting={name: training.trainable_on(workspace) for name in waiting},
             stale=[name for name, fitted in latest.items() if is_stale(workspace, fitted)],
             findings=explaining.stored_findings(store),
+            input_digest=intake.input_digest(store),
         )
 
 
@@ -123,7 +125,7 @@ def write_record(context: Context, first: date | None, last: date | None) -> Pat
         span = history.span(first or date.min, last or context.as_of)
         if not history.starts[span]:
             raise ConfigError("No registration is dated in that span. Change --from or --until.")
-        return record.write_record(analysis.briefing(), span, runs.all_runs(context.store))
+        return record.write_record(analysis.briefing(), span)
 
 
 def require_references(history: History) -> None:

@@ -102,7 +102,7 @@ class _Explainer:
     def samples_of_overview(self) -> tuple[Days | None, ...]:
         """The recent people, the recent ones with outcomes, the latest periods and the first."""
         history, references = self._history, stored_references(self._context.store)
-        due = self._last_end(history.due)
+        due = self._last_end(history.due) or date.min
         latest = first = None
         keys = [*map(score_column, self._workspace.main_models[:1]), POPULATION]
         if reference := next((references[key] for key in keys if key in references), None):
@@ -110,7 +110,7 @@ class _Explainer:
             starts = history.starts[periods][-DEFAULT_PERIODS[history.period] :]
             latest = self._sample(starts[0], self._end) if starts else None
             first = self._sample(reference.first, reference.last)
-        return self._sample(date.min, self._end), due and self._sample(date.min, due), latest, first
+        return self._sample(date.min, self._end), self._sample(date.min, due), latest, first
 
     def samples_of(self, alert: Alert) -> tuple[Days | None, Days | None]:
         """The alert's own days, and the half year before them."""
@@ -273,7 +273,7 @@ class _Explainer:
         if not within:
             return None
         fitting = np.searchsorted(np.cumsum([day.people for day in within]), SAMPLE_ROWS, "right")
-        return within[max(fitting - 1, 0)].day, within[0].day
+        return within[max(int(fitting) - 1, 0)].day, within[0].day
 
     def _read(self, sample: Days) -> People:
         due = sample[0] <= self._workspace.due_through(self._context.as_of)

@@ -14,7 +14,7 @@ from fairwatch.analysis.history import WHOLE, History
 from fairwatch.analysis.intervals import Counts
 from fairwatch.analysis.measure import count
 from fairwatch.analysis.outlook import Outlook, is_estimated
-from fairwatch.labels import EVERYONE, OBSERVED
+from fairwatch.labels import OBSERVED
 from fairwatch.metrics import METRICS, OBSERVED_METRICS
 from fairwatch.pipeline.context import Context
 from fairwatch.pipeline.references import stored_references
@@ -42,7 +42,7 @@ def counts(context: Context) -> Iterator[pa.Table]:
     history = context.history()
     parts = []
     for model in history.models:
-        for attribute in history.groups:
+        for attribute in history.attributes:
             own = _with_whole(history.counts(model, attribute))
             keys = _keys(history, model, attribute)
             parts.append(keys | _cell_columns(own) | {"keep": _applies(history, model)})
@@ -53,7 +53,7 @@ def metrics(context: Context) -> Iterator[pa.Table]:
     history = context.history()
     config, parts = history.workspace.config, []
     for model in [*history.models, *([OBSERVED] if config.outcomes else [])]:
-        for attribute in history.workspace.attributes | {EVERYONE: None}:
+        for attribute in history.attributes:
             for name in OBSERVED_METRICS if model == OBSERVED else METRICS:
                 metric = METRICS[name]
                 if (metric.needs_outcomes and not config.outcomes) or (
@@ -109,7 +109,7 @@ def drift(context: Context) -> Iterator[pa.Table]:
 
 def splits(context: Context) -> Iterator[pa.Table]:
     history, references, parts = context.history(), stored_references(context.store), []
-    attributes = [*history.groups, folding.OFFICE]
+    attributes = [*history.attributes, folding.OFFICE]
     for model in history.models:
         reference = references.get(score_column(model))
         bands = band_names(reference.edges[model] if reference else [])

@@ -1,7 +1,7 @@
 """Fit model versions on the training span, and on nothing later."""
 
 import logging
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from typing import NamedTuple
@@ -35,6 +35,7 @@ class ModelState(NamedTuple):
     kind: str
     fitted: Fitted | None
     state: str
+    cautions: Sequence[str] = ()
 
 
 def trainable_on(workspace: Workspace) -> date:
@@ -54,8 +55,10 @@ def waiting_models(context: Context) -> list[str]:
 
 def model_states(context: Context) -> list[ModelState]:
     from fairwatch.models import is_stale
+    from fairwatch.pipeline import counting
 
     workspace, versions, waiting = context.workspace, context.versions(), waiting_models(context)
+    measured = context.store.recall("cautions", dict[str, list[str]], {})
     states = []
     for name, model in workspace.config.models.items():
         own = [fitted for fitted in versions if fitted.name == name]
@@ -66,7 +69,9 @@ def model_states(context: Context) -> list[ModelState]:
                 state = "its settings have changed: `fairwatch train` applies them"
             else:
                 state = "live" if model.live else "shown beside"
-            states.append(ModelState(name, fitted.kind, fitted, state))
+            current = fitted is own[-1] and counting.is_current(context)
+            cautions = measured.get(name, fitted.warnings) if current else fitted.warnings
+            states.append(ModelState(name, fitted.kind, fitted, state, cautions))
         if name in waiting:
             state = f"waiting for the training span's outcomes, due {trainable_on(workspace)}"
             states.append(ModelState(name, model.kind, None, state))

@@ -1,0 +1,1 @@
+"""Measurements to pages, messages and tables. Pages and messages show aggregates only."""

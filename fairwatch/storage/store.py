@@ -53,11 +53,11 @@ class Store:
         return rows[0][0] if rows else None
 
     def table(self, sql: str, parameters: Parameters = None) -> "pa.Table":
-        return self._connection.execute(sql, parameters).to_arrow_table()
+        return self._connection.sql(sql, params=parameters).to_arrow_table()
 
     def batches(self, sql: str, parameters: Parameters, size: int) -> Iterator["pa.RecordBatch"]:
         """Stream a result. Any other query on the store ends the stream."""
-        reader: Any = self._connection.execute(sql, parameters).to_arrow_reader(size)
+        reader: Any = self._connection.sql(sql, params=parameters).to_arrow_reader(size)
         return iter(reader)
 
     def insert(self, name: str, table: "pa.Table") -> None:

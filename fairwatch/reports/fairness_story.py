@@ -1,0 +1,195 @@
+"""A fairness alert in plain words."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+
+from fairwatch import cells
+from fairwatch.alert import Alert
+from fairwatch.alerts.fairness import outside
+from fairwatch.analysis.history import History
+from fairwatch.analysis.intervals import Counts, share
+from fairwatch.analysis.measure import Measured, count, measure
+from fairwatch.analysis.outlook import Outlook
+from fairwatch.labels import EVERYONE
+from fairwatch.metrics import FPR, METRICS, RECALL, SELECTION
+from fairwatch.models import empty_victories
+from fairwatch.periods import day_name
+from fairwatch.reports.figures import Figures, limit_text, pick
+from fairwatch.reports.wording import listed, sentence, wording
+
+Fact = tuple[str, str]
+
+
+class FairnessStory:
+    def __init__(self, history: History, figures: Figures, alert: Alert) -> None:
+        self._history, self._figures, self._alert = history, figures, alert
+        self._metric = METRICS[alert.metric]
+        groups = history.groups[alert.attribute]
+        self._index = groups.index(alert.group)
+        self._group, self._reference = (
+            f"“{history.names.group(alert.attribute, label)}”" for label in (alert.group, groups[0])
+        )
+        self._who = (
+            "everyone" if alert.attribute == EVERYONE else f"{alert.attribute} {self._group}"
+        )
+        self._found = self._measure(alert.model)
+
+    def headline(self) -> str:
+        alert, metric, value = self._alert, self._metric, self._found.value
+        start = "Estimate: " * alert.estimated
+        against = f" against {self._reference}" * metric.is_comparison
+        if not self._figures.is_shown(self._found):
+            return f"{start}{metric.title} of {alert.model} for {self._who}{against} left its limit"
+        if metric.form == "difference" and metric.rates in ((SELECTION,), (RECALL,), (FPR,)):
+            among = f", among {metric.rates[0].who}" * metric.needs_outcomes
+            gap = f"{abs(value) * 100:.1f} points {'more' if value > 0 else 'less'} often"
+            return f"{start}{alert.model} selected {self._who} {gap} than {self._reference}{among}"
+        shown = self._figures.value(metric, value)
+        return f"{start}{metric.title} of {alert.model} for {self._who}{against} was {shown}"
+
+    def facts(self) -> Iterator[Fact]:
+        alert, metric = self._alert, self._metric
+        compared = f", compared with {self._reference}" * metric.is_comparison
+        yield "Who", f"{sentence(self._who)}{compared}, under the model {alert.model}."
+        yield "How much", " ".join(self._how_much())
+        if people := self._people():
+            yield "How many people", people
+        days = self._days
+        last = (
+            alert.last if alert.estimated or not len(days) else self._history.days[days[-1]].item()
+        )
+        yield (
+            "Since when",
+            (
+                f"Since {day_name(alert.first)}. These figures are for registrations from then to "
+                f"{day_name(last)}."
+                + " Their outcomes became due later, which is why the alert is dated later."
+                * (metric.needs_outcomes and not alert.estimated and alert.opened > last)
+            ),
+        )
+        yield "How sure", self._how_sure()
+        yield "What it means", self._meaning()
+        if others := self._other_models():
+            yield "Other models", others
+
+    @cached_property
+    def _days(self) -> Counts:
+        """Positions in the history's days. A resolved breach ends where its gap was clearest."""
+        alert, days = self._alert, self._history.days
+        own = np.flatnonzero(
+            (days >= np.datetime64(alert.first)) & (days <= np.datetime64(alert.last))
+        )
+        if not (alert.breached and alert.resolved):
+            return own
+        daily = self._history.daily(alert.model, alert.attribute)[own][:, [self._index, 0]]
+        so_far = measure(self._metric, *daily.cumsum(axis=0).swapaxes(0, 1))
+        limits = [
+            -np.inf if alert.low is None else alert.low,
+            np.inf if alert.high is None else alert.high,
+        ]
+        excess = np.maximum(limits[0] - so_far.value, so_far.value - limits[1]) * so_far.n
+        return own[: np.nan_to_num(excess, nan=-np.inf).argmax() + 1]
+
+    def _sides(self, model: str) -> Counts:
+        daily = self._history.daily(model, self._alert.attribute)
+        return daily[self._days[:, None], [self._index, 0]].sum(axis=0)
+
+    def _measure(self, model: str) -> Measured:
+        alert, history, metric = self._alert, self._history, self._metric
+        span = history.span(alert.first, alert.last)
+        if alert.estimated:
+            outlook = Outlook(history, model, alert.attribute)
+            return pick(outlook.as_first_seen(metric.name, self._index), span.stop - 1)
+        if metric.form in ("auc", "stratified"):
+            return pick(history.measure(model, alert.attribute, metric.name, span), self._index)
+        return measure(metric, *self._sides(model)[: 1 + metric.is_comparison])
+
+    def _how_much(self) -> Iterator[str]:
+        metric, figures, shown = self._metric, self._figures, self._figures.is_shown(self._found)
+        if shown and metric.has_evidence and not self._alert.estimated:
+            sides = self._sides(self._alert.model)
+            for rate in metric.rates:
+                own, other = map(
+                    figures.percent, count(sides, rate.hits) / count(sides, rate.among)
+                )
+                yield f"Of {rate.who}, {own} in {self._group} {rate.what}, and {other} in {self._reference}."
+        value = figures.value(metric, self._found.value) if shown else "not shown"
+        yield f"{metric.title} ({metric.name}: {metric.meaning}): {value}."
+        yield f"The limit is {limit_text(metric, self._alert)}."
+
+    def _people(self) -> str:
+        if (
+            not self._metric.has_evidence
+            or self._alert.estimated
+            or not self._figures.is_shown(self._found)
+        ):
+            return ""
+        sides, parts = self._sides(self._alert.model), []
+        for rate in self._metric.rates:
+            hits, among = count(sides, rate.hits), count(sides, rate.among)
+            excess = hits[0] - among[0] * hits[1] / among[1]
+            few = abs(excess) < self._figures.min_size
+            parts.append(
+                f"Of {self._figures.people(among[0])} {rate.who} in {self._group}, "
+                f"{'a handful' if few else self._figures.people(abs(excess), roughly=True)} "
+                f"{'more' if excess > 0 else 'fewer'} {rate.what} than at the rate of {self._reference}."
+            )
+        return " ".join(parts)
+
+    def _how_sure(self) -> str:
+        alert, found = self._alert, self._found
+        if alert.estimated:
+            return (
+                "This is an estimate for people whose outcomes were not yet due. It assumes that a "
+                "score means what it meant for earlier cohorts, and it never becomes a breach."
+            )
+        interval = ""
+        if self._figures.is_shown(found):
+            interval = f" The 95% interval is {self._figures.interval(self._metric, found.low, found.high)}."
+        if alert.breached:
+            chance = max(
+                limit.false_alarms
+                for limit in self._history.workspace.config.limits
+                if (limit.metric, limit.low, limit.high) == (alert.metric, alert.low, alert.high)
+            )
+            return (
+                "The evidence, gathered day by day, shows that the true gap was outside the limit. "
+                f"If it had kept within, this limit would raise such an alarm in at most "
+                f"{chance * 100:g}% of years.{interval}"
+            )
+        if not self._metric.has_evidence:
+            return f"A period's value was outside the limit. This metric is watch-only.{interval}"
+        return (
+            "Not yet sure. A period's value was outside the limit, which chance alone can do. It "
+            f"becomes a breach if the evidence mounts.{interval}"
+        )
+
+    def _meaning(self) -> str:
+        words, rates = wording(self._history.workspace), self._metric.rates
+        text = f"Being selected means {words.selected}."
+        if self._metric.needs_outcomes:
+            text += f" A positive outcome means {words.outcome}."
+            if rates != (RECALL,):
+                text += f" A false positive is {words.false_positive}."
+            if rates != (FPR,):
+                text += f" A false negative is {words.false_negative}."
+        return text
+
+    def _other_models(self) -> str:
+        alert, inside, compared = self._alert, [], False
+        for model in () if alert.estimated else self._history.models:
+            if model == alert.model or not self._figures.is_shown(found := self._measure(model)):
+                continue
+            compared = True
+            if not outside(alert, found.value, found.value):
+                everyone = self._history.daily(model, EVERYONE)[self._days].sum(axis=(0, 1))
+                rate = share(count(everyone, cells.CHOSEN), count(everyone, cells.SCORED))
+                empty = ", but by selecting almost nobody or everybody" * len(
+                    empty_victories(float(rate), None)
+                )
+                inside.append(f"{model} ({self._figures.value(self._metric, found.value)}{empty})")
+        if inside:
+            return f"Over the same days, {listed(inside)} would have stayed within the limit."
+        return "No other configured model would have stayed within the limit." * compared

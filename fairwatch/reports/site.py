@@ -1,0 +1,66 @@
+"""All of a night's pages."""
+
+from collections.abc import Mapping, Sequence
+from datetime import date, timedelta
+
+from fairwatch import __version__
+from fairwatch.alert import Alert, Event
+from fairwatch.config import Workspace
+from fairwatch.digest import digest
+from fairwatch.reports import documents
+from fairwatch.reports.alert_page import alert_page, plain_alert_page
+from fairwatch.reports.briefing import Briefing
+from fairwatch.reports.causes import why_page
+from fairwatch.reports.comparison import models_page
+from fairwatch.reports.drilldown import DrillDown
+from fairwatch.reports.outlook import outlook_page
+from fairwatch.reports.overview import overview
+from fairwatch.reports.record import record_page
+from fairwatch.reports.rendering import Pages
+
+
+def write_site(
+    briefing: Briefing, written: Mapping[str, str], drill_down: DrillDown
+) -> dict[str, str]:
+    """`written` is the last call's result: what each lasting page was made from.
+
+    The index comes last, so that it never links to a page that is not there yet.
+    """
+    history, workspace = briefing.history, briefing.workspace
+    pages, bases = Pages(workspace, history.as_of, briefing.figures), {}
+    for alert in briefing.alerts:
+        events, why = briefing.events.get(alert.id), briefing.findings.alerts.get(alert.id)
+        bases[alert.page] = digest(
+            __version__, workspace.digest, briefing.figures.rounded, alert, events, why
+        )
+        settled = alert.resolved and written.get(alert.page) == bases[alert.page]
+        if not (settled and (workspace.reports / alert.page).exists()):
+            pages.write(alert.page, "alert.html", alert_page(briefing, alert))
+    cards = list(documents.cards(briefing))
+    for card in cards:
+        bases[card.page] = ""
+        pages.write(card.page, "card.html", documents.card_page(briefing, card))
+    for name in written.keys() - bases.keys():
+        (workspace.reports / name).unlink(missing_ok=True)
+    latest = history.starts[-1] if history.starts else history.as_of
+    last_year = history.span(latest - timedelta(days=364), date.max)
+    records = sorted(path.name for path in workspace.reports.glob("records/*.html"))
+    has_audit = (workspace.reports / "audit.html").exists()
+    for name, values in {
+        "why.html": why_page(briefing),
+        "outlook.html": outlook_page(briefing),
+        "models.html": models_page(briefing),
+        "datasheet.html": documents.datasheet_page(briefing),
+        "record.html": record_page(briefing, last_year),
+        "documents.html": {"cards": cards, "records": records, "has_audit": has_audit},
+    }.items():
+        pages.write(name, name, values)
+    index = overview(briefing)
+    pages.write("index.html", "index.html", index | {"has_drill_down": drill_down.finish()})
+    return bases
+
+
+def write_plain_alert(
+    workspace: Workspace, as_of: date, alert: Alert, events: Sequence[Event]
+) -> None:
+    Pages(workspace, as_of).write(alert.page, "alert.html", plain_alert_page(alert, events, as_of))

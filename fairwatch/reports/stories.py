@@ -1,0 +1,116 @@
+"""Each alert in plain words: who, how much, since when, how sure, and what it means."""
+
+from collections.abc import Iterator, Sequence
+from datetime import date
+
+import numpy as np
+from msgspec import structs
+
+from fairwatch import cells
+from fairwatch.alert import (
+    COVERAGE,
+    FAILED,
+    OVERDUE,
+    REFUSED,
+    REJECTS,
+    UNSCORED,
+    VOLUME,
+    Alert,
+)
+from fairwatch.alerts.data import usual_volume
+from fairwatch.analysis.drift import Drift
+from fairwatch.analysis.history import History
+from fairwatch.analysis.measure import count
+from fairwatch.labels import OBSERVED
+from fairwatch.periods import day_name
+from fairwatch.reports.fairness_story import Fact, FairnessStory
+from fairwatch.reports.figures import Figures
+
+_WHY_IT_MATTERS = {
+    OVERDUE: "Nothing new is being measured, so a quiet report proves nothing. Check the job that "
+    "delivers this feed. If it delivers less often, set expect_every in its table.",
+    REFUSED: "Nothing from this source was loaded, so the figures lack its people. Correct it or "
+    "take it out of the inbox; `fairwatch check` shows the details.",
+    REJECTS: "Rejected rows and cells are missing from the figures. `fairwatch export rejects` "
+    "lists each with its reason.",
+    FAILED: "The figures may be out of date. Each run tries again; `fairwatch status` shows the last.",
+    VOLUME: "Part of the feed may be missing, and the people who remain may not be typical.",
+    UNSCORED: "People without a score are missing from every fairness figure. The report's data "
+    "section gives the reasons.",
+    COVERAGE: "Error rates rest on known outcomes. When more are missing in one group, its error "
+    "rates cannot be compared like for like.",
+    "drift": "The people, or the way in which they are recorded, have changed. That is not unequal "
+    "treatment by itself, but gaps and error rates can move with it. If the change is here to "
+    "stay, set a new reference span under [drift].",
+}
+
+
+class Storyteller:
+    def __init__(self, history: History, drifts: Sequence[Drift]) -> None:
+        self._history, self._figures = history, Figures.of(history)
+        self._drifts = {drift.column: drift for drift in drifts}
+
+    def retold(self, alert: Alert) -> Alert:
+        """With its words brought up to date. A closed alert keeps those that it last had."""
+        if alert.closed:
+            return alert
+        if alert.kind == "fairness":
+            story = FairnessStory(self._history, self._figures, alert)
+            headline, facts = story.headline(), list(story.facts())
+        else:
+            headline, *rest = self._about_data(alert)
+            facts = [("How much", text) for text in rest]
+            if not alert.detail:
+                facts.append(("Since when", _registrations(alert.first, alert.last)))
+            facts.append(("What it means", _WHY_IT_MATTERS[alert.metric]))
+        name = self._history.names.group(alert.attribute, alert.group)
+        return structs.replace(
+            alert, headline=headline, facts=tuple[Fact, ...](facts), group_name=name
+        )
+
+    def _about_data(self, alert: Alert) -> Iterator[str]:
+        history, figures = self._history, self._figures
+        span = history.span(alert.first, alert.last)
+        if alert.detail:
+            yield alert.detail
+        elif alert.metric == VOLUME:
+            got, usual = history.people(span=span)[0], np.nansum(usual_volume(history)[span])
+            yield "Far fewer registrations arrived than usual"
+            yield f"There were {figures.people(got)}, where {figures.people(usual, roughly=True)} are usual."
+        elif alert.metric == UNSCORED:
+            counts = history.counts(alert.model, span=span)[0]
+            part = figures.share(count(counts, cells.NOT_SCORED), counts.sum()).text
+            yield f"{alert.model} could not score {part} of people"
+            yield f"That is {figures.people(count(counts, cells.NOT_SCORED))} people."
+        elif alert.metric == COVERAGE:
+            groups = history.groups[alert.attribute]
+            counts = history.counts(OBSERVED, alert.attribute, span)[[groups.index(alert.group), 0]]
+            own, other = map(figures.percent, count(counts, cells.KNOWN) / count(counts, cells.DUE))
+            group, reference = (
+                history.names.group(alert.attribute, g) for g in (alert.group, groups[0])
+            )
+            yield f"Outcomes are missing unevenly for {alert.attribute} “{group}”"
+            yield f"{own} of its due outcomes are known, against {other} for “{reference}”."
+        else:
+            drift = self._drifts[alert.attribute]
+            yield f"The {'scores' if drift.kind == 'score' else 'mix'} of {drift.source} shifted"
+            yield (
+                f"{largest_move(drift, span, figures)} The distance from the reference span reached "
+                f"{np.nanmax(drift.distance[span]):.2f}, where 0 means no change; that is beyond "
+                f"chance and beyond the mark of {history.workspace.config.drift.min_distance:g}."
+            ).strip()
+
+
+def largest_move(drift: Drift, span: slice, figures: Figures) -> str:
+    """The label whose share changed most, among those that may be named."""
+    before, now = (drift.counts[periods].sum(axis=0) for periods in (drift.reference, span))
+    nameable = np.maximum(before, now) >= figures.min_size
+    if not nameable.any() or min(before.sum(), now.sum()) < figures.min_size:
+        return ""
+    i = int((np.abs(now / now.sum() - before / before.sum()) * nameable).argmax())
+    was, became = (figures.share(side[i], side.sum()).text for side in (before, now))
+    return f"“{drift.labels[i]}” went from {was} to {became}."
+
+
+def _registrations(first: date, last: date) -> str:
+    return f"Registrations from {day_name(first)} to {day_name(last)}."
