@@ -7,7 +7,7 @@ from fairwatch.config.schema import Address, Channel
 from fairwatch.digest import digest
 from fairwatch.errors import FairwatchError
 
-_PASSWORD = re.compile(r"(?<=://)([^:/@]*):[^/]*@")
+_PASSWORD = re.compile(r"(?<=://)([^:/?]*):[^/?]*@")
 
 
 def channel_key(channel: Channel) -> str:

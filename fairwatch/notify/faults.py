@@ -5,11 +5,14 @@ import re
 import threading
 import time
 from collections.abc import Callable
+from contextvars import ContextVar
 from typing import NamedTuple
 
 DEADLINE = 30.0
 """Seconds for a call with all its attempts. Socket timeouts alone let a dripping server go on."""
 PAUSES = (0.5, 2.0)
+
+_said: ContextVar[list[str]] = ContextVar("said")
 
 
 class Fault(NamedTuple):
@@ -74,33 +77,21 @@ def persist(attempt: Callable[[], Fault | None]) -> Fault | None:
     return ended[0] if ended else _SILENT
 
 
-class Overheard(logging.Handler):
-    """Keeps what Apprise logs in this thread: that is the only place where it gives a cause."""
+def overhear() -> list[str]:
+    """Keep the libraries' logs, which hold URLs and so tokens, from every handler.
 
-    def __init__(self) -> None:
-        super().__init__()
-        self.said = ""
-        self._thread = threading.get_ident()
-
-    def __enter__(self) -> "Overheard":
-        logging.getLogger("apprise").addHandler(self)
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        logging.getLogger("apprise").removeHandler(self)
-
-    def emit(self, record: logging.LogRecord) -> None:
-        text = record.getMessage()
-        about_fault = record.levelno >= logging.WARNING or text.startswith("Socket Exception")
-        if record.thread == self._thread and about_fault:
-            self.said += text + "\n"
+    The list fills with what Apprise says of faults in this thread: it gives causes nowhere else.
+    """
+    logging.getLogger("urllib3").setLevel(logging.CRITICAL)
+    apprise = logging.getLogger("apprise")
+    apprise.setLevel(logging.DEBUG)
+    apprise.addFilter(_intercept)
+    _said.set(said := list[str]())
+    return said
 
 
-def keep_out_of_logs() -> None:
-    """These libraries log URLs, and with them tokens."""
-    for name in ("apprise", "urllib3"):
-        logger = logging.getLogger(name)
-        logger.propagate = False
-        logger.setLevel(logging.DEBUG)
-        if not logger.handlers:
-            logger.addHandler(logging.NullHandler())
+def _intercept(record: logging.LogRecord) -> bool:
+    text = record.getMessage()
+    if record.levelno >= logging.WARNING or text.startswith("Socket Exception"):
+        _said.get([]).append(text)
+    return False

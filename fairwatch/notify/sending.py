@@ -6,14 +6,7 @@ from fairwatch.config.schema import Address, Channel
 from fairwatch.errors import FairwatchError
 from fairwatch.message import Message
 from fairwatch.notify.addresses import channel_key, url_of
-from fairwatch.notify.faults import (
-    Fault,
-    Overheard,
-    fault_in,
-    http_fault,
-    keep_out_of_logs,
-    persist,
-)
+from fairwatch.notify.faults import Fault, fault_in, http_fault, overhear, persist
 
 if TYPE_CHECKING:
     from apprise import NotifyBase
@@ -32,8 +25,8 @@ def send(channel: Channel, message: Message) -> None:
     service = _service(channel)
 
     def attempt() -> Fault | None:
-        with Overheard() as overheard:
-            return None if hand_over(service, message) else fault_in(overheard.said)
+        said = overhear()
+        return None if hand_over(service, message) else fault_in("\n".join(said))
 
     if fault := persist(attempt):
         raise FairwatchError(
@@ -45,7 +38,7 @@ def send(channel: Channel, message: Message) -> None:
 def heartbeat(address: Address) -> None:
     import requests
 
-    keep_out_of_logs()
+    overhear()
     url = url_of(address, "[heartbeat]")
     if not url.lower().startswith(("http://", "https://")):
         raise FairwatchError("[heartbeat]: the URL must begin with https:// or http://.")
@@ -61,7 +54,7 @@ def heartbeat(address: Address) -> None:
 def _service(channel: Channel) -> "NotifyBase":
     from fairwatch.notify.services import service_at
 
-    keep_out_of_logs()
+    overhear()
     service = service_at(url_of(channel, _place(channel)))
     if service is None:
         raise FairwatchError(

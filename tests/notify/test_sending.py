@@ -1,0 +1,166 @@
+import logging
+import socket
+import subprocess
+import sys
+import traceback
+from dataclasses import replace
+
+import pytest
+
+from fairwatch import notify
+from fairwatch.config.schema import Address, Channel
+from fairwatch.errors import FairwatchError
+from fairwatch.message import Message
+from fairwatch.notify import faults
+from tests.notify.servers import free_port
+
+SECRET = "s3cretT0ken"
+MESSAGE = Message(
+    subject="Breach: Förderung",
+    html="<html><head><style>p{}</style></head><body><p>Women are <b>behind</b>.</p></body></html>",
+    text="Women are behind.",
+    alerts=[{"id": "fairness-1", "level": "breach", "low": -0.1}],
+    tone="failure",
+)
+
+
+def failure_of(url):
+    with pytest.raises(FairwatchError) as caught:
+        notify.send(Channel(url=url, name="desk"), MESSAGE)
+    assert SECRET not in "".join(traceback.format_exception(caught.value))
+    assert 'Channel "desk"' in str(caught.value)
+    return str(caught.value)
+
+
+def test_importing_loads_no_heavy_library():
+    code = "import sys, fairwatch.notify; sys.exit(bool({'apprise', 'requests'} & {*sys.modules}))"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_mail_has_html_and_a_plain_part(mailbox):
+    notify.send(Channel(url=mailbox.url), MESSAGE)
+    (mail,) = mailbox.mails
+    assert mail["Subject"] == MESSAGE.subject
+    assert mail.get_body(("html",)).get_content().strip() == MESSAGE.html
+    assert mail.get_body(("plain",)).get_content().strip() == "Women are behind."
+
+
+def test_mail_can_be_asked_for_as_text(mailbox):
+    notify.send(Channel(url=mailbox.url + "&format=text"), replace(MESSAGE, text="Only text."))
+    assert mailbox.mails[0].get_content().strip() == "Only text."
+
+
+def test_subject_cannot_add_a_header(mailbox):
+    notify.send(Channel(url=mailbox.url), replace(MESSAGE, subject="Hi\r\nBcc: x@example.org"))
+    assert mailbox.mails[0]["Subject"] == "Hi Bcc: x@example.org"
+    assert mailbox.mails[0]["Bcc"] is None
+
+
+def test_webhook_carries_the_alerts_as_data_in_one_message_however_long(web):
+    text = "@here <b> " * 10_000 + "end"
+    notify.send(Channel(url=web.url), replace(MESSAGE, text=text))
+    (post,) = web.posts
+    assert (post["title"], post["message"], post["type"]) == (MESSAGE.subject, text, "failure")
+    assert post["alerts"] == MESSAGE.alerts
+
+
+def test_chat_gets_no_mention_markup_or_remote_image(web):
+    text = "@channel <!here> [bank](https://example.org) **bold** _it_ eod_fpr"
+    notify.send(Channel(url=f"mmost://{web.host}/token"), replace(MESSAGE, text=text))
+    (post,) = web.posts
+    for live in ("@channel", "<!here>", "](", "**", " _it"):
+        assert live not in post["text"]
+    assert text in post["text"].replace("\N{ZERO WIDTH SPACE}", "").replace("\\", "")
+    assert not post.get("icon_url")
+
+
+def test_long_chat_message_is_one_and_says_that_it_is_cut(web):
+    text = "\n".join(f"Alert number {number}" for number in range(1000))
+    notify.send(
+        Channel(url=f"mmost://{web.host}/token?overflow=split"), replace(MESSAGE, text=text)
+    )
+    (post,) = web.posts
+    assert "Alert number 0" in post["text"]
+    assert post["text"].endswith("list everything.")
+
+
+@pytest.mark.parametrize(
+    "url", ["json://me:{secret}@{host}/{secret}", "mailto://me:{secret}@{host}?from=a@example.org"]
+)
+def test_server_that_is_down_is_reported_without_the_secret(url, caplog):
+    caplog.set_level(logging.DEBUG)
+    assert "refused" in failure_of(url.format(secret=SECRET, host=f"127.0.0.1:{free_port()}"))
+    assert SECRET not in caplog.text
+
+
+@pytest.mark.parametrize("mood", ["hangs", "drips"])
+def test_slow_web_server_is_cut_off(web, mood, monkeypatch):
+    monkeypatch.setattr(faults, "DEADLINE", 0.5)
+    web.mood = mood
+    assert "did not answer in time" in failure_of(f"{web.url}/{SECRET}")
+    with pytest.raises(FairwatchError, match="did not answer in time"):
+        notify.heartbeat(Address(url=f"http://{web.host}/"))
+
+
+def test_silent_mail_server_is_cut_off(monkeypatch):
+    monkeypatch.setattr(faults, "DEADLINE", 0.5)
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        url = f"mailto://127.0.0.1:{silent.getsockname()[1]}?from=a@example.org"
+        assert "did not answer in time" in failure_of(url)
+
+
+def test_passing_faults_are_tried_again(web, mailbox):
+    web.statuses, mailbox.replies = [503, 429], ["451 Try later"]
+    notify.send(Channel(url=web.url), MESSAGE)
+    notify.send(Channel(url=mailbox.url), MESSAGE)
+    assert (len(web.posts), len(mailbox.mails)) == (1, 1)
+
+
+def test_lasting_faults_are_not_tried_again(web, mailbox):
+    web.statuses, mailbox.replies = [401], [f"550 No {SECRET}"]
+    assert "HTTP status 401" in failure_of(f"{web.url}/{SECRET}")
+    assert "code 550" in failure_of(mailbox.url)
+    assert web.posts == mailbox.mails == []
+
+
+def test_url_that_is_not_understood_is_not_quoted():
+    assert "does not understand" in failure_of(f"nonsense://{SECRET}")
+
+
+def test_check_names_a_missing_variable_and_sends_nothing(web, monkeypatch):
+    monkeypatch.delenv("DESK_URL", raising=False)
+    with pytest.raises(FairwatchError, match="DESK_URL is not set"):
+        notify.check(Channel(url_env="DESK_URL"))
+    monkeypatch.setenv("DESK_URL", web.url)
+    notify.check(Channel(url_env="DESK_URL"))
+    assert web.calls == 0
+
+
+def test_keys_are_readable_distinct_and_outlast_a_new_password():
+    def key(**keys):
+        return notify.channel_key(Channel(**keys))
+
+    assert (key(name="desk", url_env="MAIL"), key(url_env="MAIL")) == ("desk", "MAIL")
+    first = key(url=f"mailtos://me:{SECRET}@example.org?to=a@example.org")
+    assert first.startswith("mailtos-")
+    assert first == key(url="mailtos://me:new@example.org?to=a@example.org")
+    assert first != key(url=f"mailtos://me:{SECRET}@example.org?to=b@example.org")
+    assert key(url="mailto://example.org:25?to=a@example.org") != key(
+        url="mailto://example.org:25?to=b@example.org"
+    )
+    assert SECRET.lower() not in (first + key(url=SECRET)).lower()
+
+
+def test_heartbeat_calls_its_url_and_never_quotes_it(web):
+    address = Address(url=f"http://{web.host}/{SECRET}")
+    notify.heartbeat(address)
+    assert web.gets == [f"/{SECRET}"]
+    web.status = 404
+    with pytest.raises(FairwatchError, match="HTTP status 404") as caught:
+        notify.heartbeat(address)
+    assert SECRET not in str(caught.value)
+
+
+def test_heartbeat_takes_only_http(tmp_path):
+    with pytest.raises(FairwatchError, match="must begin with https"):
+        notify.heartbeat(Address(url=tmp_path.as_uri()))
