@@ -29,7 +29,9 @@ def stop(process: Process) -> None:
         process.wait(GRACE)
     except subprocess.TimeoutExpired:
         process.kill()
-    process.communicate()
+        process.wait()
+    assert process.stdin
+    process.stdin.close()
 
 
 def main() -> None:

@@ -87,25 +87,28 @@ class Monitor:
             state = self._client.read_flow_run(run.id).state_type
         except ObjectNotFound:
             state = StateType.CANCELLING
-        if process.poll() is not None or state == StateType.CANCELLING:
-            self.end()
+        cancelled = state == StateType.CANCELLING
+        if cancelled or process.poll() is not None:
+            self.end(cancelled=cancelled)
 
-    def end(self) -> None:
+    def end(self, *, cancelled: bool = False) -> None:
         if not self._running:
             return
-        (run, process), self._running = self._running, None
+        run, process = self._running
         child.stop(process)
         try:
+            if cancelled:  # The stopped process has reported a crash.
+                self._client.set_flow_run_state(run.id, Cancelled(), force=True)
             self._conclude(run)
         except ObjectNotFound:
             self._say("Cancelled", f"run {run.name} was deleted in Prefect")
+        self._running = None
 
     def _conclude(self, run: FlowRun | FlowRunResponse) -> None:
         """Give a run whose process is gone its final state, and say what that is."""
         state = self._client.read_flow_run(run.id).state
         if not state or not state.is_final():
-            ending = Cancelled if state and state.is_cancelling() else Crashed
-            state = ending(message="Its process was stopped. The next run does what is left.")
+            state = Crashed(message="Its process was stopped. The next run does what is left.")
             self._client.set_flow_run_state(run.id, state, force=True)
         name = self.deployments.get(run.deployment_id or run.id, "a")
         finished = f"{name} run ended {shown(self.workspace.now())}"

@@ -4,6 +4,7 @@ Prefect's scheduler makes the runs. Its runner is not used: it cannot take a cha
 after downtime it starts every missed run at once.
 """
 
+import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -43,26 +44,33 @@ class Supervisor:
         self._next_check = 0.0
 
     def run(self) -> None:
-        """Until interrupted. Only a server of its own that cannot be started again raises."""
+        """Until interrupted."""
+        stopping = threading.Event()
+        # In a thread, because this one may be waiting for an answer from the server that died.
+        keeper = threading.Thread(target=self._keep_server_up, args=[stopping], daemon=True)
+        keeper.start()
         with self._client:
             try:
                 while True:
-                    self._keep_server_up()
-                    with self._tolerated("server"):
+                    with self._tolerated("requests"):
                         self._turn()
                     time.sleep(POLL)
             finally:
                 for monitor in self._monitors.values():
                     with suppress(httpx.HTTPError):
                         monitor.end()
+                stopping.set()
+                keeper.join()
 
-    def _keep_server_up(self) -> None:
-        if self._own:
-            self._own.trim_log()
-            if not self._own.is_running():
-                self._tell("Error", "Prefect's server stopped. Starting it again.")
-                self._own.start()
-                self._own.wait_until_ready()
+    def _keep_server_up(self, stopping: threading.Event) -> None:
+        while self._own and not stopping.wait(POLL):
+            with self._tolerated("server"):
+                self._own.trim_log()
+                if not self._own.is_running():
+                    if "server" not in self._faults:
+                        self._tell("Error", "Prefect's server stopped. Starting it again.")
+                    self._own.start()
+                    self._own.wait_until_ready()
 
     def _turn(self) -> None:
         for folder in self._folders:

@@ -59,6 +59,14 @@ def test_each_channel_gets_one_message_and_a_rerun_sends_none(monitor, web, mail
         assert "simulated" in text.lower()
 
 
+def test_plain_part_of_a_mail_keeps_the_links(monitor, mailbox):
+    path = configure(monitor.folder, channel(mailbox.url)) / "fairwatch.toml"
+    path.write_text('report_url = "https://example.org/fair"\n' + path.read_text())
+    monitor.night_after(20, gap=40)
+    text = mailbox.mails[0].get_body(("plain",)).get_content()
+    assert "https://example.org/fair/alerts/fairness-" in text
+
+
 def test_history_sends_only_what_is_open_and_later_its_end(monitor, web):
     monitor.live(20, gap=40)
     monitor.live(90, gap=0)
