@@ -98,7 +98,6 @@ def test_the_mitigations_narrow_the_gender_gap_at_a_modest_cost(sample):
 def test_the_demo_covers_two_years_and_holds_only_outcomes_that_are_due(demo):
     frame, config = demo.frame, demo.workspace.config
     assert config.simulated
-    assert "simulated" in config.name
     assert not {field.header for field in demo.workspace.feeds()[0].fields} - set(frame)
     assert frame.registered_on.min() == str(demo.today.replace(demo.today.year - 2, day=1))
     assert frame.registered_on.max() == str(demo.today - timedelta(1))

@@ -3,16 +3,32 @@
 import logging
 import os
 import sys
+from typing import Any
 
 import click
 
 from fairwatch import __version__
 from fairwatch.cli import alerts, data, models, running, serving, setup
-from fairwatch.cli.common import workspace_option
+from fairwatch.cli.common import say, workspace_option
 from fairwatch.errors import FairwatchError, safe_description
 
 
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        """The one place where errors become exit statuses."""
+        try:
+            return super().invoke(ctx)
+        except (click.ClickException, click.Abort, click.exceptions.Exit, BrokenPipeError):
+            raise
+        except Exception as error:
+            if os.environ.get("FAIRWATCH_DEBUG") and not isinstance(error, FairwatchError):
+                raise
+            say(safe_description(error), label="Error", colour="red", err=True)
+            sys.exit(error.exit_status if isinstance(error, FairwatchError) else 1)
+
+
 @click.group(
+    cls=_Commands,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     epilog="Exit status: 0 done; 1 a step, source or delivery failed; 2 wrong usage or "
     "configuration; 3 a breach is open and --fail-on breach was given.",
@@ -36,16 +52,11 @@ for module in (setup, running, serving, alerts, models, data):
 
 
 def main() -> None:
-    """The one place where errors become exit statuses."""
     os.umask(0o077)
+    # The matrices here are small: BLAS threads only cost start-up time and fight over the cores.
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
     log = logging.getLogger("fairwatch")
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)
     log.propagate = False
-    try:
-        cli(prog_name="fairwatch")
-    except Exception as error:
-        if os.environ.get("FAIRWATCH_DEBUG") and not isinstance(error, FairwatchError):
-            raise
-        click.echo(f"{click.style('Error:', fg='red')} {safe_description(error)}", err=True)
-        sys.exit(error.exit_status if isinstance(error, FairwatchError) else 1)
+    cli(prog_name="fairwatch")

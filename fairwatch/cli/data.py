@@ -74,7 +74,7 @@ def forget(
     from fairwatch.pipeline.context import as_last_run
 
     with as_last_run(workspace_in(folder), "forget") as context:
-        done = erasing.forget(context.workspace, context.store, ids, by)
+        done = erasing.forget(context, ids, by)
     say(f"{done.registrations:,} registrations, with their outcomes and spells", label="Erased")
     if done.unknown:
         say(f"{done.unknown:,} of the ids were not stored. They will not be loaded.", label="Note")
@@ -95,7 +95,7 @@ def withdraw(folder: Path, file: str, undo: bool) -> None:
     from fairwatch.pipeline.context import as_last_run
 
     with as_last_run(workspace_in(folder), "withdraw") as context:
-        load = erasing.withdraw(context.workspace, context.store, file, undo=undo)
+        load = erasing.withdraw(context, file, undo=undo)
     if undo:
         say(f"The next run loads {load.name} again.")
     else:

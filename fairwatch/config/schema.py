@@ -204,6 +204,7 @@ class Drift(Table, frozen=True):
     reference_from: date | None = None
     reference_until: date | None = None
     min_distance: Share = 0.1
+    drill_down: bool = True
 
 
 class Tiers(Table, frozen=True):

@@ -11,7 +11,7 @@ def amas_config(until: date) -> str:
 
 
 def demo_config(until: date) -> str:
-    heading = 'name = "Young job seekers (simulated)"\nsimulated = true'
+    heading = 'name = "Young job seekers"\nsimulated = true'
     return _filled(heading, until) + _text("extras.toml")
 
 

@@ -52,6 +52,16 @@ def count(context: Context) -> None:
         store.remember("counted_with", _with_versions(context))
 
 
+def recount(context: Context) -> None:
+    """After rows were taken out. Counts that await the next run anyway are only cleared."""
+    if is_current(context):
+        count(context)
+    else:
+        store = context.store
+        counts.clear(store, list(counts.counted_blocks(store, erasure.kept_from(store))))
+        store.remember("counted_with", "")
+
+
 def is_current(context: Context) -> bool:
     """Whether the stored counts were made with today's configuration and model versions."""
     return context.store.recall("counted_with", str, "") == _with_versions(context)

@@ -9,17 +9,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fairwatch import sources
-from fairwatch.config import Workspace
 from fairwatch.config.decoding import suggestion
 from fairwatch.config.feeds import ID, PERSON, Feed
 from fairwatch.errors import ConfigError, FairwatchError
 from fairwatch.load import Load
 from fairwatch.periods import DAY, Block
-from fairwatch.pipeline import training
+from fairwatch.pipeline import counting, training
 from fairwatch.pipeline.context import Context
 from fairwatch.storage import days, erasure, loads, records
 from fairwatch.storage.erasure import Traces
-from fairwatch.storage.store import Store
 
 
 @dataclass
@@ -32,12 +30,10 @@ class Forgotten:
 
 
 def forget(
-    workspace: Workspace,
-    store: Store,
-    keys: Collection[str],
-    by: Literal["registration", "person"] | None,
+    context: Context, keys: Collection[str], by: Literal["registration", "person"] | None
 ) -> Forgotten:
     """Erase the people behind these ids, with all their registrations, outcomes and spells."""
+    workspace, store = context.workspace, context.store
     wanted = {key.strip() for key in keys}
     known = erasure.known_as(store, wanted)
     if by is None and workspace.config.registrations.person and known.ids & known.persons:
@@ -50,7 +46,9 @@ def forget(
     if not workspace.config.registrations.person:
         ids = persons = wanted
     traces = erasure.widen(store, Traces(ids, persons))
-    result = Forgotten(erasure.erase(store, traces), len(wanted - known.ids - known.persons))
+    with store.transaction():
+        result = Forgotten(erasure.erase(store, traces), len(wanted - known.ids - known.persons))
+        counting.recount(context)
     erasure.purge(store)
     for feed in workspace.feeds():
         _find_holders(workspace.root, feed, traces, result)
@@ -98,8 +96,9 @@ def apply_retention(context: Context) -> None:
         erasure.purge(store)
 
 
-def withdraw(workspace: Workspace, store: Store, file: str, *, undo: bool) -> Load:
+def withdraw(context: Context, file: str, *, undo: bool) -> Load:
     """Take out the latest load of this file. With `undo`, let the next run load it again."""
+    workspace, store = context.workspace, context.store
     candidates = [load for load in loads.all_loads(store) if load.withdrawn == undo]
     paths = {(folder / file).resolve() for folder in (workspace.root, Path.cwd())}
     named = [
@@ -123,4 +122,5 @@ def withdraw(workspace: Workspace, store: Store, file: str, *, undo: bool) -> Lo
                 records.retract(store, load.feed, [load.load])
                 load.withdrawn = True
                 loads.save(store, [load])
+        counting.recount(context)
     return named[-1]

@@ -54,7 +54,7 @@ def _charts(
         yield trends.metric(alert.model, alert.attribute, group, alert.metric, alert)
         for own in METRICS.values() if metric.is_comparison else ():
             if own.form == "rate" and own.rates[0] in metric.rates:
-                yield trends.by_group(alert.model, alert.attribute, own.name, [group, 0])
+                yield trends.by_group(alert.model, alert.attribute, own.name, [0, group])
     elif alert.kind == "drift":
         drift = next(own for own in briefing.drifts if own.column == alert.attribute)
         yield data_quality.drift_chart(trends, drift, span)

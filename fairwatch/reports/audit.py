@@ -130,7 +130,10 @@ class _AuditPage:
             for model, after in sweep.after.items():
                 protect = getattr(self._workspace.config.models[model], "protect", None)
                 pair = next((pair for pair in self._study.pairs if pair[0] == protect), None)
-                lines: dict[str, Sequence[Trial | None]] = {"before": sweep.before, "after equalized odds": after}
+                lines: dict[str, Sequence[Trial | None]] = {
+                    "before": sweep.before,
+                    "after equalized odds": after,
+                }
                 names = ["f1", *(GAPS[:4] if pair else ())]
                 title = f"{base}, and {model} on top" + (f". {self._title(pair)}" if pair else "")
                 yield title, [self.by_threshold(base, sweep, lines, name, pair) for name in names]

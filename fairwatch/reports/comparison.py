@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -13,14 +14,16 @@ from fairwatch.analysis.folding import AGAINST, COMMON, TIER
 from fairwatch.analysis.intervals import Counts, auc_interval
 from fairwatch.analysis.measure import Measured, count, measure
 from fairwatch.analysis.movers import Profile
+from fairwatch.config.schema import Limit
 from fairwatch.labels import EVERYONE
 from fairwatch.metrics import METRICS
 from fairwatch.reports.briefing import Briefing
 from fairwatch.reports.causes import days_name
 from fairwatch.reports.charts import Point, scatter
-from fairwatch.reports.figures import heading, limit_text, pick
+from fairwatch.reports.figures import NO_VALUE, heading, limit_text, pick
 from fairwatch.reports.parts import Cell, Figure, Grid
 from fairwatch.reports.trends import Trends, axis_text
+from fairwatch.reports.wording import plural
 
 MOST_COMPARISONS = 4
 
@@ -102,44 +105,33 @@ class _Comparison:
             for own in self._briefing.workspace.config.limits
             if METRICS[own.metric].form not in ("auc", "stratified")
         ]
-        rows = []
-        for model in self._models if limits else ():
-            row = [self._name(model)]
-            for limit in limits:
-                metric, judged, beyond = METRICS[limit.metric], 0, []
-                for attribute in self._briefing.workspace.attributes_under(limit) or [EVERYONE]:
-                    found = self._measure(model, attribute, limit.metric, slice(None))
-                    shown = self._figures.is_shown(found) & (
-                        np.arange(len(found.value)) >= metric.is_comparison
-                    )
-                    judged += shown.sum()
-                    labels = np.array(self._history.groups[attribute])[
-                        shown & outside(limit, found.value, found.value)
-                    ]
-                    beyond += [self._history.names.group(attribute, label) for label in labels]
-                if beyond:
-                    row.append(
-                        Cell(
-                            "outside",
-                            f"for {', '.join(beyond[:4])}{' and more' * (len(beyond) > 4)}",
-                            "watch",
-                        )
-                    )
-                else:
-                    row.append(
-                        Cell("within", tone="ok")
-                        if judged
-                        else Cell("no value", "cannot be computed", "muted")
-                    )
-            rows.append(row)
         columns = [
-            Cell(
-                f"{METRICS[own.metric].title}, {limit_text(METRICS[own.metric], own)}",
-                METRICS[own.metric].meaning,
-            )
+            Cell(f"{metric.title}, {limit_text(metric, own)}", metric.meaning)
             for own in limits
+            for metric in [METRICS[own.metric]]
         ]
-        return Grid("Which models stay within the limits", ["Model", *columns], rows)
+        rows = [[self._name(m), *(self._kept(m, own) for own in limits)] for m in self._models]
+        return Grid("Which models stay within the limits", ["Model", *columns], rows * bool(limits))
+
+    def _kept(self, model: str, limit: Limit) -> Cell:
+        """Period by period, since a long average would hide an episode."""
+        history, metric = self._history, METRICS[limit.metric]
+        whole = history.due if metric.needs_outcomes else history.complete
+        judged, beyond, groups = np.zeros_like(whole), np.zeros_like(whole), list[str]()
+        for attribute in history.workspace.attributes_under(limit) or [EVERYONE]:
+            counts = history.split(AGAINST, model, attribute).counts.sum(axis=2)
+            found = measure(metric, counts, counts[:, :1] if metric.is_comparison else None)
+            shown = self._figures.is_shown(found) & whole[:, None]
+            shown[:, 0] &= not metric.is_comparison
+            crossed = shown & outside(limit, found.value, found.value)
+            judged, beyond = judged | shown.any(axis=1), beyond | crossed.any(axis=1)
+            labels = compress(history.groups[attribute], crossed.any(axis=0))
+            groups += [history.names.group(attribute, label) for label in labels]
+        periods = plural(int(judged.sum()), history.period)
+        if groups:
+            named = ", ".join(groups[:4]) + " and more" * (len(groups) > 4)
+            return Cell(f"outside in {beyond.sum()} of {periods}", f"for {named}", "watch")
+        return Cell("within", f"in all of {periods}", "ok") if judged.any() else NO_VALUE
 
     def scatters(self) -> Iterator[Figure]:
         live = self._briefing.workspace.live_models
@@ -249,7 +241,7 @@ class _Comparison:
     def _common(self, model: str, attribute: str) -> Counts:
         return self._history.split(AGAINST, model, attribute).counts.sum(axis=(0, 2))
 
-    def _measure(self, model: str, attribute: str, name: str, group: int | slice) -> Measured:
+    def _measure(self, model: str, attribute: str, name: str, group: int) -> Measured:
         metric, counts = METRICS[name], self._counts(model, attribute)
         if name != "auc":
             return pick(

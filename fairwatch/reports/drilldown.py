@@ -8,19 +8,17 @@ import os
 import subprocess
 import sys
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import msgspec
 import numpy as np
 
 from fairwatch.analysis.drift import Drift
 from fairwatch.analysis.history import History
+from fairwatch.analysis.intervals import Counts
 from fairwatch.config import Workspace
 from fairwatch.digest import digest
 from fairwatch.periods import period_name
-
-if TYPE_CHECKING:
-    from fairwatch.analysis.intervals import Counts
+from fairwatch.reports.figures import Figures
 
 PAGE = "drift.html"
 RARE = "(rare values)"
@@ -85,7 +83,7 @@ class DrillDown:
 
 def _job(history: History, drifts: Sequence[Drift]) -> dict[str, object] | None:
     config = history.workspace.config
-    if not drifts:
+    if not (drifts and config.drift.drill_down):
         return None
     reference, people = drifts[0].reference, history.people()[:, 0]
     candidates = history.complete & (people >= config.min_group_size)
@@ -94,11 +92,15 @@ def _job(history: History, drifts: Sequence[Drift]) -> dict[str, object] | None:
         return None
     latest = np.flatnonzero(candidates)[-1]
     sizes, columns = [people[reference].sum(), people[latest]], {}
+    figures = Figures.of(history)
     for drift in drifts[:MOST_COLUMNS]:
         sides = np.stack([drift.counts[drift.reference].sum(axis=0), drift.counts[latest]])
         # Evidently takes one table a side, so a column with a reference of its own cannot join.
         if drift.reference == reference and sides.sum(axis=1).tolist() == sizes:
-            columns[html.escape(drift.column)] = _pooled(drift.labels, sides, config.min_group_size)
+            labels, pooled = _pooled(drift.labels, sides, config.min_group_size)
+            if figures.rounded:
+                pooled = np.stack([_rounded(side, figures.step) for side in pooled])
+            columns[_escaped(drift.column)] = dict(zip(labels, pooled.T.tolist(), strict=True))
     title = f"{config.name}: drift in {period_name(history.starts[latest], history.period)}"
     return {
         "title": html.escape(title + " (simulated data)" * config.simulated),
@@ -107,10 +109,10 @@ def _job(history: History, drifts: Sequence[Drift]) -> dict[str, object] | None:
     }
 
 
-def _pooled(labels: Sequence[str], sides: "Counts", least: int) -> dict[str, list[int]]:
+def _pooled(labels: Sequence[str], sides: Counts, least: int) -> tuple[list[str], Counts]:
     """Each label's people in the reference and now, with none between 0 and `least`."""
 
-    def is_small(people: "Counts") -> bool:
+    def is_small(people: Counts) -> bool:
         return bool(((people > 0) & (people < least)).any())
 
     totals = sides.sum(axis=0)
@@ -120,6 +122,21 @@ def _pooled(labels: Sequence[str], sides: "Counts", least: int) -> dict[str, lis
     kept = kept[:MOST_LABELS]
     while is_small(sides.sum(axis=1) - sides[:, kept].sum(axis=1)):
         kept.pop()
-    pooled = {html.escape(labels[i]): sides[:, i].tolist() for i in kept}
-    rest = sides.sum(axis=1) - sides[:, kept].sum(axis=1)
-    return pooled | ({RARE: rest.tolist()} if rest.any() else {})
+    names, rest = (
+        [_escaped(labels[i]) for i in kept],
+        sides.sum(axis=1) - sides[:, kept].sum(axis=1),
+    )
+    if not rest.any():
+        return names, sides[:, kept]
+    return [*names, RARE], np.column_stack([sides[:, kept], rest])
+
+
+def _rounded(people: Counts, step: int) -> Counts:
+    """Multiples of `step` that add up to the rounded total, as every column must."""
+    units = np.round(people.cumsum() / people.sum() * max(round(people.sum() / step), 1))
+    return np.diff(units, prepend=0).astype(int) * step
+
+
+def _escaped(label: str) -> str:
+    """Evidently puts labels into a script as they are, and shows entities unresolved."""
+    return label.replace("<", "‹").replace(">", "›")

@@ -42,7 +42,9 @@ def evidently_report(columns: dict[str, dict[str, list[int]]], threshold: float)
         )
         for side in (0, 1)
     )
-    preset = DataDriftPreset(method="jensenshannon", threshold=threshold)
+    preset = DataDriftPreset(
+        method="jensenshannon", threshold=threshold, drift_share=1 / len(columns)
+    )
     return Report([preset]).run(current, reference)
 
 

@@ -1,6 +1,7 @@
 """Numbers as pages and messages show them, with small groups withheld."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from fairwatch.labels import OBSERVED
 from fairwatch.metrics import Metric
 from fairwatch.reports.parts import Cell
 
+NO_VALUE = Cell("no value", "cannot be computed", "muted")
 WITHHELD = Cell("withheld", "too few people", "muted")
 
 
@@ -80,7 +82,7 @@ class Figures:
     def cell(self, metric: Metric, found: Measured, why: str = "") -> Cell:
         """`found` holds one value."""
         if np.isnan(found.value):
-            return Cell("no value", why or "cannot be computed", "muted")
+            return replace(NO_VALUE, sub=why) if why else NO_VALUE
         if not self.is_shown(found):
             return WITHHELD
         interval = self.interval(metric, found.low, found.high)
@@ -122,4 +124,5 @@ def limit_text(metric: Metric, limit: Limit | Alert) -> str:
 def heading(metric: Metric) -> Cell:
     """A metric's name never stands without its meaning."""
     unit = ", in points" * in_points(metric)
-    return Cell(f"{metric.title} ({metric.name})", metric.meaning + unit)
+    is_obvious = metric.title.lower() == metric.name.replace("_", " ")
+    return Cell(metric.title + f" ({metric.name})" * (not is_obvious), metric.meaning + unit)

@@ -47,6 +47,7 @@ def overview(briefing: Briefing) -> dict[str, Any]:
         "limits": list(_limit_sections(briefing, trends)) if models else [],
         "rates": [trends.by_group(m, a, "selection_rate") for m in models[:1] for a in plain[:4]],
         "span": briefing.span_name(WHOLE) if has_data else "",
+        "latest": _latest_groups(briefing, models[0]) if models else None,
         "groups": {model: list(group_grids(briefing, model, WHOLE)) for model in models},
         "performance": [performance_grid(briefing, model, WHOLE) for model in judged[:1]],
         "performance_charts": [
@@ -60,6 +61,15 @@ def overview(briefing: Briefing) -> dict[str, Any]:
         "timeline": _timeline(briefing),
         "all_alerts": alert_grid(briefing, most_pressing_first(briefing.alerts)),
     }
+
+
+def _latest_groups(briefing: Briefing, model: str) -> tuple[str, list[Grid]] | None:
+    """The whole history can hide what the last period shows."""
+    complete = np.flatnonzero(briefing.history.complete)
+    if len(complete) < 2:
+        return None
+    span = slice(complete[-1], complete[-1] + 1)
+    return briefing.span_name(span), list(group_grids(briefing, model, span))
 
 
 def badge(alert: Alert) -> Cell:

@@ -19,6 +19,7 @@ from fairwatch.reports.briefing import Briefing
 from fairwatch.reports.charts import Plot, Series, line_chart, time_ticks
 from fairwatch.reports.figures import in_points, limit_text, pick
 from fairwatch.reports.parts import Cell, Figure
+from fairwatch.reports.wording import sentence
 
 MOST_PERIODS = 366
 MOST_LINES = 6
@@ -72,9 +73,10 @@ class Trends:
         if all(np.isnan(own.y).all() for own in series):
             return None
         names = [history.names.group(attribute, history.groups[attribute][i]) for i in (group, 0)]
-        who = "everyone" if attribute == EVERYONE else f"{attribute}: {names[0]}"
-        title = who + f" against {names[1]}" * metric.is_comparison
+        title = f"{attribute}: {names[0]}" + f" against {names[1]}" * metric.is_comparison
         sub = f"{metric.title} of {model}" + ", in points" * in_points(metric)
+        if attribute == EVERYONE:
+            title, sub = f"{metric.title} of {model}", sentence(metric.meaning)
         sub += f". Limit {limit_text(metric, limit)}" if limit else ""
         picture = self.draw(
             f"{sub}. {title}. {self._summary(metric, series[0])}",

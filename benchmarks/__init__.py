@@ -1,0 +1,1 @@
+"""Measurements of speed and of statistical performance. All data here is simulated."""

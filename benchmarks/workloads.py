@@ -1,0 +1,167 @@
+"""Simulated workspaces of any size, and a stopwatch for whole processes."""
+
+import os
+import shutil
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from datetime import date, timedelta
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv
+
+from fairwatch.demo import population
+from fairwatch.periods import DAY, Span
+
+FAIRWATCH = [str(Path(sys.executable).with_name("fairwatch"))]
+AS_OF = date(2025, 12, 31)  # A Wednesday, so that the next nights end no week.
+HORIZON = Span(7, "month")
+FEATURES = [
+    *("gender", "age", "citizenship", "education", "care_duties", "health_impairment"),
+    *("occupation", "region_type", "prior_cases", "measures"),
+]
+SCORES = [f"score_{i}" for i in range(1, 8)]
+REFERENCES = {"gender": "male", "citizenship": "austria", "occupation": "service"}
+"""Four comparisons: female, eu, third_country and production."""
+THRESHOLD = 0.66
+
+_COMMON = """
+simulated = true
+period = "{period}"
+[registrations]
+path = "inbox/registrations*"
+id = "id"
+date = "registered_on"
+[outcomes]
+path = "inbox/outcomes*"
+column = "reemployed"
+horizon = "7 months"
+[[limits]]
+metric = "spd"
+within = 0.1
+[[limits]]
+metric = "eod_tpr"
+within = 0.1
+[[limits]]
+metric = "aod"
+within = 0.1
+[[limits]]
+metric = "di"
+min = 0.8
+max = 1.25
+""" + "".join(f'[groups.{name}]\nreference = "{own}"\n' for name, own in REFERENCES.items())
+
+_FITTED = {
+    "lr": 'kind = "logistic"',
+    "rw": 'kind = "reweighing"\nprotect = "gender"',
+    "lfr": 'kind = "lfr"\nprotect = "gender"',
+    "flr": 'kind = "fair-logistic"\nprotect = "gender"',
+    "amas_eop": 'kind = "equalized-odds"\nbase = "amas"\nprotect = "gender"',
+    "lr_eop": 'kind = "equalized-odds"\nbase = "lr"\nprotect = "gender"',
+}
+
+
+def column_config(period: str = "week", kinds: dict[str, str] | None = None) -> str:
+    """Seven score columns, all live."""
+    features = dict.fromkeys(FEATURES, "category") | (kinds or {})
+    return (
+        _COMMON.format(period=period)
+        + "[features]\n"
+        + "".join(f'{name} = "{kind}"\n' for name, kind in features.items())
+        + "".join(
+            f'[models.{name}]\nkind = "column"\ncolumn = "{name}"\nthreshold = {THRESHOLD}\n'
+            "live = true\n"
+            for name in SCORES
+        )
+    )
+
+
+def fitted_config(until: date) -> str:
+    """AMAS and the study's six fitted models, all live."""
+    models = {"amas": 'kind = "amas-youth"'} | _FITTED
+    return (
+        _COMMON.format(period="week")
+        + f'[features]\ncitizenship = "category"\n[training]\nuntil = {until}\n'
+        + "".join(f"[models.{name}]\n{own}\nlive = true\n" for name, own in models.items())
+    )
+
+
+def first_day(weeks: int) -> date:
+    return AS_OF - timedelta(weeks=weeks, days=AS_OF.weekday())
+
+
+def people(n: int, since: date, until: date, *, seed: int = 0, digits: int = 4) -> pa.Table:
+    """With ids in no order, as a warehouse's hashed keys are, and seven noisy scores."""
+    table, rng = population(n, seed, since=since, until=until), np.random.default_rng(seed)
+    serial = np.arange(n, dtype=np.uint64) + np.uint64(seed << 24)
+    ids = pa.array(serial * np.uint64(0x9E3779B97F) % np.uint64(1 << 40)).cast(pa.string())
+    columns = {"id": ids} | {name: table[name] for name in table.column_names[1:]}
+    worked = pc.equal(table["reemployed"], "yes").to_numpy()
+    female = pc.equal(table["gender"], "female").to_numpy()
+    for i, name in enumerate(SCORES):
+        log_odds = -0.5 + 0.5 * worked + 0.05 * i * female + rng.standard_normal(n)
+        columns[name] = (1 / (1 + np.exp(-log_odds))).round(digits)
+    return pa.table(columns)
+
+
+def deliver(folder: Path, table: pa.Table, name: str, *, due: date, extra: tuple = ()) -> None:
+    """Write registrations and the outcomes that are due, or add to the files of that name."""
+    (folder / "inbox").mkdir(parents=True, exist_ok=True)
+    known = table.filter(pc.less_equal(table["registered_on"], due))
+    for feed, own in {
+        "registrations": table.select(["id", "registered_on", *FEATURES, *SCORES, *extra]),
+        "outcomes": known.select(["id", "reemployed"]),
+    }.items():
+        if len(own):
+            write_csv(own, folder / "inbox" / f"{feed}-{name}.csv")
+
+
+def write_csv(table: pa.Table, path: Path) -> None:
+    options = csv.WriteOptions(include_header=not path.exists(), quoting_style="none")
+    with path.open("ab") as file:
+        csv.write_csv(table, file, options)
+
+
+def history(folder: Path, n: int, weeks: int, *, horizon: Span = HORIZON) -> pa.Table:
+    """One file a feed. Returns the people whose outcomes come next."""
+    shutil.rmtree(folder, ignore_errors=True)
+    due, parts = horizon.last_ended_by(AS_OF), -(-n // 2_500_000)
+    edges = [first_day(weeks) + (AS_OF - first_day(weeks)) * i // parts for i in range(parts + 1)]
+    following = []
+    for i in range(parts):
+        table = people(n // parts, edges[i], edges[i + 1] - DAY, seed=i + 1)
+        deliver(folder, table, "history", due=due)
+        following.append(table.filter(pc.greater(table["registered_on"], due)).slice(0, 3000))
+    (folder / "fairwatch.toml").write_text(column_config().replace("7 months", str(horizon)))
+    return pa.concat_tables(following).slice(0, 3000)
+
+
+@dataclass(frozen=True)
+class Timed:
+    seconds: float
+    megabytes: float
+    """The peak of the largest process."""
+
+
+def timed(*command: object, statuses: tuple[int, ...] = (0,), **environment: str) -> Timed:
+    start = time.perf_counter()
+    process = subprocess.Popen(
+        [str(word) for word in command],
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+        env=os.environ | environment,
+    )
+    errors = process.stderr.read()
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode not in statuses:
+        raise SystemExit(f"{command} exited with {process.returncode}:\n{errors.decode()[-2000:]}")
+    return Timed(time.perf_counter() - start, usage.ru_maxrss / 1024)
+
+
+def run(folder: Path, as_of: date = AS_OF) -> Timed:
+    return timed(*FAIRWATCH, "run", "--direct", "-w", folder, "--as-of", as_of)

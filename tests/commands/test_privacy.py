@@ -1,0 +1,112 @@
+import re
+import stat
+
+from tests.monitor import BASIC, HEADER, cohort, daily
+
+JAN = "2025-01-15"
+ID, PERSON = "Zq7Xw9-registration", "Kv3Yp8-person"
+
+
+def own_files(monitor):
+    inputs = {monitor.folder / "fairwatch.toml", *(monitor.folder / "inbox").iterdir()}
+    return [path for path in monitor.folder.rglob("*") if path.is_file() and path not in inputs]
+
+
+def holding(monitor, text):
+    return [path.name for path in own_files(monitor) if text.encode() in path.read_bytes()]
+
+
+def test_forget_removes_every_trace_and_bars_the_person(monitor):
+    monitor.configure(
+        registrations=BASIC["registrations"] | {"person": "who"},
+        outcomes={"path": "inbox/out*", "column": "outcome", "horizon": "0 days"},
+    )
+    header = ("id", "day", "gender", "score", "who")
+    theirs = [(ID, JAN, "Rare-value", "bad", PERSON), (f"{ID}-2", JAN, "male", 0.9, PERSON)]
+    monitor.write("reg1.csv", [*theirs, ("other", JAN, "male", 0.9, "p")], header)
+    monitor.write("reg2.csv", [("third", JAN, "male", 0.9, "q")], header)
+    monitor.write("out.csv", [(ID, "yes"), ("other", "no")], ("id", "outcome"))
+    monitor.run()
+    backups = monitor.folder / ".fairwatch/backups"
+    backups.mkdir()
+    (backups / "format-1.duckdb").write_text(ID)
+    assert "fairwatch.duckdb" in holding(monitor, "Zq7Xw9")
+
+    said = monitor.call("forget", ID).output
+    assert re.findall(r"inbox/\S+", said) == ["inbox/reg1.csv", "inbox/out.csv"]
+    for marker in ("Zq7Xw9", "Kv3Yp8", "Rare-value", "rare-value"):
+        assert holding(monitor, marker) == []
+    assert monitor.row("counts", group="all")["n"] == "2"
+
+    monitor.write("reg3.csv", [*theirs, (f"{ID}-3", JAN, "male", "bad", PERSON)], header)
+    monitor.write("out2.csv", [(ID, "no"), (f"{ID}-3", "perhaps")], ("id", "outcome"))
+    monitor.run()
+    assert [row["id"] for row in monitor.export("scores")] == ["other", "third"]
+    for marker in ("Zq7Xw9", "Kv3Yp8", "Rare-value"):
+        assert holding(monitor, marker) == []
+
+
+def test_forget_asks_when_an_id_could_be_two_people(monitor):
+    monitor.configure(registrations=BASIC["registrations"] | {"person": "who"})
+    rows = [("1", JAN, "male", 0.9, "", "2"), ("2", JAN, "male", 0.9, "", "3")]
+    monitor.write("reg.csv", rows, (*HEADER, "who"))
+    monitor.run()
+    assert "--by" in monitor.call("forget", "2", status=2).output
+    monitor.call("forget", "2", "--by", "person")
+    assert [row["id"] for row in monitor.export("scores")] == ["2"]
+
+
+def test_retention_drops_old_rows_and_keeps_their_counts(monitor, another):
+    rows = cohort("2023-01-15", "male", 30, 9, "yes", prefix=ID) + daily(
+        "2024-10-01", [0] * 123, n=3
+    )
+    keeping = another()
+    monitor.configure(retention="1 year")
+    for own in (monitor, keeping):
+        own.write("reg.csv", rows)
+        own.run()
+        own.write("reg2.csv", rows[:30] + cohort("2025-02-01", "male", 5, 1, "no"))
+        own.run("2025-02-02")
+    assert monitor.figures() == keeping.figures()
+    assert holding(monitor, "Zq7Xw9") == []
+    assert holding(keeping, "Zq7Xw9") == ["fairwatch.duckdb"]
+    monitor.configure(period="week")
+    assert "period cannot change" in monitor.run("2025-02-02", status=2)
+
+
+def test_files_are_their_owners_alone_and_only_named_columns_are_kept(monitor):
+    rows = [(*row, "Secret-diagnosis") for row in cohort(JAN, "male", 12, 3, prefix=ID)]
+    monitor.write("reg.csv", rows, (*HEADER, "diagnosis"))
+    for words in (("run", "--direct"), ("export", "scores", "-o", monitor.folder / "s.csv")):
+        with monitor.process(*words, umask=0o022) as process:
+            assert ID not in process.stdout.read()
+        assert process.returncode == 0
+    assert {stat.S_IMODE(path.stat().st_mode) for path in own_files(monitor)} == {0o600}
+    assert holding(monitor, "Secret") == []
+    assert not [name for name in holding(monitor, "Zq7Xw9") if name.endswith(".html")]
+
+
+def test_small_group_is_withheld_and_cannot_be_had_by_subtraction(monitor):
+    monitor.configure(drift={"reference_periods": 1}, features={"gender": "category"})
+    rows = cohort(JAN, "male", 1213, 100, "yes") + cohort(JAN, "female", 1114, 500, "no")
+    rows += cohort("2024-12-15", "male", 1000, 90) + cohort("2024-12-15", "female", 1000, 90)
+    monitor.write("reg.csv", rows + cohort(JAN, "Quoigender", 7, 7, "yes"))
+    monitor.run()
+    assert monitor.row("counts", group="Quoigender")["n"] == "7"
+    assert "fewer than 10 people are withheld" in monitor.text()
+    assert "about 2,210" in monitor.text()
+    for page in monitor.pages():
+        html = page.read_text("utf-8")
+        if page.name == "drift.html":
+            html = "".join(re.findall(r'"(?:x|y|count)": ?\[[^]]*]', html))
+            assert "1210" in html.replace(",", " ").replace("[", " ").replace("]", " ").split()
+        assert "quoigender" not in html.lower()
+        assert not re.search(r"\b(1,?213|1,?114|1,?121|2,?213|2,?114|2,?334|4,?334)\b", html), page
+
+
+def test_export_never_overwrites_an_input_or_the_store(monitor):
+    monitor.write("reg.csv", cohort(JAN, "male", 2, 1))
+    monitor.run()
+    for name in ("inbox/reg.csv", "fairwatch.duckdb"):
+        monitor.call("export", "counts", "-o", monitor.folder / name, status=2)
+    assert monitor.row("counts", group="all")["n"] == "2"

@@ -1,0 +1,87 @@
+import random
+from datetime import date, timedelta
+
+import pytest
+from dateutil.relativedelta import relativedelta
+
+from tests.monitor import BASIC
+
+PEOPLE = ("id", "day", "gender", "score", "who")
+SPELLS = ("who", "from", "to", "type")
+
+
+@pytest.fixture
+def monitor(monitor):
+    monitor.configure(
+        registrations=BASIC["registrations"] | {"person": "who"},
+        outcomes={"horizon": "7 months"},
+        spells={"path": "inbox/spells*", "person": "who", "start": "from", "end": "to"}
+        | {"kind": "type", "exclude": ["subsidised"]},
+    )
+    return monitor
+
+
+def outcome(monitor, spells, reach="2024-09-01"):
+    monitor.write("reg.csv", [("r", "2024-01-01", "male", 0.9, "p")], PEOPLE)
+    rows = [("p", *spell) for spell in spells] + [("someone else", reach, "", "job")]
+    monitor.write("spells.csv", rows, SPELLS)
+    monitor.run("2024-10-01")
+    row = monitor.row("counts", group="all")
+    return {("1", "0"): "yes", ("0", "1"): "no", ("0", "0"): "unknown"}[row["tp"], row["fp"]]
+
+
+@pytest.mark.parametrize(
+    ("spells", "reach", "expected"),
+    [
+        ([("2024-02-01", "2024-04-30", "job")], "2024-09-01", "yes"),  # 29 + 31 + 30 days
+        ([("2024-02-01", "2024-04-29", "job")], "2024-09-01", "no"),
+        (
+            [("2024-02-01", "2024-03-31", "job"), ("2024-03-01", "2024-04-29", "job")],
+            "2024-09-01",
+            "no",
+        ),
+        ([("2024-02-01", "2024-12-31", "Subsidised")], "2024-09-01", "no"),
+        ([("2024-05-03", "", "job")], "2024-09-01", "yes"),
+        ([("2024-05-04", "", "job")], "2024-09-01", "no"),
+        ([("2024-05-03", "", "job")], "2024-07-30", "unknown"),
+        ([], "2024-07-31", "no"),
+        ([], "2024-07-30", "unknown"),
+    ],
+)
+def test_ninety_days_within_seven_months(monitor, spells, reach, expected):
+    assert outcome(monitor, spells, reach) == expected
+
+
+def test_an_open_spell_that_is_later_closed_is_corrected(monitor):
+    assert outcome(monitor, [("2024-02-01", "", "job")]) == "yes"
+    assert outcome(monitor, [("2024-02-01", "2024-02-10", "job")]) == "no"
+
+
+def test_no_spell_becomes_no_when_the_feed_moves_on(monitor):
+    assert outcome(monitor, [], reach="2024-07-01") == "unknown"
+    assert outcome(monitor, [], reach="2024-08-01") == "no"
+
+
+@pytest.mark.parametrize(("months", "needed"), [(7, 90), (24, 180)])
+def test_agrees_with_counting_days_one_by_one(monitor, months, needed):
+    rng, start = random.Random(months), date(2020, 1, 1)
+    people = [(i, start + timedelta(rng.randrange(700)), "male", 0.9, i % 80) for i in range(200)]
+    spells = {}
+    for _ in range(400):
+        first = start + timedelta(rng.randrange(-100, 1500))
+        spells[rng.randrange(80), first] = first + timedelta(rng.randrange(130))
+    monitor.configure(outcomes={"horizon": f"{months} months", "days_employed": needed})
+    monitor.write("reg.csv", people, PEOPLE)
+    rows = [(*key, last, "job") for key, last in spells.items()]
+    monitor.write("spells.csv", [*rows, ("x", "2024-12-31", "", "job")], SPELLS)
+    monitor.run("2025-01-01")
+
+    def worked(day, person):
+        window = range(day.toordinal(), (day + relativedelta(months=months)).toordinal())
+        own = [(a.toordinal(), b.toordinal()) for (p, a), b in spells.items() if p == person]
+        return sum(any(a <= n <= b for a, b in own) for n in window)
+
+    expected = sum(worked(day, person) >= needed for _, day, _, _, person in people)
+    row = monitor.row("counts", group="all")
+    assert 20 < expected < 180
+    assert (int(row["tp"]), int(row["fp"])) == (expected, 200 - expected)

@@ -1,0 +1,97 @@
+"""Crashes, full disks and format versions."""
+
+import resource
+import signal
+
+import duckdb
+import pytest
+
+from benchmarks import kills
+from fairwatch.storage import migrate
+from tests.monitor import cohort, daily
+
+
+def test_killed_runs_recover_exactly(tmp_path):
+    _, used = kills.prepare(tmp_path, 20_000)
+    assert kills.recoveries(used, 4) == [True] * 4
+
+
+@pytest.mark.parametrize("room", [5_000, 40_000, 300_000])
+def test_full_disk_fails_clearly_and_the_next_run_finishes(monitor, another, room):
+    def fill_the_disk():
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
+
+    undisturbed = another()
+    for own in (monitor, undisturbed):
+        own.write("reg1.csv", daily("2024-12-01", [0.2] * 31))
+        own.run()
+        own.write("reg2.csv", daily("2024-12-20", [0.1] * 43, seed=1))
+    undisturbed.run()
+    words = ("run", "--direct", "--as-of", "2025-02-01")
+    with monitor.process(*words, preexec_fn=fill_the_disk) as process:
+        said = process.stdout.read()
+    assert process.returncode == 1
+    assert "File too large" in said
+    assert "Traceback" not in said
+    monitor.run()
+    assert monitor.figures() == undisturbed.figures()
+
+
+@pytest.fixture
+def stored(monitor):
+    monitor.write("reg.csv", cohort("2025-01-15", "male", 12, 3))
+    monitor.run()
+    return monitor
+
+
+def with_migration(monkeypatch, tmp_path, sql):
+    (tmp_path / "next.sql").write_text(sql)
+    monkeypatch.setattr(migrate, "MIGRATIONS", [*migrate.MIGRATIONS, tmp_path / "next.sql"])
+
+
+def test_migration_backs_up_first_and_an_older_fairwatch_refuses_the_result(
+    stored, monkeypatch, tmp_path
+):
+    before, current = stored.figures(), len(migrate.MIGRATIONS)
+    with_migration(monkeypatch, tmp_path, "ALTER TABLE days ADD COLUMN note VARCHAR")
+    assert stored.figures() == before
+    monkeypatch.undo()
+    assert "Upgrade fairwatch" in stored.call("status", status=1).output
+    backup = stored.folder / f".fairwatch/backups/format-{current}.duckdb"
+    backup.replace(stored.folder / "fairwatch.duckdb")
+    assert stored.figures() == before
+
+
+def test_failed_migration_changes_nothing(stored, monkeypatch, tmp_path):
+    before = stored.figures()
+    with_migration(monkeypatch, tmp_path, "DELETE FROM counts; SELECT nonsense")
+    stored.call("status", status=1)
+    monkeypatch.undo()
+    assert stored.figures() == before
+
+
+def test_foreign_or_damaged_file_is_refused_and_left_alone(monitor):
+    path = monitor.folder / "fairwatch.duckdb"
+    with duckdb.connect(path) as connection:
+        connection.execute("CREATE TABLE mine (x INTEGER)")
+    assert "was not made by fairwatch" in monitor.run(status=1)
+    path.write_bytes(b"not a database" * 1000)
+    assert "restore it from a backup" in monitor.run(status=1)
+    assert path.read_bytes() == b"not a database" * 1000
+
+
+def test_runs_say_which_inputs_and_configuration_gave_a_figure(stored):
+    stored.run("2025-02-02")
+    stored.write("reg2.csv", cohort("2025-01-16", "male", 1, 1))
+    stored.run("2025-02-02")
+    stored.configure(period="week")
+    stored.run("2025-02-02")
+    runs = stored.export("runs")
+    inputs, configs = ([run[key] for run in runs] for key in ("input_digest", "config_digest"))
+    assert [inputs.index(own) for own in inputs] == [0, 0, 2, 2]
+    assert [configs.index(own) for own in configs] == [0, 0, 0, 3]
+    assert [(load["name"], load["run"]) for load in stored.export("loads")] == [
+        ("inbox/reg.csv", "1"),
+        ("inbox/reg2.csv", "3"),
+    ]

@@ -1,0 +1,125 @@
+"""Configuration errors, setting up, export formats and the docs' lists."""
+
+import json
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import msgspec
+import pytest
+from click.testing import CliRunner
+from pyarrow import parquet
+
+from fairwatch.cli import cli
+from fairwatch.cli.data import TABLES
+from fairwatch.config import schema
+from fairwatch.metrics import METRICS
+from fairwatch.pipeline.exports import EXPORTS
+from tests.monitor import BASIC, cohort, daily
+
+DOCS = Path(__file__).parents[2] / "docs"
+MODEL = BASIC["models"]["m"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"perod": "month"}, 'unknown key "perod" in the top level. Did you mean "period"?'),
+        ({"period": "monthly"}, 'period: "monthly" is not valid. Did you mean "month"?'),
+        ({"models": {"m": MODEL | {"treshold": 1}}}, '[models.m]. Did you mean "threshold"?'),
+        ({"models": {"m": {"kind": "amas"}}}, 'kind "amas" is unknown'),
+        ({"models": {"m": MODEL | {"threshold": None}}}, "needs either threshold"),
+        ({"models": {"m": MODEL | {"threshold": "0,5"}}}, "Expected a number, not '0,5'"),
+        ({"models": {"m": MODEL | {"live": False}}}, "limit no. 1: it covers no model"),
+        ({"models": {"m": {"kind": "logistic"}}}, "needs [training]"),
+        ({"outcomes": {"column": "outcome"}}, '[outcomes] needs the key "horizon"'),
+        ({"outcomes": {"column": "x", "horizon": "soon"}}, '"soon" is not a span'),
+        ({"limits": [{"metric": "di", "within": 0.2}]}, "Give min and max"),
+        ({"limits": [{"metric": "spd", "within": 10}]}, "Write 10 points as 0.10"),
+        ({"limits": [{"metric": "eod_fp", "within": 0.1}]}, 'Did you mean "eod_fpr"?'),
+        ({"groups": {"x": {"of": ["gender", "age"]}}}, '"gender" is unknown'),
+        ({"timezone": "Vienna"}, 'timezone "Vienna" is unknown'),
+        ({"schedule": "nightly"}, 'schedule "nightly"'),
+    ],
+)
+def test_wrong_configuration_names_the_place_and_the_remedy(monitor, settings, message):
+    monitor.configure(**settings)
+    assert message in monitor.run(status=2)
+    assert not (monitor.folder / "fairwatch.duckdb").exists()
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16"])
+def test_configuration_is_read_as_any_editor_saves_it(monitor, encoding):
+    monitor.configure(groups={"gender": {"reference": "Mödling"}})
+    path = monitor.folder / "fairwatch.toml"
+    path.write_bytes(path.read_text("utf-8").replace("\n", "\r\n").encode(encoding))
+    monitor.write("reg.csv", cohort("2025-01-15", " MÖDLING", 2, 1))
+    monitor.call("check")
+
+
+def test_misspelt_reference_is_an_error_that_lists_the_values(monitor):
+    monitor.write("reg.csv", cohort("2025-01-15", "F", 12, 1) + cohort("2025-01-15", "M", 11, 1))
+    message = 'reference "male" is not in column "gender" (found: F, M).'
+    assert message in monitor.call("check", status=2).output
+    assert not (monitor.folder / "fairwatch.duckdb").exists()
+    assert message in monitor.run(status=2)
+    monitor.configure(values={"gender": {"male": ["M"], "female": ["F"]}})
+    monitor.run()
+    assert monitor.row("counts", group="female")["n"] == "12"
+
+
+def test_only_check_and_rejects_quote_a_cell(monitor):
+    monitor.write("reg.csv", [("a", "2025-01-15", "male", "Secret", "")])
+    assert "Secret" in monitor.call("check").output
+    assert "Secret" not in monitor.run()
+    assert "Secret" in monitor.export("rejects")[0]["reason"]
+
+
+def test_init_writes_a_configuration_that_runs_and_never_overwrites(monitor, tmp_path):
+    monitor.write("reg.csv", daily("2025-01-01", [0.2] * 10, n=20))
+    for name, words in (("amas", ()), ("own", ("--from", monitor.folder / "inbox/reg.csv"))):
+        monitor.call("init", tmp_path / name, *words)
+        monitor.call("init", tmp_path / name, status=2)
+        done = CliRunner().invoke(cli, ["run", "--direct", "-w", str(tmp_path / name)])
+        assert done.exit_code == 0, done.output
+    assert "400 new or changed registrations" in done.output
+
+
+@pytest.mark.parametrize("rows", [[], daily("2025-01-01", [0.2] * 40, n=10)], ids=["empty", "full"])
+def test_every_export_has_the_same_table_in_every_format(monitor, tmp_path, rows):
+    monitor.configure(outcomes={"column": "outcome", "horizon": "10 days"})
+    monitor.write("reg.csv", rows)
+    monitor.run("2025-02-10")
+    assert set(TABLES) == set(EXPORTS)
+    for what in TABLES:
+        lines = monitor.call("export", what).stdout.splitlines()
+        monitor.call("export", what, "-o", tmp_path / "out.parquet")
+        table = parquet.read_table(tmp_path / "out.parquet")
+        records = json.loads(monitor.call("export", what, "--format", "json").stdout)
+        assert lines[0].split(",") == table.column_names
+        assert len(lines) - 1 == len(table) == len(records)
+        assert records == json.loads(msgspec.json.encode(table.to_pylist()))
+
+
+def test_status_alerts_and_a_repeated_night_import_nothing_heavy(monitor):
+    monitor.write("reg.csv", cohort("2025-01-31", "male", 12, 3, "no"))
+    monitor.run()
+    for words in ("--help", "status", "alerts", "run --direct --as-of 2025-02-01"):
+        command = [sys.executable, "-X", "importtime", "-m", "fairwatch", *words.split()]
+        done = subprocess.run(command, cwd=monitor.folder, capture_output=True, text=True)
+        assert done.returncode == 0
+        assert not re.findall(r"\| +(pandas|scipy|sklearn|prefect|evidently)\n", done.stderr), words
+
+
+def test_docs_list_every_command_export_metric_and_key():
+    commands, metrics, settings = (
+        (DOCS / f"{name}.md").read_text("utf-8")
+        for name in ("commands", "metrics", "configuration")
+    )
+    assert [n for n in (*cli.commands, *TABLES) if not re.search(rf"`{n}\b", commands)] == []
+    assert [own.name for own in METRICS.values() if own.meaning not in metrics] == []
+    tables = [own for own in vars(schema).values() if isinstance(own, type(schema.Table))]
+    keys = {field.encode_name for table in tables for field in msgspec.structs.fields(table)}
+    settings += (DOCS / "models.md").read_text("utf-8")
+    assert sorted(key for key in keys if not re.search(rf"[`\[]{key}\b", settings)) == []

@@ -1,0 +1,18 @@
+import os
+
+import pytest
+
+from tests.monitor import Monitor
+
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+
+@pytest.fixture
+def monitor(tmp_path):
+    return Monitor(tmp_path / "workspace")
+
+
+@pytest.fixture
+def another(tmp_path_factory):
+    """Makes further workspaces."""
+    return lambda **settings: Monitor(tmp_path_factory.mktemp("workspace"), **settings)
