@@ -27,7 +27,7 @@ from fairwatch.pipeline.nightly import run_night
 from fairwatch.pipeline.steps import directly
 from fairwatch.pipeline.summary import Summary
 
-RETRY_DELAYS = [2.0, 10.0]
+RETRY_DELAYS = [2.0, 5.0]
 
 log = logging.getLogger(__name__)
 _endings: ContextVar[list[Summary | FairwatchError]] = ContextVar("endings")

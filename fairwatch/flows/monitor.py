@@ -26,13 +26,14 @@ from fairwatch.flows.times import next_runs, shown
 Tell = Callable[[str, str], None]
 """Shows a label and a line of text."""
 
-TAG = "fairwatch-serve"
 _UNFINISHED = [StateType.PENDING, StateType.RUNNING, StateType.CANCELLING]
 
 
 class Monitor:
-    def __init__(self, workspace: Workspace, client: SyncPrefectClient, tell: Tell) -> None:
-        self.workspace, self._client, self._tell = workspace, client, tell
+    def __init__(
+        self, workspace: Workspace, client: SyncPrefectClient, tag: str, tell: Tell
+    ) -> None:
+        self.workspace, self._client, self._tag, self._tell = workspace, client, tag, tell
         self.deployments: dict[UUID, str] = {}
         """The name in `FLOWS` of each."""
         self._registered: tuple[str, ...] = ()
@@ -123,7 +124,7 @@ class Monitor:
             schedules=[schedule] if name == "nightly" else None,
             paused=False,
             parameters={"workspace": str(self.workspace.root)},
-            tags=[TAG, self._name],
+            tags=[self._tag, self._name],
             entrypoint_type=EntrypointType.MODULE_PATH,
         )
         id = deployment.apply()

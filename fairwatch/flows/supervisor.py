@@ -18,7 +18,7 @@ from prefect.client.schemas import filters
 from fairwatch.config import Workspace, load_workspace
 from fairwatch.errors import safe_description
 from fairwatch.flows import connection
-from fairwatch.flows.monitor import TAG, Monitor, Tell
+from fairwatch.flows.monitor import Monitor, Tell
 from fairwatch.flows.server import OwnServer
 from fairwatch.flows.settings import Api
 
@@ -38,6 +38,8 @@ class Supervisor:
     ) -> None:
         self._folders, self._api, self._own = folders, api, own
         self._claim, self._tell = claim, tell
+        # Others may use this server too, and their deployments are not for it to clear away.
+        self._tag = "fairwatch-local" if own else "fairwatch"
         self._client = get_client(sync_client=True)
         self._monitors: dict[Path, Monitor] = {}
         self._faults: dict[object, str] = {}
@@ -96,13 +98,13 @@ class Supervisor:
         workspace = load_workspace(folder)
         if folder not in self._monitors:
             self._claim(workspace)
-            self._monitors[folder] = Monitor(workspace, self._client, self._tell)
+            self._monitors[folder] = Monitor(workspace, self._client, self._tag, self._tell)
         self._monitors[folder].workspace = workspace
         self._monitors[folder].register()
 
     def _check_deployments(self) -> None:
         """Make deleted ones again, and clear its own server of those that nobody serves."""
-        tagged = filters.DeploymentFilter(tags=filters.DeploymentFilterTags(all_=[TAG]))
+        tagged = filters.DeploymentFilter(tags=filters.DeploymentFilterTags(all_=[self._tag]))
         served = {id for monitor in self._monitors.values() for id in monitor.deployments}
         mine = filters.DeploymentFilter(id=filters.DeploymentFilterId(any_=list(served)))
         found = {own.id for own in self._client.read_deployments(deployment_filter=mine)}

@@ -1,4 +1,5 @@
 import os
+from contextlib import closing
 
 import pytest
 
@@ -6,17 +7,18 @@ from tests.flows.processes import Processes
 from tests.notify.servers import web_server
 
 
-@pytest.fixture(autouse=True)
-def no_other_server(monkeypatch):
-    for name in [name for name in os.environ if name.startswith("PREFECT_")]:
-        monkeypatch.delenv(name)
+@pytest.fixture(autouse=True, scope="module")
+def no_other_server():
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.startswith("PREFECT_")]:
+            patch.delenv(name)
+        yield
 
 
 @pytest.fixture
 def processes(tmp_path):
-    started = Processes(tmp_path / "logs")
-    yield started
-    started.stop()
+    with closing(Processes(tmp_path / "logs")) as started:
+        yield started
 
 
 @pytest.fixture

@@ -68,7 +68,7 @@ class Processes:
         process.says("UI  ")
         return process, Api(port, (folders[0] / ".fairwatch/prefect/login").read_text().strip())
 
-    def stop(self):
+    def close(self):
         for process in reversed(self._started):
             if process.poll() is None:
                 os.killpg(process.pid, signal.SIGTERM)

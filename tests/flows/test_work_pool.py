@@ -41,6 +41,6 @@ def test_two_workers_run_three_workspaces_from_the_shipped_file(tmp_path, proces
         runs = [api.start(api.deployment(folder, "nightly")) for folder in folders]
         assert [api.ending(run)["type"] for run in runs] == ["COMPLETED"] * 3
         assert all("submitting flow run" in worker.output for worker in workers)
-        processes.stop()
+        processes.close()
     assert all((folder / "reports/index.html").exists() for folder in folders)
     assert len(web.posts) == 3

@@ -1,0 +1,93 @@
+"""Stopping `fairwatch serve`, killing it, and starting it again."""
+
+import os
+import signal
+import sqlite3
+import subprocess
+
+from fairwatch.storage.lock import exclusive
+from tests.flows.processes import ONE_AT_A_TIME, fairwatch, is_listening, until
+from tests.flows.workspaces import days_ago, filled
+from tests.notify.workspaces import FAIRWATCH
+
+pytestmark = ONE_AT_A_TIME
+
+
+def children(process):
+    listed = subprocess.run(["pgrep", "-P", str(process.pid)], capture_output=True, text=True)
+    return [int(pid) for pid in listed.stdout.split()]
+
+
+def test_restart_after_a_kill_and_three_missed_nights_catches_up_once(tmp_path, processes):
+    folder = filled(tmp_path / "vienna")
+    serve, api = processes.serve(folder)
+    serve.says("Completed vienna")
+    nightly = api.deployment(folder, "nightly")
+    with exclusive(folder / ".fairwatch", "export"):  # Holds the next run in mid-flight.
+        killed = api.start(nightly)
+        until(lambda: api.state(killed)["type"] == "RUNNING")
+        missed = [
+            api.start(
+                nightly,
+                state={"type": "SCHEDULED", "state_details": {"scheduled_time": str(days_ago(n))}},
+            )
+            for n in (3, 2, 1)
+        ]
+        serve.kill()
+        serve.wait()
+        serve, again = processes.serve(folder, port=api.port)
+    assert again.login == api.login
+    serve.says("Completed vienna")
+    assert api.state(killed)["type"] == "CRASHED"
+    assert [api.ending(run)["name"] for run in missed] == ["Skipped", "Skipped", "Completed"]
+    assert len(fairwatch("export", "runs", "-w", folder).stdout.splitlines()) == 1 + 2
+
+    (server,) = children(serve)
+    os.kill(server, signal.SIGKILL)
+    serve.says("Starting it again")
+    assert api.ending(api.start(nightly))["type"] == "COMPLETED"
+    serve.send_signal(signal.SIGINT)
+    assert serve.wait(60) == 0
+    assert "Traceback" not in serve.output
+
+
+def test_restart_makes_up_for_a_night_that_prefect_holds_no_run_for(tmp_path, processes):
+    folder = filled(tmp_path / "vienna")
+    with exclusive(folder / ".fairwatch", "export"):
+        serve, api = processes.serve(folder)
+        serve.says("the first run is now")
+        (first,) = until(lambda: [r for r in api.all("flow_runs") if r["state_type"] == "RUNNING"])
+        api.call("POST", f"/flow_runs/{first['id']}/set_state", {"state": {"type": "CANCELLING"}})
+        serve.says("Cancelled vienna")
+    old = api.start(api.deployment(folder, "nightly"), state={"type": "RUNNING", "name": "Running"})
+    api.call("POST", f"/flow_runs/{old}/set_state", {"state": {"type": "COMPLETED"}})
+    serve.terminate()
+    serve.wait(60)
+    with sqlite3.connect(folder / ".fairwatch/prefect/prefect.db") as database:
+        database.execute("UPDATE flow_run SET start_time = datetime(start_time, '-3 days')")
+    serve, api = processes.serve(folder)
+    serve.says("a scheduled run was missed")
+    serve.says("Completed vienna")
+    assert len(fairwatch("export", "runs", "-w", folder).stdout.splitlines()) == 1 + 1
+
+
+def test_serve_uses_a_named_server_which_keeps_its_deployments(tmp_path, processes):
+    folder, dropped, guest = (filled(tmp_path / name) for name in ("vienna", "linz", "graz"))
+    host, api = processes.serve(folder, dropped)
+    named = {"PREFECT_API_URL": api.url, "PREFECT_API_AUTH_STRING": api.login}
+    serve = processes.start(*FAIRWATCH, "serve", guest, env=os.environ | named)
+    serve.says("Completed graz")
+    assert not (guest / ".fairwatch/prefect/prefect.db").exists()
+    host.says("linz: next at")
+    for process in (serve, host):
+        process.terminate()
+        assert process.wait(60) == 0
+    assert not is_listening(api.port)
+
+    host, api = processes.serve(folder)
+
+    def served():
+        return {own["parameters"]["workspace"] for own in api.all("deployments")}
+
+    until(lambda: str(dropped) not in served())
+    assert served() == {str(folder), str(guest)}
