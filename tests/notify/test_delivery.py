@@ -7,7 +7,6 @@ import pytest
 from click.testing import CliRunner
 
 from fairwatch.cli import cli
-from fairwatch.errors import ConfigError
 from tests.notify.servers import free_port
 from tests.notify.workspaces import FAIRWATCH, add_days, channel, configure
 
@@ -155,5 +154,6 @@ def test_heartbeat_follows_only_good_runs(monitor, web):
 
 def test_two_channels_cannot_share_a_name(monitor, web, mailbox):
     configure(monitor.folder, channel(web.url, name="desk") + channel(mailbox.url, name="desk"))
-    with pytest.raises(ConfigError, match="same name"):
-        monitor.command("alerts", "test")
+    result = monitor.command("alerts", "test")
+    assert result.exit_code == 2
+    assert "same name" in result.output
