@@ -47,8 +47,8 @@ def fairness(week: pd.DataFrame, has_outcomes: bool):
 
 
 def dataset(rows: pd.DataFrame) -> Dataset:
-    definition = DataDefinition(categorical_columns=FEATURES, numerical_columns=SCORES)
-    return Dataset.from_pandas(rows[FEATURES + SCORES], data_definition=definition)
+    definition = DataDefinition(categorical_columns=FEATURES)
+    return Dataset.from_pandas(rows[FEATURES], data_definition=definition)
 
 
 def main(workspace: str, as_of: str, out: str) -> None:

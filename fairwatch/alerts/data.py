@@ -52,7 +52,7 @@ def data_alerts(history: History, references: Mapping[str, Reference]) -> Iterat
 
 
 def usual_volume(history: History) -> Floats:
-    """The median of the six periods before each; for days, of the same weekday. NaN before three."""
+    """The median of up to six earlier periods, or same weekdays. NaN until there are three."""
     step = 7 if history.period == "day" else 1
     people = np.concat([np.full(_USUAL_PERIODS * step, np.nan), history.people()[:, 0]])
     earlier = np.sort(

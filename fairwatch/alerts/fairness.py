@@ -1,6 +1,6 @@
 """Limits to alerts: a watch when a period lies outside, a breach when the evidence says so.
 
-Every date depends only on data up to that date, so one run over a year finds what nightly runs would.
+No date depends on later data, so one run over a year finds what nightly runs would.
 """
 
 from collections.abc import Callable, Iterator, Sequence

@@ -31,7 +31,7 @@ def column_split(feature: str) -> str:
 
 
 def banded(numbers: Floats, edges: Sequence[float]) -> Categories:
-    """Band i holds the numbers from `edges[i - 1]` up to `edges[i]`. Its label is i, in 2 digits."""
+    """Band i holds the numbers from `edges[i - 1]` up to `edges[i]`. Its label is i."""
     codes = np.ones(len(numbers), np.int8)
     for edge in edges:  # Far quicker than a binary search, for so few edges.
         codes += numbers >= edge

@@ -1,5 +1,6 @@
 """All stored counts as arrays over periods, and every metric from them."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Sequence
 from datetime import date
 from functools import cache, cached_property
@@ -20,7 +21,7 @@ from fairwatch.analysis.ranking import weighted_auc
 from fairwatch.config import Workspace
 from fairwatch.errors import ConfigError
 from fairwatch.labels import EVERYONE, MISSING, OBSERVED
-from fairwatch.metrics import METRICS, Metric
+from fairwatch.metrics import METRICS
 from fairwatch.people import Bools, Days, Floats
 from fairwatch.periods import DAY, Period, last_day
 
@@ -62,7 +63,7 @@ class History:
         self.due: Bools = self.complete & np.array([end <= due for end in self.ends], bool)
         self.groups: dict[str, tuple[str, ...]] = {}
         self.attributes = [EVERYONE, *workspace.attributes]
-        self._read = read
+        self._read_all_models = cache(read)
         self._counts: dict[str, Counts] = {}
         references = {name: spec.reference for name, spec in workspace.attributes.items()}
         for attribute, reference in {EVERYONE: EVERYONE, **references}.items():
@@ -74,7 +75,7 @@ class History:
             )
         self.split = cache(self._split)
         self.daily = cache(self._daily)
-        self._by_period = cache(self._measure)
+        self._measured = cache(self._measure)
         self._whole_auc = cache(self._auc_from_sketches)
 
     def counts(self, model: str, attribute: str = EVERYONE, span: slice | None = None) -> Counts:
@@ -87,9 +88,7 @@ class History:
         self, model: str, attribute: str, metric: str, span: slice | None = None
     ) -> Measured:
         """For a comparison, the reference's own entry means nothing."""
-        if span is None:
-            return self._by_period(model, attribute, metric)
-        return self._measure(model, attribute, metric, span)
+        return self._measured(model, attribute, metric, span and (span.start, span.stop))
 
     def notes(
         self, model: str, attribute: str, metric: str, span: slice | None = None
@@ -112,15 +111,19 @@ class History:
 
     def span(self, first: date, last: date) -> slice:
         """The periods that overlap these days."""
-        ends, starts = (np.array(days, "datetime64[D]") for days in (self.ends, self.starts))
-        begin = int(np.searchsorted(ends, np.datetime64(first)))
-        return slice(begin, max(begin, int(np.searchsorted(starts, np.datetime64(last), "right"))))
+        begin = bisect_left(self.ends, first)
+        return slice(begin, max(begin, bisect_right(self.starts, last)))
 
     @cached_property
     def days(self) -> Days:
         """The days that hold registrations."""
         table = self._read("counts", model=OBSERVED, attribute=EVERYONE)
         return np.sort(table["day"].to_numpy())
+
+    def _read(self, table: str, *, model: str, **where: str) -> pa.Table:
+        """A query costs about the same for all models as for one."""
+        rows = self._read_all_models(table, **where)
+        return rows.filter(pc.equal(rows["model"], model))
 
     def _daily(self, model: str, attribute: str) -> Counts:
         """[day, group, cell], over `days`."""
@@ -137,9 +140,9 @@ class History:
         )
 
     def _measure(
-        self, model: str, attribute: str, name: str, span: slice | None = None
+        self, model: str, attribute: str, name: str, ends: tuple[int, int] | None
     ) -> Measured:
-        metric: Metric = METRICS[name]
+        metric, span = METRICS[name], slice(*ends) if ends else None
         counts = self.counts(model, attribute, span)
         if metric.form == "stratified":
             strata = _pooled(self.split(STRATUM, model, attribute).counts, span)

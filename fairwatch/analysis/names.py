@@ -8,7 +8,7 @@ from fairwatch.labels import fold
 
 class Names:
     def __init__(self, workspace: Workspace, spelled: Iterable[tuple[str, str, int]]) -> None:
-        """`spelled` holds (folded column, text, uses). The configured or commonest spelling wins."""
+        """`spelled` holds (folded column, text, uses). The configured or commonest one wins."""
         self._attributes = workspace.attributes
         self._names = {
             (column, fold(text)): " ".join(text.split())
@@ -24,6 +24,9 @@ class Names:
 
     def conditions(self, conditions: Iterable[tuple[str, str]]) -> str:
         return " & ".join(f"{column} = {self.value(column, label)}" for column, label in conditions)
+
+    def reference(self, attribute: str) -> str:
+        return self.group(attribute, self._attributes[attribute].reference)
 
     def group(self, attribute: str, label: str) -> str:
         if attribute not in self._attributes:

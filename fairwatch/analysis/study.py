@@ -63,7 +63,7 @@ class Sweep:
 class Study:
     seed: int
     available: int
-    """People with a known outcome. A larger number than `train + test` means that it is a sample."""
+    """People with a known outcome. Where there are very many, `train` and `test` are a sample."""
     train: int
     test: int
     pairs: dict[tuple[str, str], str]

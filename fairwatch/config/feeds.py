@@ -32,6 +32,10 @@ class Field:
     def key(self) -> str:
         return f"{self.name}:{self.kind}"
 
+    @property
+    def has_role(self) -> bool:
+        return self.name in (ID, DAY, PERSON, END, REPORTED, OUTCOME, SPELL_KIND)
+
 
 @dataclass(frozen=True)
 class Feed:

@@ -123,5 +123,5 @@ def _uncovered(workspace: Workspace, values: dict[str, Counter[str]]) -> Iterato
             if others and spec.kind == "category" and spec.otherwise is None:
                 yield (
                     f"{model} has no coefficient for {name} = {', '.join(others[:6])}, and leaves "
-                    f"those people unscored. If these are your own codes, map them in [values.{name}]."
+                    f"those people unscored. Your own codes can be mapped in [values.{name}]."
                 )

@@ -118,9 +118,8 @@ class Briefing:
         notes = []
         if self.waiting:
             due = day_name(max(self.waiting.values()))
-            notes.append(
-                f"Waiting for the training span's outcomes, due {due}: {listed(list(self.waiting))}."
-            )
+            names = listed(list(self.waiting))
+            notes.append(f"Waiting for the training span's outcomes, due {due}: {names}.")
         if self.stale:
             notes.append(
                 f"The settings of {listed(list(self.stale))} changed after training. The stored "

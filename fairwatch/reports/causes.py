@@ -41,8 +41,7 @@ def explained(briefing: Briefing, why: Why) -> dict[str, Any] | None:
     if not gap or not gap.parts:
         return None
     names, metric = briefing.history.names, METRICS[why.metric]
-    reference = briefing.workspace.attributes[why.attribute].reference
-    group, reference = (names.group(why.attribute, label) for label in (why.group, reference))
+    group, reference = names.group(why.attribute, why.group), names.reference(why.attribute)
     what = f"gap in how often {metric.rates[0].who} are selected"
     top = gap.parts[0]
     text = f"For registrations from {days_name(why.days)}, the {what} is {points(gap.gap)} points. "
@@ -98,16 +97,12 @@ def _parts_grid(
 
 
 def flip_grid(briefing: Briefing, only: tuple[str, str, str] | None = None) -> Grid:
-    figures, names, attributes = (
-        briefing.figures,
-        briefing.history.names,
-        briefing.workspace.attributes,
-    )
+    figures, names = briefing.figures, briefing.history.names
     rows = [
         [
             Cell(
                 f"{flip.attribute}: {names.group(flip.attribute, flip.group)}",
-                f"as {names.group(flip.attribute, attributes[flip.attribute].reference)}, under {flip.model}",
+                f"as {names.reference(flip.attribute)}, under {flip.model}",
             ),
             *(Cell(figures.people(n, roughly=True)) for n in (flip.people, flip.gain, flip.lose)),
         ]
@@ -132,7 +127,8 @@ def _proxy_grid(briefing: Briefing) -> Grid:
                 continue
             typical = "–"
             if proxy.label and proxy.group_share is not None:
-                typical = f"{names.value(proxy.feature, proxy.label)}: {figures.percent(proxy.group_share)}"
+                typical = names.value(proxy.feature, proxy.label)
+                typical += f": {figures.percent(proxy.group_share)}"
                 if proxy.reference_share is not None:
                     typical += f" against {figures.percent(proxy.reference_share)}"
             strength = Cell(f"{proxy.auc:.2f}", picture=bar(proxy.auc - 0.5, (0, 0.5)))

@@ -150,7 +150,7 @@ def nice_ticks(low: float, high: float) -> list[float]:
 
 
 def _range(plot: Plot) -> tuple[float, float]:
-    """All values and limits, and most of the bands: one very wide band must not flatten the rest."""
+    """All values and limits, and most of the bands: a very wide one must not flatten all."""
     values = [end for end in (*plot.limits, plot.baseline) if end is not None]
     for series in plot.series:
         values += series.y[np.isfinite(series.y)].tolist()
@@ -178,9 +178,10 @@ def _series(x: Floats, y: _Scale, series: Series) -> Iterator[str]:
     band = None if series.low is None or series.high is None else (y(series.low), y(series.high))
     for run in np.split(known, np.flatnonzero(np.diff(known) > 1) + 1) if len(known) else ():
         if len(run) == 1:
+            (i,) = run
             if band:
-                yield f'<path class="whisker" d="M{x[run[0]]} {band[0][run[0]]}V{band[1][run[0]]}"/>'
-            yield f'<circle cx="{x[run[0]]}" cy="{middle[run[0]]}" r="3"/>'
+                yield f'<path class="whisker" d="M{x[i]} {band[0][i]}V{band[1][i]}"/>'
+            yield f'<circle cx="{x[i]}" cy="{middle[i]}" r="3"/>'
             continue
         if band:
             outline = f"{_path(x[run], band[0][run])} {_path(x[run], band[1][run], -1)}"

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from datetime import date
+from hashlib import sha256
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -42,6 +43,18 @@ def cards(briefing: Briefing) -> Iterator[Card]:
     for model in briefing.workspace.config.models:
         versions = [fitted for fitted in briefing.versions if fitted.name == model]
         yield from [Card(model, fitted) for fitted in versions] or [Card(model, None)]
+
+
+def card_basis(briefing: Briefing) -> str:
+    """Cards are made again when a period ends or its figures change, and not every night."""
+    history, content = briefing.history, sha256()
+    ended = history.complete if history.complete.any() else WHOLE
+    for model in history.models:
+        for attribute in history.attributes:
+            counts = history.counts(model, attribute)
+            content.update(counts[ended].reshape(-1, 3, 4).sum(axis=2).tobytes())
+            content.update(counts[history.due].tobytes())
+    return digest(content.hexdigest(), briefing.versions, briefing.cautions)
 
 
 def card_page(briefing: Briefing, card: Card) -> dict[str, Any]:
@@ -89,7 +102,7 @@ def table_grid(table: Table, figures: Figures) -> Grid:
 
 
 def _own_periods(briefing: Briefing, card: Card) -> tuple[slice, bool]:
-    """The periods that hold this version's decisions and no other's, and whether it is the latest."""
+    """The periods in which this version alone decided, and whether it is the latest."""
     history, own = briefing.history, card.fitted
     versions = [fitted for fitted in briefing.versions if fitted.name == card.model]
     if not own or len(versions) == 1:
@@ -141,7 +154,7 @@ def datasheet_page(briefing: Briefing) -> dict[str, Any]:
         else "Rows are kept until they are erased."
     )
     if briefing.kept_from > date.min:
-        kept += f" Counts before {day_name(briefing.kept_from)} stay as they were made, whatever settings change."
+        kept += f" Counts before {day_name(briefing.kept_from)} no longer follow any change."
     facts.append(("Retention", kept))
     stored = sorted({field.header for feed in briefing.workspace.feeds() for field in feed.fields})
     facts.append(("Columns stored", f"{', '.join(stored)}. No other column is kept."))

@@ -114,7 +114,8 @@ class FairnessStory:
                 own, other = map(
                     figures.percent, count(sides, rate.hits) / count(sides, rate.among)
                 )
-                yield f"Of {rate.who}, {own} in {self._group} {rate.what}, and {other} in {self._reference}."
+                yield f"Of {rate.who}, {own} in {self._group} {rate.what},"
+                yield f"and {other} in {self._reference}."
         value = figures.value(metric, self._found.value) if shown else "not shown"
         yield f"{metric.title} ({metric.name}: {metric.meaning}): {value}."
         yield f"The limit is {limit_text(metric, self._alert)}."
@@ -134,7 +135,8 @@ class FairnessStory:
             parts.append(
                 f"Of {self._figures.people(among[0])} {rate.who} in {self._group}, "
                 f"{'a handful' if few else self._figures.people(abs(excess), roughly=True)} "
-                f"{'more' if excess > 0 else 'fewer'} {rate.what} than at the rate of {self._reference}."
+                f"{'more' if excess > 0 else 'fewer'} {rate.what} "
+                f"than at the rate of {self._reference}."
             )
         return " ".join(parts)
 
@@ -147,7 +149,8 @@ class FairnessStory:
             )
         interval = ""
         if self._figures.is_shown(found):
-            interval = f" The 95% interval is {self._figures.interval(self._metric, found.low, found.high)}."
+            ends = self._figures.interval(self._metric, found.low, found.high)
+            interval = f" The 95% interval is {ends}."
         if alert.breached:
             chance = max(
                 limit.false_alarms

@@ -131,7 +131,7 @@ def _verdict(briefing: Briefing, unjudged: list[str]) -> Verdict:
         text = "Until that is put right, the absence of a fairness breach proves little."
         return Verdict("breach", "The data needs attention", text)
     if fairness:
-        text = f"A value was outside its limit for {whom(fairness)}. The evidence does not show a breach."
+        text = f"A value was outside its limit for {whom(fairness)}. That may be chance."
         return Verdict("watch", "No breach, but something to watch", text)
     if not briefing.workspace.config.limits:
         text = "Gaps are measured below, but nothing is judged. Add [[limits]] to fairwatch.toml."
@@ -163,7 +163,7 @@ def _unjudged(briefing: Briefing) -> list[str]:
             for model, attribute, group in covered(history, limit)
         ):
             latest = briefing.span_name(slice(periods[-1], periods[-1] + 1))
-            why = f"in {latest} it cannot be computed for any group of {briefing.figures.min_size} or more"
+            why = f"in {latest} it cannot be computed for any group large enough to show"
         else:
             continue
         notes.append(

@@ -28,18 +28,19 @@ def write_site(
     """
     history, workspace = briefing.history, briefing.workspace
     pages, bases = Pages(workspace, history.as_of, briefing.figures), {}
+
+    def is_stale(page: str, *made_from: object) -> bool:
+        bases[page] = digest(__version__, workspace.digest, briefing.figures.rounded, made_from)
+        return written.get(page) != bases[page] or not (workspace.reports / page).exists()
+
     for alert in briefing.alerts:
         events, why = briefing.events.get(alert.id), briefing.findings.alerts.get(alert.id)
-        bases[alert.page] = digest(
-            __version__, workspace.digest, briefing.figures.rounded, alert, events, why
-        )
-        settled = alert.resolved and written.get(alert.page) == bases[alert.page]
-        if not (settled and (workspace.reports / alert.page).exists()):
+        if is_stale(alert.page, alert, events, why) or not alert.resolved:
             pages.write(alert.page, "alert.html", alert_page(briefing, alert))
-    cards = list(documents.cards(briefing))
+    cards, card_basis = list(documents.cards(briefing)), documents.card_basis(briefing)
     for card in cards:
-        bases[card.page] = ""
-        pages.write(card.page, "card.html", documents.card_page(briefing, card))
+        if is_stale(card.page, card_basis):
+            pages.write(card.page, "card.html", documents.card_page(briefing, card))
     for name in written.keys() - bases.keys():
         (workspace.reports / name).unlink(missing_ok=True)
     latest = history.starts[-1] if history.starts else history.as_of

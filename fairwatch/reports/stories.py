@@ -33,7 +33,7 @@ _WHY_IT_MATTERS = {
     "take it out of the inbox; `fairwatch check` shows the details.",
     REJECTS: "Rejected rows and cells are missing from the figures. `fairwatch export rejects` "
     "lists each with its reason.",
-    FAILED: "The figures may be out of date. Each run tries again; `fairwatch status` shows the last.",
+    FAILED: "The figures may be out of date. The next run tries again.",
     VOLUME: "Part of the feed may be missing, and the people who remain may not be typical.",
     UNSCORED: "People without a score are missing from every fairness figure. The report's data "
     "section gives the reasons.",
@@ -76,7 +76,8 @@ class Storyteller:
         elif alert.metric == VOLUME:
             got, usual = history.people(span=span)[0], np.nansum(usual_volume(history)[span])
             yield "Far fewer registrations arrived than usual"
-            yield f"There were {figures.people(got)}, where {figures.people(usual, roughly=True)} are usual."
+            expected = figures.people(usual, roughly=True)
+            yield f"There were {figures.people(got)}, where {expected} are usual."
         elif alert.metric == UNSCORED:
             counts = history.counts(alert.model, span=span)[0]
             part = figures.share(count(counts, cells.NOT_SCORED), counts.sum()).text
@@ -95,7 +96,7 @@ class Storyteller:
             drift = self._drifts[alert.attribute]
             yield f"The {'scores' if drift.kind == 'score' else 'mix'} of {drift.source} shifted"
             yield (
-                f"{largest_move(drift, span, figures)} The distance from the reference span reached "
+                f"{largest_move(drift, span, figures)} The distance from the reference reached "
                 f"{np.nanmax(drift.distance[span]):.2f}, where 0 means no change; that is beyond "
                 f"chance and beyond the mark of {history.workspace.config.drift.min_distance:g}."
             ).strip()

@@ -38,15 +38,10 @@ def mark_counted(store: Store, bases: Mapping[Block, str]) -> None:
     store.append("blocks", [{"day": a, "last": b, "basis": c} for (a, b), c in bases.items()])
 
 
-def read(store: Store, table: str, **where: str | list[str]) -> "pa.Table":
-    """A table's rows whose named columns hold the given value, or one of the given values."""
-    conditions = [
-        f"{quote(column)} {'IN' if isinstance(value, list) else '='} ?"
-        for column, value in where.items()
-    ]
-    return store.table(
-        f"FROM {table} WHERE {' AND '.join(conditions) or 'true'}", list(where.values())
-    )
+def read(store: Store, table: str, **where: str) -> "pa.Table":
+    """A table's rows whose named columns hold the given values."""
+    conditions = " AND ".join(f"{quote(column)} = ?" for column in where)
+    return store.table(f"FROM {table} WHERE {conditions}", list(where.values()))
 
 
 def by_period(store: Store, period: str) -> "pa.Table":

@@ -16,7 +16,8 @@ class Day(NamedTuple):
 _DAYS_OF = {
     "registrations": "SELECT DISTINCT day FROM {changed}",
     "outcomes": """
-        SELECT DISTINCT day FROM registrations WHERE current AND id IN (SELECT id FROM {changed})""",
+        SELECT DISTINCT day FROM registrations
+        WHERE current AND id IN (SELECT id FROM {changed})""",
     "spells": """
         SELECT DISTINCT day FROM registrations
         WHERE current AND (person IN (SELECT person FROM {changed})

@@ -74,7 +74,8 @@ def erase(store: Store, traces: Traces) -> int:
                 [role, salt, list(values)],
             )
         store.execute(
-            f"CREATE OR REPLACE TEMP TABLE erased AS FROM registrations WHERE {by_id} OR {by_person}",
+            f"CREATE OR REPLACE TEMP TABLE erased AS FROM registrations "
+            f"WHERE {by_id} OR {by_person}",
             keys,
         )
         store.execute("DELETE FROM registrations WHERE row IN (SELECT row FROM erased)")
@@ -87,13 +88,19 @@ def erase(store: Store, traces: Traces) -> int:
             keys,
         )
         days.touch(store, "registrations", "erased")
-        _drop_unused_texts(store)
+        vocabulary = Vocabulary(store)
+        drop_unused_texts(store, vocabulary)
+        vocabulary.save()
         store.remember("holds_deleted", True)
     return store.value("SELECT count(DISTINCT id) FROM erased")
 
 
-def keep_out(store: Store, feed: Feed) -> None:
-    """Remove from the staged rows whoever was erased, and what is past the retention span."""
+def keep_out(store: Store, feed: Feed) -> int:
+    """Remove from the staged rows whoever was erased, and what is past the retention span.
+
+    Returns how many rows of erased people there were. They are left in `erased`.
+    """
+    returned = 0
     if salt := store.recall("salt", str, ""):
         barred = "sha256($salt || {column}) IN (SELECT hash FROM forgotten WHERE role = '{role}')"
         own = "person" if feed.name == "spells" else "id"
@@ -102,23 +109,27 @@ def keep_out(store: Store, feed: Feed) -> None:
         if roles == {
             "id",
             "person",
-        }:  # A new registration of an erased person bars its outcome too.
+        }:  # An erased person's new registration bars its outcome too.
             store.execute(
                 f"INSERT INTO forgotten SELECT 'id', sha256($salt || id) FROM stage WHERE {rows} "
                 "EXCEPT FROM forgotten",
                 {"salt": salt},
             )
-        store.execute(f"DELETE FROM stage WHERE {rows}", {"salt": salt})
+        store.execute(
+            f"CREATE OR REPLACE TEMP TABLE erased AS FROM stage WHERE {rows}", {"salt": salt}
+        )
+        returned = store.value("DELETE FROM stage WHERE row IN (SELECT row FROM erased)")
         rejects = barred.format(column="id", role=own)
         store.execute(f"DELETE FROM stage_rejects WHERE {rejects}", {"salt": salt})
     if feed.name == "registrations" and (first := kept_from(store)) > date.min:
         store.execute(
             "INSERT INTO stage_rejects SELECT load, NULL, NULL, count(*) || "
-            "' rows are dated before ' || $first || ', where retention has closed the counts', NULL "
+            "' rows are dated before ' || $first || ', and so are past retention', NULL "
             "FROM stage WHERE day < $first GROUP BY load",
             {"first": first},
         )
         store.execute("DELETE FROM stage WHERE day < ?", [first])
+    return returned
 
 
 def kept_from(store: Store) -> date:
@@ -143,13 +154,11 @@ def purge(store: Store) -> None:
         store.remember("holds_deleted", False)
 
 
-def _drop_unused_texts(store: Store) -> None:
+def drop_unused_texts(store: Store, vocabulary: Vocabulary) -> None:
     """A category that only the erased people had may identify them."""
-    vocabulary = Vocabulary(store)
     for name, *_ in store.rows("DESCRIBE erased"):
         if name.endswith(":category"):
             for (code,) in store.rows(
                 f"SELECT {quote(name)} FROM erased EXCEPT SELECT {quote(name)} FROM registrations"
             ):
                 del vocabulary.uses[name, code]
-    vocabulary.save()

@@ -185,7 +185,7 @@ class Reader:
             groups = people.category(attribute.column)
         if len(groups.labels) > MOST_GROUPS + 1:
             raise ConfigError(
-                f"fairwatch.toml: [groups.{attribute.name}] makes more than {MOST_GROUPS:,} groups, "
-                "which is the limit. Merge values with [values], or band a number with bands."
+                f"fairwatch.toml: [groups.{attribute.name}] makes more than {MOST_GROUPS:,} "
+                "groups, which is the limit. Merge values with [values], or use bands."
             )
         return groups

@@ -35,7 +35,8 @@ SELECT load, count(*) FROM (
 ) WHERE moved GROUP BY load ORDER BY load
 """
 _REJECT_CLASHES = """
-CREATE OR REPLACE TEMP TABLE clashes AS SELECT load, id FROM claims GROUP BY ALL HAVING count(*) > 1;
+CREATE OR REPLACE TEMP TABLE clashes AS
+    SELECT load, id FROM claims GROUP BY ALL HAVING count(*) > 1;
 DELETE FROM claims USING clashes WHERE claims.load = clashes.load AND claims.id = clashes.id;
 INSERT INTO stage_rejects
     SELECT load, row - first, $header, 'the id appears more than once, with different values', {who}
@@ -117,7 +118,7 @@ def merge(stage: Stage, *, reread: Collection[int], allow_redating: bool) -> Mer
         header = next((field.header for field in feed.fields if field.name == ID), None)
         if header is None:
             store.execute(_IDENTIFY_SPELLS.format(kind="kind" if '"kind"' in values else "0"))
-        erasure.keep_out(store, feed)
+        barred = erasure.keep_out(store, feed)
         store.execute(_FIND_CONTESTED.format(**sql))
         contested = store.value("SELECT count(*) FROM contested")
         changed, refused = 0, {}
@@ -137,6 +138,11 @@ def merge(stage: Stage, *, reread: Collection[int], allow_redating: bool) -> Mer
         )
         days.touch(store, feed.name, plain)
         _record(stage, has_clashes=bool(contested))
+        for uses in stage.uses.values():
+            stage.vocabulary.uses.update(uses)
+        if barred:
+            erasure.drop_unused_texts(store, stage.vocabulary)
+        stage.vocabulary.save()
     store.execute("DROP TABLE stage; DROP TABLE claims")
     return Merged(changed, refused)
 
@@ -208,8 +214,5 @@ def _record(stage: Stage, *, has_clashes: bool) -> None:
         for number, flawed, rejected in counted:
             stage.loads[number].flawed, stage.loads[number].rejected = flawed, rejected
         store.execute("INSERT INTO rejects FROM stage_rejects")
-    for uses in stage.uses.values():
-        stage.vocabulary.uses.update(uses)
-    stage.vocabulary.save()
     store.remember("next_row", stage.next_row)
     loads.save(store, list(stage.loads.values()))

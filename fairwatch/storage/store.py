@@ -102,7 +102,7 @@ class Store:
             self._in_transaction = False
 
     def copy_to(self, target: Path) -> None:
-        """Write a verified copy that holds nothing deleted. `target` appears whole or not at all."""
+        """Write a verified copy that holds nothing deleted. It appears whole or not at all."""
         draft = self.scratch / "copy.duckdb"
         name = quote(self.value("SELECT current_database()"))
         location = str(draft).replace("'", "''")
