@@ -4,7 +4,6 @@ import os
 import shutil
 import subprocess
 import sys
-import time
 from dataclasses import dataclass
 from datetime import date, timedelta
 from pathlib import Path
@@ -140,27 +139,37 @@ def history(folder: Path, n: int, weeks: int, *, horizon: Span = HORIZON) -> pa.
     return pa.concat_tables(following).slice(0, 3000)
 
 
+def copy(folder: Path, target: Path) -> None:
+    """The inbox is linked, so that its files keep their stamps."""
+    shutil.rmtree(target, ignore_errors=True)
+    shutil.copytree(folder, target, ignore=shutil.ignore_patterns("inbox"))
+    (target / "inbox").symlink_to(folder / "inbox")
+    os.sync()
+
+
 @dataclass(frozen=True)
 class Timed:
     seconds: float
-    megabytes: float
-    """The peak of the largest process."""
+    gigabytes: float
+    """The peak memory of the largest process."""
 
 
-def timed(*command: object, statuses: tuple[int, ...] = (0,), **environment: str) -> Timed:
-    start = time.perf_counter()
-    process = subprocess.Popen(
-        [str(word) for word in command],
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.PIPE,
-        env=os.environ | environment,
-    )
-    errors = process.stderr.read()
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode not in statuses:
-        raise SystemExit(f"{command} exited with {process.returncode}:\n{errors.decode()[-2000:]}")
-    return Timed(time.perf_counter() - start, usage.ru_maxrss / 1024)
+# A child begins with its parent's peak memory, so a small process starts and measures it.
+_STOPWATCH = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+status = subprocess.call(sys.argv[1:], stdout=subprocess.DEVNULL)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e6)
+sys.exit(status)
+"""
+
+
+def timed(*command: object) -> Timed:
+    words = [sys.executable, "-c", _STOPWATCH, *map(str, command)]
+    done = subprocess.run(words, capture_output=True, text=True)
+    if done.returncode:
+        raise SystemExit(f"{command} exited with {done.returncode}:\n{done.stderr[-2000:]}")
+    return Timed(*map(float, done.stdout.split()))
 
 
 def run(folder: Path, as_of: date = AS_OF) -> Timed:

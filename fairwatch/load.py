@@ -15,6 +15,8 @@ class Load(Struct):
     fields: list[str]
     run: int
     as_of: date
+    size: int | None = None
+    """A file's, in bytes."""
     rows: int = 0
     rejected: int = 0
     """Rows that were not loaded."""

@@ -86,6 +86,8 @@ class People:
         return len(self.day)
 
     def __getitem__(self, rows: Ints | Bools | slice) -> "People":
+        if isinstance(rows, np.ndarray) and rows.dtype == bool:
+            rows = np.flatnonzero(rows)  # Once, instead of once for each column.
         return People(
             self.day[rows],
             self.outcome[rows],

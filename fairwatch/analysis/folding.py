@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from fairwatch import cells
-from fairwatch.analysis.ranking import Ranking
+from fairwatch.analysis.ranking import POINT, Ranking
 from fairwatch.labels import EVERYONE, MISSING
 from fairwatch.people import Categories, Days, Floats, Ints, People, Scored, distinct
 from fairwatch.periods import DAY, Block, Period, first_day
@@ -92,7 +92,7 @@ class Fold:
             self._pieces["splits"].append(piece | {"split": name, "model": model})
 
     def rank(self, model: str, scored: Scored, also: Mapping[str, Categories]) -> None:
-        """What the AUC needs, for each attribute and for those in `also`."""
+        """What the AUC needs for each attribute; for those in `also`, only the whole history's."""
         rows = np.flatnonzero((self._outcome <= cells.POSITIVE) & ~np.isnan(scored.score))
         if not len(rows):
             return
@@ -101,19 +101,19 @@ class Fold:
         for attribute, groups in {**self.partition.groups, **also}.items():
             group, labels = groups.codes.take(rows), np.array(groups.labels, object)
             keys = {"model": model, "attribute": attribute}
-            pairs, concordant = ranking.pairs(period * len(labels) + group, len(days) * len(labels))
-            found = np.flatnonzero(pairs)
-            self._pieces["rankings"].append(
-                keys
-                | {"day": days[found // len(labels)], "group": labels[found % len(labels)]}
-                | {"pairs": pairs[found], "concordant": concordant[found]}
-            )
+            if attribute not in also:
+                pairs, right = ranking.pairs(period * len(labels) + group, len(days) * len(labels))
+                found = np.flatnonzero(pairs)
+                self._pieces["rankings"].append(
+                    keys
+                    | {"day": days[found // len(labels)], "group": labels[found % len(labels)]}
+                    | {"pairs": pairs[found], "concordant": right[found]}
+                )
             sketch = ranking.sketch(group, len(labels))
             self._pieces["sketches"].append(
                 keys
                 | {"day": days[:1].repeat(len(sketch.group)), "group": labels[sketch.group]}
-                | {"positive": sketch.positive, "sizes": sketch.sizes}
-                | {"scores": sketch.scores, "weights": sketch.weights}
+                | {"positive": sketch.positive, "sizes": sketch.sizes, "points": sketch.points}
             )
 
     def tables(self) -> dict[str, pa.Table]:
@@ -174,6 +174,7 @@ def _table(pieces: list[Piece]) -> pa.Table:
     if "cells" in columns:
         columns |= dict(zip(cells.NAMES, columns.pop("cells").T, strict=True))
     if "sizes" in columns:
-        offsets = np.concat([[0], columns.pop("sizes").cumsum()])
-        columns |= {n: pa.ListArray.from_arrays(offsets, columns[n]) for n in ("scores", "weights")}
+        offsets = np.concat([[0], columns.pop("sizes").cumsum()]) * POINT.itemsize
+        buffers = [None, pa.py_buffer(offsets), pa.py_buffer(columns["points"].view(np.uint8))]
+        columns["points"] = pa.Array.from_buffers(pa.large_binary(), len(offsets) - 1, buffers)
     return pa.table(columns)

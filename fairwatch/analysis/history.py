@@ -17,7 +17,7 @@ from fairwatch.analysis.folding import STRATUM
 from fairwatch.analysis.intervals import Counts, auc_interval, share
 from fairwatch.analysis.measure import Measured, count, measure, why_undefined
 from fairwatch.analysis.names import Names
-from fairwatch.analysis.ranking import weighted_auc
+from fairwatch.analysis.ranking import POINT, Points, weighted_auc
 from fairwatch.config import Workspace
 from fairwatch.errors import ConfigError
 from fairwatch.labels import EVERYONE, MISSING, OBSERVED
@@ -163,11 +163,9 @@ class History:
     def _auc_from_sketches(self, model: str, attribute: str, groups: tuple[str, ...]) -> Floats:
         table = self._read("sketches", model=model, attribute=attribute)
 
-        def side(group: str, positive: bool) -> tuple[Any, Any]:
-            own = table.filter(
-                pc.and_(pc.equal(table["group"], group), pc.equal(table["positive"], positive))
-            ).sort_by("day")
-            return tuple(pc.list_flatten(own[name]).to_numpy() for name in ("scores", "weights"))
+        def side(group: str, positive: bool) -> Points:
+            own = pc.and_(pc.equal(table["group"], group), pc.equal(table["positive"], positive))
+            return np.frombuffer(b"".join(table["points"].filter(own).to_pylist()), POINT)
 
         return np.array(
             [weighted_auc(positives=side(g, True), negatives=side(g, False)) for g in groups]

@@ -30,7 +30,10 @@ class Measured(NamedTuple):
 
 
 def count(counts: Counts, which: cells.Cells) -> Counts:
-    return counts[..., list(which)].sum(axis=-1)
+    total = counts[..., which[0]] + np.int64(0)
+    for cell in which[1:]:  # Several times quicker than a sum along so short an axis.
+        total += counts[..., cell]
+    return total
 
 
 def tally(decision: Ints, outcome: Ints, *keys: tuple[Ints, int]) -> Counts:

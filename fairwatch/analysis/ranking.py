@@ -4,6 +4,7 @@ import itertools
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fairwatch.people import Bools, Floats, Ints
 
@@ -11,14 +12,17 @@ SKETCH_POINTS = 1000
 """A sketch moves its distribution function by at most 1/2000, and so two move the AUC by 0.001."""
 
 
+POINT = np.dtype([("score", "<f8"), ("people", "<i4")])
+Points = NDArray[np.void]
+
+
 class Sketch(NamedTuple):
-    """For each group and outcome in turn, `sizes` scores with the people whom each stands for."""
+    """For each group and outcome in turn, `sizes` points: scores, and the people they stand for."""
 
     group: Ints
     positive: Bools
     sizes: Ints
-    scores: Floats
-    weights: Ints
+    points: Points
 
 
 class Ranking:
@@ -60,20 +64,28 @@ class Ranking:
         sizes = np.diff(np.searchsorted(cuts, bounds))
         filled = np.flatnonzero(sizes)
         scores = self._scores[keys[(cuts[:-1] + cuts[1:] - 1) // 2] & (1 << self._bits) - 1]
-        return Sketch(filled // 2, filled % 2 == 1, sizes[filled], scores, np.diff(cuts))
+        return Sketch(filled // 2, filled % 2 == 1, sizes[filled], as_points(scores, np.diff(cuts)))
 
     def _key_type(self, segments: int) -> Any:
         return np.uint32 if segments.bit_length() + self._bits + 1 <= 32 else np.uint64
 
 
-def weighted_auc(*, positives: tuple[Floats, Ints], negatives: tuple[Floats, Ints]) -> float:
-    """From (scores, weights) of each outcome. NaN if one of them is empty."""
-    (scores, weights), (others, their_weights) = positives, negatives
-    if not len(scores) or not len(others):
+def as_points(scores: Floats, people: Ints | int = 1) -> Points:
+    points = np.empty(len(scores), POINT)
+    points["score"], points["people"] = scores, people
+    return points
+
+
+def weighted_auc(*, positives: Points, negatives: Points) -> float:
+    """NaN if one of the outcomes has nobody."""
+    if not len(positives) or not len(negatives):
         return np.nan
-    order = np.argsort(others)
-    others, below = others[order], np.concat([[0], their_weights[order].cumsum()])
-    beaten = (
-        below[np.searchsorted(others, scores)] + below[np.searchsorted(others, scores, "right")]
-    )
-    return float((beaten / 2 * weights).sum() / below[-1] / weights.sum())
+    (scores, people), (others, their_people) = map(_in_order, (positives, negatives))
+    below = np.concat([[0], their_people.cumsum()])
+    beaten = sum(below[np.searchsorted(others, scores, side)] for side in ("left", "right"))
+    return float((beaten / 2 * people).sum() / below[-1] / people.sum())
+
+
+def _in_order(points: Points) -> tuple[Floats, Ints]:
+    order = np.argsort(points["score"])
+    return points["score"].take(order), points["people"].take(order)

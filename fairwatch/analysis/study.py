@@ -8,7 +8,7 @@ import numpy as np
 from fairwatch import cells
 from fairwatch.analysis.intervals import Counts, auc_interval
 from fairwatch.analysis.measure import Measured, count, measure, tally
-from fairwatch.analysis.ranking import weighted_auc
+from fairwatch.analysis.ranking import as_points, weighted_auc
 from fairwatch.fitted import Fitted
 from fairwatch.metrics import METRICS
 from fairwatch.people import Floats, Ints, People, Scored
@@ -35,10 +35,7 @@ class Trial:
             scored.score[(people.outcome == outcome) & ~np.isnan(scored.score)]
             for outcome in (cells.POSITIVE, cells.NEGATIVE)
         )
-        auc = weighted_auc(
-            positives=(positives, np.ones(len(positives), int)),
-            negatives=(negatives, np.ones(len(negatives), int)),
-        )
+        auc = weighted_auc(positives=as_points(positives), negatives=as_points(negatives))
         return cls(tally(scored.decision, people.outcome), sides, auc)
 
     def measure(self, name: str, pair: tuple[str, str] | None = None) -> Measured:
@@ -67,6 +64,7 @@ class Study:
     train: int
     test: int
     pairs: dict[tuple[str, str], str]
+    has_small_groups: bool = False
     splits: list[dict[str, Trial]] = field(default_factory=list)
     """By model, `observed` among them. The first is the seeded split that the tables show."""
     filters: dict[str, str] = field(default_factory=dict)

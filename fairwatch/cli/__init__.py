@@ -1,5 +1,6 @@
 """The `fairwatch` command. Heavy imports happen inside the commands, so that it starts at once."""
 
+import gc
 import logging
 import os
 import sys
@@ -55,6 +56,7 @@ def main() -> None:
     os.umask(0o077)
     # The matrices here are small: BLAS threads only cost start-up time and fight over the cores.
     os.environ.setdefault("OMP_NUM_THREADS", "1")
+    gc.set_threshold(100_000)  # Imports make many objects and no garbage.
     log = logging.getLogger("fairwatch")
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)

@@ -59,6 +59,12 @@ def run_audit(context: Context, *, seed: int, repeats: int, where: Sequence[str]
         )
         if repeat == 0:
             study.fitted, study.notes = versions, failures
+            sizes = np.concat(
+                [[0], *(np.bincount(g.codes) for p in (train, test) for g in p.groups.values())]
+            )
+            study.has_small_groups = bool(
+                (sizes[sizes > 0] < workspace.config.min_group_size).any()
+            )
             if study.filters:
                 chosen = test[_matching(workspace, test, study.filters)]
                 found = apply(workspace, versions, chosen)

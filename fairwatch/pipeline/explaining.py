@@ -22,7 +22,7 @@ from fairwatch.config.workspace import Kind
 from fairwatch.digest import digest
 from fairwatch.labels import fold
 from fairwatch.metrics import FPR, METRICS, RECALL, SELECTION, Rate
-from fairwatch.people import Bools, Categories, Ints, People, together
+from fairwatch.people import Bools, Categories, People, together
 from fairwatch.periods import DAY
 from fairwatch.pipeline.context import Context
 from fairwatch.pipeline.counting import counting_settings
@@ -43,14 +43,19 @@ def stored_findings(store: Store) -> Findings:
 
 def update_findings(context: Context, history: History, alerts: Sequence[Alert]) -> None:
     old, explainer = stored_findings(context.store), _Explainer(context, history)
-    bases = {"": explainer.basis(*explainer.samples_of_overview)}
+    recent, judged, *spans = explainer.samples_of_overview
+    bases = {
+        "": explainer.basis(recent, *spans, outcomes=False) + explainer.basis(judged, outcomes=True)
+    }
     overview = old.overview if old.bases.get("") == bases[""] else explainer.overview()
     whys = {}
     explainable = [a for a in most_pressing_first(alerts) if _rate(a) and not a.closed]
     for alert in explainable[:MOST_ALERTS]:
         after, before = explainer.samples_of(alert)
         if after:
-            bases[alert.id] = explainer.basis(after, before)
+            bases[alert.id] = explainer.basis(
+                after, before, outcomes=METRICS[alert.metric].needs_outcomes
+            )
             if old.bases.get(alert.id) == bases[alert.id]:
                 whys[alert.id] = old.alerts[alert.id]
             else:
@@ -81,15 +86,18 @@ class _Explainer:
         )
         self._end = self._last_end(history.complete) or context.as_of
         self._people = cache(self._read)
-        self._decision = cache(self._decide)
 
-    def basis(self, *samples: Days | None) -> str:
+    def basis(self, *samples: Days | None, outcomes: bool) -> str:
         due = self._workspace.due_through(self._context.as_of)
         return digest(
             self._settings,
             [
                 [
-                    (day.day, day.revision, day.outcome_revision if sample[1] <= due else None)
+                    (
+                        day.day,
+                        day.revision,
+                        outcomes and day.day <= due and day.outcome_revision + 1,
+                    )
                     for day in self._days
                     if sample[0] <= day.day <= sample[1]
                 ]
@@ -125,7 +133,7 @@ class _Explainer:
         recent, judged, latest, first = self.samples_of_overview
         if not recent:
             return Overview()
-        people, gaps = self._people(recent), self._largest_gaps(recent)
+        people, gaps = self._people(recent, False), self._largest_gaps(recent)
         plain = [name for name, attribute in self._workspace.attributes.items() if not attribute.of]
         proxies = [
             Proxies(
@@ -161,7 +169,8 @@ class _Explainer:
         among = METRICS[metric].rates[0].among
 
         def entering(days: Days) -> tuple[People, Bools]:
-            people, decision = self._people(days), self._decision(days, model)
+            people = self._people(days, METRICS[metric].needs_outcomes)
+            decision = self._panel.score(people, [model])[model].decision
             rows = np.isin(decision * 4 + people.outcome, among)
             rows &= np.any(list(self._sides(people, attribute, group).values()), axis=0)
             return people[rows], decision[rows] == cells.SELECTED
@@ -201,11 +210,15 @@ class _Explainer:
         for metric, sample in (("spd", recent), ("accuracy_diff", judged)):
             if not sample:
                 continue
-            rate, people = METRICS[metric].rates[0], self._people(sample)
+            rate, people = (
+                METRICS[metric].rates[0],
+                self._people(sample, METRICS[metric].needs_outcomes),
+            )
             columns = self._columns(people)
-            for model in self._workspace.main_models:
-                if model in self._panel.names and columns:
-                    cell = self._decision(sample, model) * 4 + people.outcome
+            models = [name for name in self._workspace.main_models if name in self._panel.names]
+            for model, scored in self._panel.score(people, models).items():
+                if columns:
+                    cell = scored.decision * 4 + people.outcome
                     rows = np.isin(cell, rate.among)
                     found = find_slices(
                         People(people.day, people.outcome, id_hash=people.id_hash)[rows],
@@ -219,11 +232,13 @@ class _Explainer:
         names = self._panel.names
         if len(names) < 2:
             return
-        rows = np.max([self._decision(sample, name) for name in names], axis=0) < cells.UNSCORED
-        columns = self._columns(self._people(sample)[rows])
+        people = self._people(sample, False)
+        decisions = {name: own.decision for name, own in self._panel.score(people).items()}
+        rows = np.max(list(decisions.values()), axis=0) < cells.UNSCORED
+        columns = self._columns(people[rows])
         for model in names:
             if (baseline := self._workspace.baseline(model, names)) != model:
-                own, other = (self._decision(sample, name)[rows] for name in (model, baseline))
+                own, other = decisions[model][rows], decisions[baseline][rows]
                 profiles = (
                     typical_profiles(moved, columns, self._min_size)
                     for moved in (own > other, own < other)
@@ -275,12 +290,8 @@ class _Explainer:
         fitting = np.searchsorted(np.cumsum([day.people for day in within]), SAMPLE_ROWS, "right")
         return within[max(int(fitting) - 1, 0)].day, within[0].day
 
-    def _read(self, sample: Days) -> People:
-        due = sample[0] <= self._workspace.due_through(self._context.as_of)
-        people = self._context.reader().read(*sample, id_hash=True, outcomes=due)
+    def _read(self, sample: Days, outcomes: bool) -> People:
+        people = self._context.reader().read(*sample, id_hash=True, outcomes=outcomes)
         if len(people) > SAMPLE_ROWS:  # A single day may hold a whole snapshot.
             people = people[people.draw(0, "sample") < SAMPLE_ROWS / len(people)]
         return people
-
-    def _decide(self, sample: Days, model: str) -> Ints:
-        return self._panel.score(self._people(sample), [model])[model].decision

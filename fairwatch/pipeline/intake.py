@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -87,6 +88,7 @@ class _Intake:
         everything = loads.all_loads(context.store)
         self._next = max((load.load for load in everything), default=0) + 1
         self._known = {load.digest: load for load in everything if load.feed == feed.name}
+        self._sizes = {load.size for load in self._known.values()}
         self._reread: set[int] = set()
         self._progress = Progress()
         source = feed.source
@@ -108,10 +110,13 @@ class _Intake:
         before = self._context.store.recall(memo, dict[str, tuple[str, str]], {})
         seen = {}
         for file in sources.find_files(self._context.workspace.root, self._feed):
+            stamp, content = before.get(file.name, ("", ""))
             try:
-                stamp, content = before.get(file.name, ("", ""))
-                seen[file.name] = file.stamp, content if stamp == file.stamp else file.digest()
-                self._read(file, seen[file.name][1])
+                if stamp != file.stamp and file.size not in self._sizes:
+                    content = self._read_new(file)
+                else:
+                    self._read(file, content := content if stamp == file.stamp else file.digest())
+                seen[file.name] = file.stamp, content
             except sources.FileChanged as error:
                 log.info("%s", error)
             except SourceError as error:
@@ -124,7 +129,7 @@ class _Intake:
         since = since if reading == self._reading else None
         pull = sources.Pull(self._context.workspace.root, self._feed, since)
         load = self._new_load(pull.name, "")
-        self.stage.add(load, self._reporting(load, pull))
+        self._stage(load, pull)
         load.digest = digest(self._reading, self._run, since, pull.watermark)
         return {memo: (self._reading, pull.watermark or since)}
 
@@ -137,31 +142,46 @@ class _Intake:
             self.taken.loads, self.taken.changed = list(self.stage.loads.values()), merged.changed
             self.taken.refused |= merged.refused
 
+    def _read_new(self, file: sources.InputFile) -> str:
+        """No loaded file has its size, so it is new, and can be hashed while it is read."""
+        with ThreadPoolExecutor(1) as pool:
+            content, load = pool.submit(file.digest), self._new_load(file.name, "", file.size)
+
+            def batches() -> Iterator["Batch"]:
+                yield from sources.read_file(file, self._feed)
+                load.digest = content.result()
+
+            self._stage(load, batches())
+        return load.digest
+
     def _read(self, file: sources.InputFile, content: str) -> None:
         old = self._known.get(content)
         if old and (old.withdrawn or old.reading == self._reading):
             return
-        load = self._new_load(file.name, content)
+        load = self._new_load(file.name, content, file.size)
         if old:
             load = structs.replace(load, load=old.load, run=old.run, as_of=old.as_of)
         try:
-            self.stage.add(load, self._reporting(load, sources.read_file(file, self._feed)))
+            self._stage(load, sources.read_file(file, self._feed))
         except SourceError as error:
             if not old or isinstance(error, sources.FileChanged):
                 raise
             # The settings now describe newer files. What was read from this one stands.
             old.reading = self._reading
             loads.save(self._context.store, [old])
-            return
-        self._known[content] = load
-        if old:
-            self._reread.add(old.load)
+        else:
+            self._reread |= {old.load} if old else set()
 
-    def _new_load(self, name: str, content: str) -> Load:
+    def _stage(self, load: Load, batches: Iterable["Batch"]) -> None:
+        self.stage.add(load, self._reporting(load, batches))
+        self._known[load.digest] = load
+        self._sizes.add(load.size)
+
+    def _new_load(self, name: str, content: str, size: int | None = None) -> Load:
         self._next += 1
         fields = [own.key for own in self._feed.fields]
-        feed, as_of = self._feed.name, self._context.as_of
-        return Load(self._next - 1, feed, name, content, self._reading, fields, self._run, as_of)
+        origin = (self._feed.name, name, content, self._reading, fields)
+        return Load(self._next - 1, *origin, self._run, self._context.as_of, size)
 
     def _reporting(self, load: Load, batches: Iterable["Batch"]) -> Iterator["Batch"]:
         rows = 0

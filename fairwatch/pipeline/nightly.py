@@ -131,11 +131,6 @@ class _Night:
         summary, heartbeat = self._summary, self._workspace.config.heartbeat
         stored = alerts.all_alerts(self._store)
         summary.open_alerts = most_pressing_first(alert for alert in stored if not alert.resolved)
-        if heartbeat and not summary.problems:
-            try:
-                notify.heartbeat(heartbeat)
-            except FairwatchError as error:
-                summary.problems.append(str(error))
         runs.finish(
             self._store,
             self._number,
@@ -145,3 +140,5 @@ class _Night:
             loaded="; ".join(summary.loaded),
             problems=" ".join(summary.problems),
         )
+        if heartbeat and not summary.problems:
+            notify.heartbeat(heartbeat)

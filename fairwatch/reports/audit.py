@@ -55,8 +55,7 @@ class _AuditPage:
     def __init__(self, workspace: Workspace, names: Names, study: Study) -> None:
         self._workspace, self._names, self._study = workspace, names, study
         self._first_pair = next(iter(study.pairs), None)
-        # The page lists only some groups, so it cannot know that none is small.
-        self.figures = Figures(workspace.config.min_group_size, rounded=True)
+        self.figures = Figures(workspace.config.min_group_size, rounded=study.has_small_groups)
 
     def performance(self, caption: str, trials: dict[str, Trial]) -> Grid:
         rows = [

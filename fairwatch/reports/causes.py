@@ -13,6 +13,8 @@ from fairwatch.reports.findings import Days, Why
 from fairwatch.reports.parts import Cell, Grid
 
 MOST_PARTS = 5
+NOTABLE = 0.02
+"""A smaller gap, or change in one, is not worth a reader's time."""
 
 _Part = tuple[Cell, float, Sequence[float]]
 
@@ -21,7 +23,10 @@ def why_page(briefing: Briefing) -> dict[str, Any]:
     found = briefing.findings.overview
     return {
         "sample": days_name(found.days) if found.days else "",
-        "whys": [own for why in found.whys if (own := explained(briefing, why))],
+        "whys": [
+            own for why in found.whys if _is_notable(why) and (own := explained(briefing, why))
+        ],
+        "has_parts": any(why.gap and why.gap.parts for why in found.whys),
         "strata": strata.all_like_for_like(briefing),
         "flips": flip_grid(briefing),
         "proxies": _proxy_grid(briefing),
@@ -30,6 +35,11 @@ def why_page(briefing: Briefing) -> dict[str, Any]:
         "overrides": list(caseworkers.override_grids(briefing)),
         "support": caseworkers.support_grid(briefing),
     }
+
+
+def _is_notable(why: Why) -> bool:
+    moved = abs(why.change.change) if why.change else 0
+    return max(abs(why.gap.gap) if why.gap else 0, moved) >= NOTABLE
 
 
 def days_name(days: Days) -> str:
@@ -53,7 +63,7 @@ def explained(briefing: Briefing, why: Why) -> dict[str, Any] | None:
     sections = [
         (text, _parts_grid("What carries the gap", gap.parts, [(rest, gap.remainder, ())], gap.gap))
     ]
-    if change and why.before and why.after and abs(change.change) >= 0.02:
+    if change and why.before and why.after and abs(change.change) >= NOTABLE:
         text = (
             f"The gap moved from {points(change.before)} points ({days_name(why.before)}) to "
             f"{points(change.after)} ({days_name(why.after)}). Of that change, "

@@ -1,15 +1,11 @@
 """Run as a program: `python -m fairwatch.reports.evidently_page JOB.json PAGE.html`."""
 
+import gc
 import json
 import os
 import sys
 from pathlib import Path
 from typing import Any
-
-import numpy as np
-import pandas as pd
-from evidently import DataDefinition, Dataset, Report
-from evidently.presets import DataDriftPreset
 
 from fairwatch.files import replacing
 
@@ -26,6 +22,11 @@ def evidently_report(columns: dict[str, dict[str, list[int]]], threshold: float)
     Evidently cannot take counts, so they are spread into rows. Drift looks at one column at a time,
     so it does not matter that these rows are nobody's.
     """
+    import numpy as np
+    import pandas as pd
+    from evidently import DataDefinition, Dataset, Report
+    from evidently.presets import DataDriftPreset
+
     definition = DataDefinition(categorical_columns=list(columns))
     reference, current = (
         Dataset.from_pandas(
@@ -61,5 +62,6 @@ def main(job_file: str, page: str) -> None:
 
 
 if __name__ == "__main__":
+    gc.disable()  # It would spend a fifth of this short life searching the imports.
     main(*sys.argv[1:])
     os._exit(0)  # Tearing down Evidently's imports would take another second.

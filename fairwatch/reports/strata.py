@@ -43,7 +43,7 @@ def like_for_like(
     rates, gaps = measure(METRICS["selection_rate"], sides), measure(METRICS["spd"], *sides)
     shown = np.flatnonzero(figures.is_shown(gaps))
     shown = np.sort(shown[np.argsort(-rates.n.sum(axis=0)[shown], kind="stable")[:MOST_STRATA]])
-    extent = min(gaps.low[shown], default=0), max(gaps.high[shown], default=0)
+    extent = min([-0.05, *gaps.low[shown]]), max([0.05, *gaps.high[shown]])
     rows = []
     for i in shown:
         parts = labels[i].split(" & ")

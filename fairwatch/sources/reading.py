@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, BinaryIO, cast
 
+from fairwatch.ahead import ahead
 from fairwatch.config.feeds import Feed
 from fairwatch.errors import SourceError
 from fairwatch.sources import limits
@@ -16,6 +17,9 @@ if TYPE_CHECKING:
     from fairwatch.batch import Batch
     from fairwatch.sources.chunks import Chunk
     from fairwatch.sources.header import Wanted
+
+LARGE = 16 * limits.MB
+"""From this size on, parsing, converting and the caller's work overlap."""
 
 
 def read_file(file: InputFile, feed: Feed) -> Iterator["Batch"]:
@@ -28,7 +32,8 @@ def read_file(file: InputFile, feed: Feed) -> Iterator["Batch"]:
     from fairwatch.sources.header import Wanted
 
     with file.reading():
-        yield from to_batches(lambda: read_chunks(file, Wanted.by(feed)), feed)
+        pace = ahead if file.size > LARGE else iter
+        yield from pace(to_batches(lambda: pace(read_chunks(file, Wanted.by(feed))), feed))
 
 
 def read_chunks(file: InputFile, wanted: "Wanted") -> Iterator["Chunk"]:

@@ -13,6 +13,8 @@ class Day(NamedTuple):
     outcome_revision: int
 
 
+MANY = 100_000
+
 _DAYS_OF = {
     "registrations": "SELECT DISTINCT day FROM {changed}",
     "outcomes": """
@@ -35,11 +37,13 @@ UPDATE days SET people = counted.people, revision = revision + 1 FROM (
 
 def touch(store: Store, table: str, changed: str) -> None:
     """Mark the days that the records in `changed`, an SQL table expression, bear on."""
-    if store.value(f"SELECT 1 FROM {changed} LIMIT 1") is None:
+    size = store.value(f"SELECT count(*) FROM {changed}")
+    if not size:
         return
-    store.execute(
-        f"CREATE OR REPLACE TEMP TABLE touched AS {_DAYS_OF[table].format(changed=changed)}"
-    )
+    days = _DAYS_OF[table].format(changed=changed)
+    if table != "registrations" and size > MANY and 2 * size > people_after(store, date.min):
+        days = "SELECT day FROM days"  # Finding the few untouched days would cost more.
+    store.execute(f"CREATE OR REPLACE TEMP TABLE touched AS {days}")
     if table == "registrations":
         store.execute(_RECOUNT)
     else:

@@ -137,7 +137,10 @@ class Store:
         settings: dict[str, Any] = {
             "autoinstall_known_extensions": False,
             "autoload_known_extensions": False,
+            "disabled_compression_methods": "alprd,zstd",  # Slow to try, and they save little.
             "memory_limit": MEMORY_LIMIT,
+            # Keeping the order leaves half-filled row groups, which a checkpoint then rewrites.
+            "preserve_insertion_order": False,
             "temp_directory": str(self.scratch / "spill"),
         }
         if not self.path.exists():

@@ -57,14 +57,12 @@ def test_sketches_keep_the_auc_within_a_thousandth_at_any_scale(seed):
     truth = rng.integers(0, 2, 40_000)
     signal = rng.normal(truth * rng.uniform(0, 2))
     score = [signal, 0.5 + signal * 1e-9, np.exp(9 * signal), np.maximum(signal, 0.5)][seed % 4]
-    sides = {True: [[], []], False: [[], []]}
+    sides = {True: [], False: []}
     for part in np.array_split(np.arange(len(truth)), seed + 1):
         sketch = Ranking(score[part], truth[part]).sketch(np.zeros(len(part), int), 1)
         for positive, side in sides.items():
-            own = np.repeat(sketch.positive, sketch.sizes) == positive
-            side[0].append(sketch.scores[own])
-            side[1].append(sketch.weights[own])
-    positives, negatives = (tuple(map(np.concatenate, side)) for side in sides.values())
-    assert len(positives[0]) <= 1000 * (seed + 1)
+            side.append(sketch.points[np.repeat(sketch.positive, sketch.sizes) == positive])
+    positives, negatives = map(np.concatenate, sides.values())
+    assert len(positives) <= 1000 * (seed + 1)
     found = weighted_auc(positives=positives, negatives=negatives)
     assert found == pytest.approx(roc_auc_score(truth, score), abs=1e-3)

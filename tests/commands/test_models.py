@@ -108,7 +108,7 @@ def test_audit_repeats_the_study_and_depends_only_on_its_seed(monitor):
         return monitor.text("audit.html")
 
     text = audit()
-    assert "learned from about 470 people and are judged on about 200 others" in text
+    assert "learned from 474 people and are judged on 204 others" in text
     for part in (
         "observed the true outcomes",
         "Performance among people with measures = none",

@@ -122,4 +122,4 @@ def test_docs_list_every_command_export_metric_and_key():
     tables = [own for own in vars(schema).values() if isinstance(own, type(schema.Table))]
     keys = {field.encode_name for table in tables for field in msgspec.structs.fields(table)}
     settings += (DOCS / "models.md").read_text("utf-8")
-    assert sorted(key for key in keys if not re.search(rf"[`\[]{key}\b", settings)) == []
+    assert sorted(key for key in keys if not re.search(rf"(?m)(`|\[|^){key}\b", settings)) == []

@@ -6,6 +6,7 @@ import shutil
 import socket
 import subprocess
 import tempfile
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -47,6 +48,12 @@ def _programs():
 
 @pytest.fixture(scope="session")
 def postgres():
+    with running_postgres() as server:
+        yield server
+
+
+@contextmanager
+def running_postgres():
     programs = _programs()
     server = Postgres(free_port(), secrets.token_hex(8) + "@:/%")
     # PostgreSQL refuses to run as root, and another user cannot enter pytest's folders.

@@ -6,7 +6,7 @@ CREATE TABLE memos (name VARCHAR, json VARCHAR);
 -- One row for each file or database pull. A higher number overrules a lower one.
 CREATE TABLE loads (
     load INTEGER, feed VARCHAR, name VARCHAR, digest VARCHAR, reading VARCHAR, fields VARCHAR[],
-    run INTEGER, as_of DATE, rows BIGINT, rejected BIGINT, flawed BIGINT, last_day DATE,
+    run INTEGER, as_of DATE, size BIGINT, rows BIGINT, rejected BIGINT, flawed BIGINT, last_day DATE,
     withdrawn BOOLEAN
 );
 CREATE TABLE rejects (load INTEGER, row BIGINT, "column" VARCHAR, reason VARCHAR, id VARCHAR);
@@ -14,13 +14,18 @@ CREATE TABLE rejects (load INTEGER, row BIGINT, "column" VARCHAR, reason VARCHAR
 -- Each distinct version of a record is stored once. `load` is the latest load that holds it, and
 -- the version with the highest `load` is `current`. The configured columns are added as
 -- "name:number" and "name:category"; a category is a code in `vocabulary`.
+-- Ids all differ, so compressing them would slow every load and look-up for little gain.
 CREATE TABLE registrations (
-    row BIGINT, id VARCHAR, load INTEGER, current BOOLEAN, day DATE, person VARCHAR, outcome INTEGER
+    row BIGINT, id VARCHAR USING COMPRESSION uncompressed, load INTEGER, current BOOLEAN,
+    day DATE, person VARCHAR, outcome INTEGER
 );
-CREATE TABLE outcomes (row BIGINT, id VARCHAR, load INTEGER, current BOOLEAN, outcome INTEGER);
+CREATE TABLE outcomes (
+    row BIGINT, id VARCHAR USING COMPRESSION uncompressed, load INTEGER, current BOOLEAN,
+    outcome INTEGER
+);
 CREATE TABLE spells (
-    row BIGINT, id VARCHAR, load INTEGER, current BOOLEAN, day DATE, person VARCHAR, "end" DATE,
-    kind INTEGER, reported DATE
+    row BIGINT, id VARCHAR, load INTEGER, current BOOLEAN,
+    day DATE, person VARCHAR, "end" DATE, kind INTEGER, reported DATE
 );
 CREATE TABLE vocabulary (field VARCHAR, code INTEGER, text VARCHAR, uses BIGINT);
 
@@ -58,9 +63,10 @@ CREATE TABLE rankings (
     day DATE, model VARCHAR, attribute VARCHAR, "group" VARCHAR, pairs DOUBLE, concordant DOUBLE
 );
 -- For each block of periods: the scores' distribution, from which the whole history's AUC comes.
+-- A point is a float64 score and an int32 number of people, both little-endian.
 CREATE TABLE sketches (
     day DATE, model VARCHAR, attribute VARCHAR, "group" VARCHAR, positive BOOLEAN,
-    scores DOUBLE[], weights INTEGER[]
+    points BLOB USING COMPRESSION uncompressed
 );
 -- What each block of the four tables above was counted from.
 CREATE TABLE blocks (day DATE, last DATE, basis VARCHAR);
