@@ -15,7 +15,7 @@ from fairwatch.alerts.episodes import episodes
 from fairwatch.analysis.evidence import Breach, find_breaches
 from fairwatch.analysis.history import History
 from fairwatch.analysis.measure import count
-from fairwatch.analysis.outlook import Outlook, is_estimated
+from fairwatch.analysis.outlook import is_estimated, outlook
 from fairwatch.config.schema import Limit
 from fairwatch.labels import EVERYONE
 from fairwatch.metrics import METRICS
@@ -73,13 +73,10 @@ class _LimitCheck:
     def alerts(self) -> Iterator[Alert]:
         comparisons = covered(self._history, self._limit)
         breaches = self._breaches(comparisons) if self._metric.has_evidence else {}
-        outlooks: dict[tuple[str, str], Outlook] = {}
         for comparison in comparisons:
             yield from self._episodes(comparison, breaches.get(comparison, []))
             if is_estimated(self._history, self._metric.name):
-                if comparison[:2] not in outlooks:
-                    outlooks = {comparison[:2]: Outlook(self._history, *comparison[:2])}
-                yield from self._estimated(comparison, outlooks[comparison[:2]])
+                yield from self._estimated(comparison)
 
     def _breaches(self, comparisons: Sequence[Comparison]) -> dict[Comparison, list[Breach]]:
         history, limit = self._history, self._limit
@@ -143,9 +140,11 @@ class _LimitCheck:
             )
             before = max(before, breach.resolved or date.max)
 
-    def _estimated(self, comparison: Comparison, outlook: Outlook) -> Iterator[Alert]:
+    def _estimated(self, comparison: Comparison) -> Iterator[Alert]:
         """An estimate opens a watch only when its whole interval is outside."""
-        found = outlook.as_first_seen(self._metric.name, comparison.group)
+        found = outlook(self._history, *comparison[:2]).as_first_seen(
+            self._metric.name, comparison.group
+        )
         judged = (
             self._history.complete & ~np.isnan(found.value) & (found.smallest >= self._min_size)
         )

@@ -41,7 +41,7 @@ def reconcile(
         unmatched[alert.subject].append(alert)
     taken = {alert.id for alert in stored}
     alerts, events = [], list[Event]()
-    for new in sorted(set(found), key=lambda alert: (alert.opened, digest(alert))):
+    for new in sorted(set(found), key=lambda alert: (alert.opened, str(alert.subject))):
         old = _match(unmatched[new.subject], new)
         if old is None:
             ids = (f"{new.kind}-{digest(new.subject, new.opened, n)[:8]}" for n in count())

@@ -79,15 +79,21 @@ def choose_edges(numbers: Floats) -> list[float]:
 def band_names(edges: Sequence[float]) -> dict[str, str]:
     """What each label of `folding.banded` stands for."""
 
-    def between(low: float, high: float) -> str:
-        alone = np.nextafter(low, np.inf) == high
-        return f"{low:.4g}" if alone else f"{low:.4g} to under {high:.4g}"
+    # An edge just above another one only closes the band of a single value.
+    own = [edge for edge in edges if np.nextafter(edge, -np.inf) not in edges]
+    digits = next(n for n in range(4, 18) if len({f"{edge:.{n}g}" for edge in own}) == len(own))
 
-    names = ["any value"]
-    if edges:
-        top = "over {:.4g}" if np.nextafter(edges[-1], -np.inf) in edges else "{:.4g} and over"
-        inner = (between(low, high) for low, high in pairwise(edges))
-        names = [f"under {edges[0]:.4g}", *inner, top.format(round(edges[-1], 300))]
+    def name(low: float | None, high: float | None) -> str:
+        if low is None:
+            return "any value" if high is None else f"under {high:.{digits}g}"
+        start = (
+            f"{low:.{digits}g}" if low in own else f"over {np.nextafter(low, -np.inf):.{digits}g}"
+        )
+        if high is None:
+            return start + " and over" * (low in own)
+        return f"{start} to under {high:.{digits}g}" if high in own else start
+
+    names = [name(low, high) for low, high in pairwise([None, *edges, None])]
     return dict(zip(band_labels(edges), [MISSING, *names], strict=True))
 
 

@@ -73,6 +73,7 @@ class History:
             self._counts[attribute] = _dense(
                 own, model=[OBSERVED, *models], day=self.starts, group=groups
             )
+        self._people = {name: own[0].sum(axis=-1) for name, own in self._counts.items()}
         self.split = cache(self._split)
         self.daily = cache(self._daily)
         self._measured = cache(self._measure)
@@ -82,7 +83,7 @@ class History:
         return _pooled(self._counts[attribute][[OBSERVED, *self.models].index(model)], span)
 
     def people(self, attribute: str = EVERYONE, span: slice | None = None) -> Counts:
-        return self.counts(OBSERVED, attribute, span).sum(axis=-1)
+        return _pooled(self._people[attribute], span)
 
     def measure(
         self, model: str, attribute: str, metric: str, span: slice | None = None

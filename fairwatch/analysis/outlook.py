@@ -1,6 +1,7 @@
 """The estimates of `estimates`, for one model and attribute of a history."""
 
 import math
+from functools import cache, lru_cache
 
 import numpy as np
 
@@ -22,6 +23,12 @@ def is_estimated(history: History, metric: str) -> bool:
     return bool(outcomes and outcomes.horizon.count and can_estimate(METRICS[metric]))
 
 
+@lru_cache(maxsize=8)
+def outlook(history: History, model: str, attribute: str) -> "Outlook":
+    """Alerts and pages ask for the same estimates many times."""
+    return Outlook(history, model, attribute)
+
+
 class Outlook:
     def __init__(self, history: History, model: str, attribute: str) -> None:
         outcomes = history.workspace.config.outcomes
@@ -36,8 +43,9 @@ class Outlook:
             else (horizon.days + 3 * bool(horizon.months or period.months)) / period.days
         )
         """When a period ends, the one this many before it is wholly due."""
+        self.now, self.as_first_seen = cache(self._now), cache(self._as_first_seen)
 
-    def now(self, metric: str, group: int) -> Measured:
+    def _now(self, metric: str, group: int) -> Measured:
         """For the periods that are not yet due, from all outcomes known today."""
         counts, reference = self._sides(metric, group)
         return estimate(METRICS[metric], counts, group=0, reference=reference, window=self._window)
@@ -45,7 +53,7 @@ class Outlook:
     def track_record(self, metric: str, group: int) -> Backtest:
         return self._backtest(metric, *self._sides(metric, group))
 
-    def as_first_seen(self, metric: str, group: int) -> Measured:
+    def _as_first_seen(self, metric: str, group: int) -> Measured:
         """Each period's estimate on the day that it ended. Later outcomes never change it."""
         counts, reference = self._sides(metric, group)
         by_outcome = counts.reshape(*counts.shape[:-1], 3, 4)

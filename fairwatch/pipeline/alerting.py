@@ -6,7 +6,7 @@ from datetime import date
 from fairwatch.alert import FAILED, Alert, Event
 from fairwatch.alerts.life import condition, reconcile
 from fairwatch.errors import ConfigError
-from fairwatch.pipeline.context import Context
+from fairwatch.pipeline.context import Context, as_counted
 from fairwatch.pipeline.status import data_today
 from fairwatch.storage import alerts
 
@@ -21,7 +21,8 @@ def save_findings(
 
 
 def record_failure(context: Context, reason: str) -> None:
-    """Open a data alert for a failed run, and give it a page. Other alerts stay as they are."""
+    """Open a data alert for a failed run, and show it on the pages. Others stay as they are."""
+    from fairwatch.pipeline.analysing import refresh_pages
     from fairwatch.reports.site import write_plain_alert
 
     stored = alerts.all_alerts(context.store)
@@ -32,6 +33,7 @@ def record_failure(context: Context, reason: str) -> None:
     for alert in standing:
         if alert.subject == failure.subject and not alert.resolved:
             write_plain_alert(context.workspace, context.as_of, alert, history[alert.id])
+    refresh_pages(as_counted(context.workspace, context.store))
 
 
 def handle(context: Context, id: str, *, note: str, actor: str, until: date | None) -> Alert:

@@ -63,8 +63,13 @@ class Context:
         )
 
 
+def as_counted(workspace: Workspace, store: Store) -> Context:
+    """With the date for which the stored counts were made."""
+    return Context(workspace, store, store.recall("as_of", date, workspace.now().date()))
+
+
 @contextmanager
 def as_last_run(workspace: Workspace, purpose: str) -> Iterator[Context]:
     """For commands that look at what the last run left."""
     with open_store(workspace, purpose) as store:
-        yield Context(workspace, store, store.recall("as_of", date, workspace.now().date()))
+        yield as_counted(workspace, store)

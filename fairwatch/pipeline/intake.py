@@ -95,7 +95,8 @@ class _Intake:
         self._reading = digest(
             feed.fields,
             feed.timezone,
-            [source.sheet, source.date_order, source.decimal, source.query, source.watermark],
+            [source.sheet, source.date_order, source.decimal],
+            [source.url, source.query, source.watermark],
         )
 
     @cached_property

@@ -13,7 +13,7 @@ from fairwatch.analysis.drift import band_names, measure_drift, score_column
 from fairwatch.analysis.history import WHOLE, History
 from fairwatch.analysis.intervals import Counts
 from fairwatch.analysis.measure import count
-from fairwatch.analysis.outlook import Outlook, is_estimated
+from fairwatch.analysis.outlook import is_estimated, outlook
 from fairwatch.labels import OBSERVED
 from fairwatch.metrics import METRICS, OBSERVED_METRICS
 from fairwatch.pipeline.context import Context
@@ -80,9 +80,9 @@ def estimates(context: Context) -> Iterator[pa.Table]:
     for model in history.models if names and history.starts else ():
         waiting = count(history.counts(model), cells.where(outcomes=[cells.WAITING])) > 0
         for attribute, groups in history.groups.items():
-            outlook = Outlook(history, model, attribute)
+            own = outlook(history, model, attribute)
             for name in names:
-                found = np.array([outlook.now(name, group) for group in range(len(groups))])
+                found = np.array([own.now(name, group) for group in range(len(groups))])
                 value, low, high, n, _ = _with_whole(found.transpose(2, 1, 0)).swapaxes(0, 1)
                 note = np.where(np.isnan(value), "too few people or earlier outcomes", "estimate")
                 keep = np.append(waiting, [[False]], axis=0)

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import date
+from typing import Any
 
 import numpy as np
 from markupsafe import Markup, escape
@@ -47,9 +48,11 @@ class _Scale:
             low, high = low - 0.5, high + 0.5
         self.low, self.high, self._start, self._end = low, high, start, end
 
-    def __call__(self, value: Floats | float) -> Floats:
-        part = (np.clip(value, self.low, self.high) - self.low) / (self.high - self.low)
-        return np.round(self._start + part * (self._end - self._start), 1)
+    def __call__(self, value: Any) -> Any:
+        """Of a number or an array."""
+        inside = np.minimum(np.maximum(value, self.low), self.high)
+        part = (inside - self.low) / (self.high - self.low)
+        return np.rint(10 * (self._start + part * (self._end - self._start))) / 10
 
 
 def line_chart(plot: Plot) -> Markup:

@@ -11,11 +11,11 @@ from fairwatch.alerts.fairness import outside
 from fairwatch.analysis.history import History
 from fairwatch.analysis.intervals import Counts, share
 from fairwatch.analysis.measure import Measured, count, measure
-from fairwatch.analysis.outlook import Outlook
+from fairwatch.analysis.outlook import outlook
 from fairwatch.labels import EVERYONE
 from fairwatch.metrics import FPR, METRICS, RECALL, SELECTION
 from fairwatch.models import empty_victories
-from fairwatch.periods import day_name
+from fairwatch.periods import DAY, day_name
 from fairwatch.reports.figures import Figures, limit_text, pick
 from fairwatch.reports.wording import listed, sentence, wording
 
@@ -71,19 +71,19 @@ class FairnessStory:
         )
         yield "How sure", self._how_sure()
         yield "What it means", self._meaning()
-        if others := self._other_models():
+        if (alert.breached or not alert.resolved) and (others := self._other_models()):
             yield "Other models", others
 
     @cached_property
     def _days(self) -> Counts:
         """Positions in the history's days. A resolved breach ends where its gap was clearest."""
         alert, days = self._alert, self._history.days
-        own = np.flatnonzero(
-            (days >= np.datetime64(alert.first)) & (days <= np.datetime64(alert.last))
+        own = np.arange(
+            *np.searchsorted(days, np.array([alert.first, alert.last + DAY], days.dtype))
         )
         if not (alert.breached and alert.resolved):
             return own
-        daily = self._history.daily(alert.model, alert.attribute)[own][:, [self._index, 0]]
+        daily = self._history.daily(alert.model, alert.attribute)[own[:, None], [self._index, 0]]
         so_far = measure(self._metric, *daily.cumsum(axis=0).swapaxes(0, 1))
         limits = [
             -np.inf if alert.low is None else alert.low,
@@ -100,8 +100,8 @@ class FairnessStory:
         alert, history, metric = self._alert, self._history, self._metric
         span = history.span(alert.first, alert.last)
         if alert.estimated:
-            outlook = Outlook(history, model, alert.attribute)
-            return pick(outlook.as_first_seen(metric.name, self._index), span.stop - 1)
+            found = outlook(history, model, alert.attribute).as_first_seen(metric.name, self._index)
+            return pick(found, span.stop - 1)
         if metric.form in ("auc", "stratified"):
             return pick(history.measure(model, alert.attribute, metric.name, span), self._index)
         return measure(metric, *self._sides(model)[: 1 + metric.is_comparison])

@@ -7,7 +7,7 @@ import numpy as np
 from fairwatch.analysis.drift import band_names, score_column
 from fairwatch.analysis.estimates import calibration
 from fairwatch.analysis.folding import BAND
-from fairwatch.analysis.outlook import Outlook, is_estimated
+from fairwatch.analysis.outlook import is_estimated, outlook
 from fairwatch.labels import MISSING
 from fairwatch.metrics import METRICS
 from fairwatch.reports.briefing import Briefing
@@ -33,13 +33,12 @@ def outlook_page(briefing: Briefing) -> dict[str, Any]:
     ][:MOST_COMPARISONS]
     trends, rows, estimates = Trends(briefing), [], []
     for model, attribute, group in comparisons:
-        outlook = Outlook(history, model, attribute)
         for name in ("eod_fpr", "eod_tpr"):
             figure = trends.metric(
                 model, attribute, group, name, briefing.limit_on(name, attribute)
             )
             estimates.append(figure)
-            record = outlook.track_record(name, group).summary
+            record = outlook(history, model, attribute).track_record(name, group).summary
             if figure and record.error is not None and record.carried_error is not None:
                 errors = (f"{100 * error:.1f}" for error in (record.error, record.carried_error))
                 title = Cell(figure.title, METRICS[name].title)

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from datetime import date, timedelta
 
 from fairwatch import __version__
-from fairwatch.alert import Alert, Event
+from fairwatch.alert import Alert, Event, most_pressing_first
 from fairwatch.config import Workspace
 from fairwatch.digest import digest
 from fairwatch.reports import documents
@@ -17,6 +17,9 @@ from fairwatch.reports.outlook import outlook_page
 from fairwatch.reports.overview import overview
 from fairwatch.reports.record import record_page
 from fairwatch.reports.rendering import Pages
+
+MOST_ILLUSTRATED = 1_000
+"""Loading years of small groups can find many thousand past watches. Those get no charts."""
 
 
 def write_site(
@@ -33,10 +36,14 @@ def write_site(
         bases[page] = digest(__version__, workspace.digest, briefing.figures.rounded, made_from)
         return written.get(page) != bases[page] or not (workspace.reports / page).exists()
 
-    for alert in briefing.alerts:
+    for rank, alert in enumerate(most_pressing_first(briefing.alerts)):
         events, why = briefing.events.get(alert.id), briefing.findings.alerts.get(alert.id)
         if is_stale(alert.page, alert, events, why) or not alert.resolved:
-            pages.write(alert.page, "alert.html", alert_page(briefing, alert))
+            if alert.resolved and rank >= MOST_ILLUSTRATED:
+                page = plain_alert_page(alert, events or (), history.as_of)
+            else:
+                page = alert_page(briefing, alert)
+            pages.write(alert.page, "alert.html", page)
     cards, card_basis = list(documents.cards(briefing)), documents.card_basis(briefing)
     for card in cards:
         if is_stale(card.page, card_basis):

@@ -10,7 +10,7 @@ from fairwatch.alert import Alert
 from fairwatch.alerts.fairness import outside
 from fairwatch.analysis.intervals import Counts, share
 from fairwatch.analysis.measure import Measured
-from fairwatch.analysis.outlook import Outlook, is_estimated
+from fairwatch.analysis.outlook import is_estimated, outlook
 from fairwatch.config.schema import Limit
 from fairwatch.labels import EVERYONE
 from fairwatch.metrics import METRICS, Metric
@@ -63,8 +63,8 @@ class Trends:
         history, metric = self._history, METRICS[name]
         found = pick(history.measure(model, attribute, name), (slice(None), group))
         series = []
-        if is_estimated(history, name):
-            estimated = Outlook(history, model, attribute).now(name, group)
+        if is_estimated(history, name) and not history.due[self._window].all():
+            estimated = outlook(history, model, attribute).now(name, group)
             replaced = self._figures.is_shown(estimated)
             found = found._replace(value=np.where(replaced, np.nan, found.value))
             series.append(self.series(estimated, "estimate"))

@@ -89,6 +89,7 @@ def test_unexpected_failure_is_an_alert_that_quotes_no_row(monitor, monkeypatch)
     (alert,) = monitor.export("alerts", metric="failed_run", state="open")
     assert "ValueError" in said
     assert "Secret" not in said + monitor.text(alert["page"][8:]) + str(monitor.export("runs"))
+    assert "The data needs attention" in monitor.text()
     assert "overdue" in monitor.call("status", status=1).output
     monkeypatch.undo()
     monitor.run()
