@@ -60,6 +60,11 @@ class Metric:
         return self.form in ("difference", "ratio", "scaled_ratio")
 
     @property
+    def compares_selection(self) -> bool:
+        """Whether it sets one rate of being selected against the reference's."""
+        return self.is_comparison and len(self.rates) == 1 and self.rates[0].what == SELECTION.what
+
+    @property
     def bounds(self) -> tuple[float, float]:
         if self.form == "ratio":
             return 0.0, float("inf")

@@ -46,9 +46,8 @@ def data_alerts(history: History, references: Mapping[str, Reference]) -> Iterat
     for model in history.workspace.main_models:
         if reference := references.get(score_column(model)):
             yield from _unscored(history, model, history.span(reference.first, reference.last))
-    for name, attribute in history.workspace.attributes.items():
-        if history.workspace.config.outcomes and not attribute.of:
-            yield from _coverage(history, name)
+    for name in history.workspace.plain_attributes:
+        yield from _coverage(history, name)
 
 
 def usual_volume(history: History) -> Floats:

@@ -139,6 +139,11 @@ class Workspace:
                 attributes[name] = Attribute(name, reference, column, group.bands)
         return {name: attributes[name] for name in self.config.groups}
 
+    @property
+    def plain_attributes(self) -> list[str]:
+        """Those that are no intersection."""
+        return [name for name, attribute in self.attributes.items() if not attribute.of]
+
     def label(self, column: str, value: Word | None) -> str:
         """The folded category that a cell's text stands for."""
         key = fold(str(value)) if value is not None else ""

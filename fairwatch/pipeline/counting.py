@@ -35,7 +35,7 @@ def count(context: Context) -> None:
             f'{day_name(kept_from)}. Set period = "{counted_in}" again, or start a new workspace.'
         )
     stored_days = days.through(store, context.as_of)
-    settings = counting_settings(context)
+    settings = _settings(context)
     with store.transaction():
         references = update_references(context, stored_days, settings)
         wanted = dict(_bases(context, stored_days, settings, references))
@@ -49,7 +49,7 @@ def count(context: Context) -> None:
             counts.mark_counted(store, pending)
         store.remember("period", period)
         store.remember("as_of", context.as_of)
-        store.remember("counted_with", _with_versions(context))
+        store.remember("counted_with", counting_basis(context))
 
 
 def recount(context: Context) -> None:
@@ -64,7 +64,7 @@ def recount(context: Context) -> None:
 
 def is_current(context: Context) -> bool:
     """Whether the stored counts were made with today's configuration and model versions."""
-    return context.store.recall("counted_with", str, "") == _with_versions(context)
+    return context.store.recall("counted_with", str, "") == counting_basis(context)
 
 
 def require_current(context: Context) -> None:
@@ -74,13 +74,13 @@ def require_current(context: Context) -> None:
         )
 
 
-def _with_versions(context: Context) -> str:
+def counting_basis(context: Context) -> str:
+    """A digest of the settings and model versions that shape the counts."""
     versions = [(fitted.name, fitted.version) for fitted in context.versions()]
-    return digest(counting_settings(context), versions)
+    return digest(_settings(context), versions)
 
 
-def counting_settings(context: Context) -> str:
-    """A digest of what in the configuration shapes the counts."""
+def _settings(context: Context) -> str:
     workspace, config = context.workspace, context.workspace.config
     outcomes = config.outcomes and (config.outcomes.horizon, config.outcomes.days_employed)
     return digest(

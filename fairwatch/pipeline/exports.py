@@ -148,7 +148,7 @@ def _slices(context: Context) -> Tables:
                 *(s.value, s.low, s.high, s.rate, s.rest_rate, s.z, *own.days),
             )
             for own in sorted(
-                stored_findings(context.store).overview.slices, key=lambda s: (s.model, s.metric)
+                stored_findings(context.store).slices, key=lambda s: (s.model, s.metric)
             )
             for s in own.slices
         ),

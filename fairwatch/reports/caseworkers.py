@@ -30,9 +30,7 @@ def override_grids(briefing: Briefing) -> Iterator[Grid]:
     model = briefing.workspace.overseen_model
     if not settings.decision or model not in history.models:
         return
-    for attribute, spec in briefing.workspace.attributes.items():
-        if spec.of:
-            continue
+    for attribute in briefing.workspace.plain_attributes:
         crossed = _crossed(briefing, model, attribute)
         before, after = (_as_cells(crossed.sum(axis=axis)) for axis in (2, 1))
         gaps = [measure(METRICS["spd"], side, side[:1]) for side in (before, after)]

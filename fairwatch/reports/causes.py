@@ -31,7 +31,7 @@ def why_page(briefing: Briefing) -> dict[str, Any]:
         "flips": flip_grid(briefing),
         "proxies": _proxy_grid(briefing),
         "slices": list(_slice_grids(briefing)),
-        "searched": bool(found.slices),
+        "searched": bool(briefing.findings.slices),
         "overrides": list(caseworkers.override_grids(briefing)),
         "support": caseworkers.support_grid(briefing),
     }
@@ -152,7 +152,7 @@ def _proxy_grid(briefing: Briefing) -> Grid:
 
 def _slice_grids(briefing: Briefing) -> Iterator[Grid]:
     figures = briefing.figures
-    for own in briefing.findings.overview.slices:
+    for own in briefing.findings.slices:
         shown = own.slices[:5]
         extent = min((s.low for s in shown), default=0), max((s.high for s in shown), default=0)
         verb = "Selected" if own.metric == "spd" else "Judged correctly"

@@ -59,7 +59,7 @@ class _Comparison:
         self._counts = cache(self._common)
         self.people = self._counts(self._models[0], EVERYONE).sum()
         self._has_outcomes = count(self._counts(self._models[0], EVERYONE), cells.KNOWN).any()
-        self._plain = [name for name, own in briefing.workspace.attributes.items() if not own.of]
+        self._plain = briefing.workspace.plain_attributes
         self._pairs = [
             (attribute, group, f"{attribute}: {name}")
             for attribute in self._plain
@@ -264,7 +264,7 @@ def _tier_charts(briefing: Briefing) -> Iterator[Figure | None]:
     if not tiers or tiers.model not in history.models or not history.starts:
         return
     trends = Trends(briefing)
-    plain = [name for name, own in briefing.workspace.attributes.items() if not own.of]
+    plain = briefing.workspace.plain_attributes
     for attribute in plain[:2] or [EVERYONE]:
         labels, counts = history.split(TIER, tiers.model, attribute)
         people = {

@@ -94,9 +94,9 @@ def grids(briefing: Briefing) -> Iterator[Grid]:
     history, figures = briefing.history, briefing.figures
     models, has_outcomes = briefing.main_models[:1], bool(briefing.workspace.config.outcomes)
     rows = []
-    for attribute, spec in briefing.workspace.attributes.items():
+    for attribute in briefing.workspace.plain_attributes:
         everyone = history.counts(OBSERVED, attribute, WHOLE)
-        for i, name in () if spec.of else briefing.shown_groups(attribute):
+        for i, name in briefing.shown_groups(attribute):
             row = [Cell(f"{attribute}: {name}"), Cell(figures.people(everyone[i].sum()))]
             for own in (history.counts(model, attribute, WHOLE)[i] for model in models):
                 row.append(figures.share(count(own, cells.NOT_SCORED), own.sum()))

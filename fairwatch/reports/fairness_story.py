@@ -13,7 +13,7 @@ from fairwatch.analysis.intervals import Counts, share
 from fairwatch.analysis.measure import Measured, count, measure
 from fairwatch.analysis.outlook import outlook
 from fairwatch.labels import EVERYONE
-from fairwatch.metrics import FPR, METRICS, RECALL, SELECTION
+from fairwatch.metrics import FPR, METRICS, RECALL
 from fairwatch.models import empty_victories
 from fairwatch.periods import DAY, day_name
 from fairwatch.reports.figures import Figures, limit_text, pick
@@ -42,7 +42,7 @@ class FairnessStory:
         against = f" against {self._reference}" * metric.is_comparison
         if not self._figures.is_shown(self._found):
             return f"{start}{metric.title} of {alert.model} for {self._who}{against} left its limit"
-        if metric.form == "difference" and metric.rates in ((SELECTION,), (RECALL,), (FPR,)):
+        if metric.form == "difference" and metric.compares_selection:
             among = f", among {metric.rates[0].who}" * metric.needs_outcomes
             gap = f"{abs(value) * 100:.1f} points {'more' if value > 0 else 'less'} often"
             return f"{start}{alert.model} selected {self._who} {gap} than {self._reference}{among}"

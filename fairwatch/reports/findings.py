@@ -55,6 +55,11 @@ class Overview(Struct, frozen=True):
 
 class Findings(Struct, frozen=True):
     overview: Overview
+    misjudged: list[Slices]
     alerts: dict[str, Why]
     bases: dict[str, str]
     """What each was worked out from, so that it is worked out only once."""
+
+    @property
+    def slices(self) -> list[Slices]:
+        return [*self.overview.slices, *self.misjudged]

@@ -23,7 +23,7 @@ def outlook_page(briefing: Briefing) -> dict[str, Any]:
     models = (
         briefing.main_models[:1] if history.starts and briefing.workspace.config.outcomes else []
     )
-    plain = [name for name, own in briefing.workspace.attributes.items() if not own.of]
+    plain = briefing.workspace.plain_attributes
     comparisons = [
         (model, attribute, group)
         for model in (models if is_estimated(history, "eod_fpr") else [])

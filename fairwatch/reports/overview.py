@@ -38,7 +38,7 @@ def overview(briefing: Briefing) -> dict[str, Any]:
     models = briefing.main_models[:MOST_MODELS] if has_data else []
     trends, unjudged = Trends(briefing), _unjudged(briefing)
     judged = models if briefing.workspace.config.outcomes else []
-    plain = [name for name, own in briefing.workspace.attributes.items() if not own.of]
+    plain = briefing.workspace.plain_attributes
     return {
         "verdict": _verdict(briefing, unjudged),
         "open": [(alert, badge(alert), briefing.handling(alert)) for alert in briefing.open_alerts],

@@ -101,9 +101,9 @@ def _comparisons(briefing: Briefing) -> list[tuple[str, str, int]]:
     return [
         (model, attribute, group)
         for model in briefing.main_models
-        for attribute, spec in briefing.workspace.attributes.items()
+        for attribute in briefing.workspace.plain_attributes
         for group, _ in briefing.shown_groups(attribute)
-        if group and not spec.of
+        if group
     ][:MOST_COMPARISONS]
 
 
