@@ -14,6 +14,7 @@ Change = Literal["watch", "breach", "reminder", "resolved"]
 
 OVERDUE, REFUSED, REJECTS, FAILED = "overdue", "refused", "rejects", "failed_run"
 VOLUME, UNSCORED, COVERAGE = "volume", "unscored", "outcome_coverage"
+OUTCOMES_MISSING, OUTCOME_RATE = "outcomes_missing", "outcome_rate"
 """The `metric` of each data alert."""
 CONDITIONS = (OVERDUE, REFUSED, REJECTS, FAILED)
 """These describe the present. All other alerts are found afresh in the whole history each night."""

@@ -12,7 +12,8 @@ class Load(Struct):
     digest: str
     reading: str
     """A digest of the settings that it was read with."""
-    fields: list[str]
+    fields: dict[str, str]
+    """The header that each field was read from, by key."""
     run: int
     as_of: date
     size: int | None = None

@@ -6,19 +6,20 @@ from typing import Any
 import numpy as np
 
 from fairwatch import cells
-from fairwatch.alert import COVERAGE, UNSCORED, VOLUME, Alert
+from fairwatch.alert import COVERAGE, OUTCOME_RATE, OUTCOMES_MISSING, UNSCORED, VOLUME, Alert
 from fairwatch.alerts.episodes import episodes
-from fairwatch.analysis.drift import Drift, Reference, beyond_chance, score_column
+from fairwatch.alerts.feeds import outcome_delay
+from fairwatch.alerts.shares import differs
+from fairwatch.analysis.drift import Drift, Reference, score_column
 from fairwatch.analysis.history import History
 from fairwatch.analysis.intervals import Counts, share
 from fairwatch.analysis.measure import count
-from fairwatch.labels import OBSERVED
+from fairwatch.labels import EVERYONE, MISSING, OBSERVED
 from fairwatch.people import Bools, Floats
 
-NOTABLE = 0.05
-"""The smallest difference between two shares that is worth an alert."""
-CHANCE = 0.001
+FEWEST_ALIKE = 200
 _USUAL_PERIODS = 6
+_OF_OUTCOMES = (COVERAGE, OUTCOMES_MISSING, OUTCOME_RATE)
 
 
 def drift_alerts(history: History, drifts: Sequence[Drift]) -> Iterator[Alert]:
@@ -43,6 +44,8 @@ def data_alerts(history: History, references: Mapping[str, Reference]) -> Iterat
     if not history.starts:
         return
     yield from _volume(history)
+    if history.workspace.config.outcomes:
+        yield from _outcomes(history)
     for model in history.workspace.main_models:
         if reference := references.get(score_column(model)):
             yield from _unscored(history, model, history.span(reference.first, reference.last))
@@ -50,36 +53,66 @@ def data_alerts(history: History, references: Mapping[str, Reference]) -> Iterat
         yield from _coverage(history, name)
 
 
-def usual_volume(history: History) -> Floats:
+def usual(history: History, values: Counts) -> Floats:
     """The median of up to six earlier periods, or same weekdays. NaN until there are three."""
     step = 7 if history.period == "day" else 1
-    people = np.concat([np.full(_USUAL_PERIODS * step, np.nan), history.people()[:, 0]])
-    earlier = np.sort(
-        [people[i * step :][: len(history.starts)] for i in range(_USUAL_PERIODS)], axis=0
-    )
+    padded = np.concat([np.full((_USUAL_PERIODS * step, *values.shape[1:]), np.nan), values])
+    earlier = np.sort([padded[i * step :][: len(values)] for i in range(_USUAL_PERIODS)], axis=0)
     known = (~np.isnan(earlier)).sum(axis=0)
     median = np.take_along_axis(earlier, np.maximum(known - 1, 0)[None] // 2, axis=0)[0]
     return np.where(known >= 3, median, np.nan)
 
 
-def differs(
-    hits: Counts, among: Counts, other_hits: Counts, other_among: Counts, tests: int = 1
-) -> Bools:
-    """Whether two shares differ notably and beyond chance."""
-    one, other = (np.stack([k, n - k], -1) for k, n in ((hits, among), (other_hits, other_among)))
-    apart = np.abs(share(hits, among) - share(other_hits, other_among)) >= NOTABLE
-    return apart & beyond_chance(one, other, CHANCE / tests)
+def usual_volume(history: History, attribute: str) -> Floats:
+    """[period, group]. A group's is its usual share of the period's people, so seasons cancel."""
+    people, everyone = history.people(attribute), history.people()
+    if attribute == EVERYONE:
+        return usual(history, people)
+    return usual(history, share(people, everyone)) * everyone
 
 
 def _volume(history: History) -> Iterator[Alert]:
     """A period is judged once the feed has passed it. Until then a silence is `overdue`."""
-    people, usual = history.people()[:, 0], usual_volume(history)
     passed = history.complete & (np.array(history.ends, "datetime64[D]") <= history.days[-1])
-    low = passed & (people < usual / 2) & (usual - people > 4 * np.sqrt(usual))
-    if history.period == "day":
-        low &= np.roll(low, 1) & np.roll(low, 2)  # Holidays are no fault.
-    about = {"kind": "data", "metric": VOLUME, "attribute": "registrations"}
-    yield from _alerts(history, low, passed & (people >= usual / 2) & (people > 0), about)
+    for attribute in (EVERYONE, *history.workspace.plain_attributes):
+        people, expected = history.people(attribute), usual_volume(history, attribute)
+        enough = expected / (2 if attribute == EVERYONE else 4)
+        low = passed[:, None] & (people < enough) & (expected - people > 4 * np.sqrt(expected))
+        low &= expected >= history.workspace.config.min_group_size
+        if history.period == "day":
+            low &= np.roll(low, 1, axis=0) & np.roll(low, 2, axis=0)  # Holidays are no fault.
+        back = passed[:, None] & (people >= enough) & (people > 0)
+        for i, group in enumerate(history.groups[attribute]):
+            if group != MISSING:
+                about = {"kind": "data", "metric": VOLUME, "attribute": attribute, "group": group}
+                yield from _alerts(history, low[:, i], back[:, i], about)
+
+
+def _outcomes(history: History) -> Iterator[Alert]:
+    """Outcomes that thin out or turn all alike, once the late ones have had time to arrive."""
+    workspace, counts = history.workspace, history.counts(OBSERVED)[:, 0]
+    settled = workspace.due_through(history.as_of - outcome_delay(workspace.config))
+    due, known = count(counts, cells.DUE), count(counts, cells.KNOWN)
+    judged = np.array(history.ends, "datetime64[D]") <= np.datetime64(settled)
+    if not workspace.config.spells:  # Where they stop altogether, their feed is `overdue`.
+        judged &= known[::-1].cumsum()[::-1] > 0
+    judged &= due >= workspace.config.min_group_size
+    thin = judged & (_collapsed(known, due, 2) | (known.sum() == 0))
+    yield from _alerts(history, thin, judged & ~thin, {"kind": "data", "metric": OUTCOMES_MISSING})
+    positive, judged = (
+        count(counts, cells.CHOSEN),
+        judged & (known >= workspace.config.min_group_size),
+    )
+    alike = _collapsed(positive, known, 3) | _collapsed(known - positive, known, 3)
+    alike |= known.sum() >= FEWEST_ALIKE and positive.sum() in (0, known.sum())
+    about = {"kind": "data", "metric": OUTCOME_RATE}
+    yield from _alerts(history, judged & alike, judged & ~alike, about)
+
+
+def _collapsed(hits: Counts, among: Counts, times: int) -> Bools:
+    """Where a share is that many times smaller than in all earlier periods together."""
+    before = hits.cumsum() - hits, among.cumsum() - among
+    return differs(hits, among, *before) & (share(hits, among) * times < share(*before))
 
 
 def _unscored(history: History, model: str, reference: slice) -> Iterator[Alert]:
@@ -107,7 +140,7 @@ def _coverage(history: History, attribute: str) -> Iterator[Alert]:
 
 def _alerts(history: History, bad: Bools, good: Bools, about: dict[str, Any]) -> Iterator[Alert]:
     outcomes = history.workspace.config.outcomes
-    delay = outcomes.horizon if outcomes and about["metric"] == COVERAGE else None
+    delay = outcomes.horizon if outcomes and about["metric"] in _OF_OUTCOMES else None
     for first, last, ended_by in episodes(bad=bad, good=good):
         opened, resolved = (
             min(delay.after(end) if delay else end, history.as_of)

@@ -11,10 +11,10 @@ import numpy as np
 from msgspec import structs
 
 from fairwatch.alert import Alert
-from fairwatch.alerts.episodes import episodes
+from fairwatch.alerts.episodes import Episode, episodes
 from fairwatch.analysis.evidence import Breach, find_breaches
 from fairwatch.analysis.history import History
-from fairwatch.analysis.measure import count
+from fairwatch.analysis.measure import count, measure
 from fairwatch.analysis.outlook import is_estimated, outlook
 from fairwatch.config.schema import Limit
 from fairwatch.labels import EVERYONE
@@ -59,6 +59,13 @@ def fairness_alerts(history: History) -> Iterator[Alert]:
         yield from _LimitCheck(history, limit).alerts()
 
 
+def _last_turn(episode: Episode, bad: Bools, above: Bools) -> int:
+    """Where the episode's last stretch on one side begins. Pooling both sides would show no gap."""
+    periods = episode.first + np.flatnonzero(bad[episode.first : episode.last + 1])
+    turns = periods[1:][above[periods[1:]] != above[periods[:-1]]]
+    return int(turns[-1]) if len(turns) else episode.first
+
+
 class _LimitCheck:
     def __init__(self, history: History, limit: Limit) -> None:
         self._history, self._limit, self._metric = history, limit, METRICS[limit.metric]
@@ -95,7 +102,13 @@ class _LimitCheck:
             if showable[comparison] < len(days):
                 counts, first = history.daily(*comparison[:2]), days[showable[comparison]].item()
                 found[comparison] = [
-                    structs.replace(breach, breached=max(breach.breached, first))
+                    structs.replace(
+                        breach,
+                        since=max(
+                            breach.since, min(days[seen[comparison]].item(), breach.breached)
+                        ),
+                        breached=max(breach.breached, first),
+                    )
                     for breach in find_breaches(
                         self._metric,
                         low=limit.low,
@@ -114,15 +127,22 @@ class _LimitCheck:
         history = self._history
         measured = history.measure(comparison.model, comparison.attribute, self._metric.name)
         value, size = measured.value[:, comparison.group], measured.smallest[:, comparison.group]
+        if self._metric.form == "ratio":  # With no bound, the ratio has no value but is above any.
+            scaled = history.measure(comparison.model, comparison.attribute, "dis").value
+            value = np.where(scaled[:, comparison.group] == 1, np.inf, value)
         judged = self._judged & ~np.isnan(value) & (size >= self._min_size)
         bad = judged & outside(self._limit, value, value)
+        above = value > (np.inf if self._limit.high is None else self._limit.high)
         position, before = np.arange(len(value)), date.min
         for breach in [*breaches, None]:
             begin = history.span(date.min, before).stop
             end = history.span(breach.breached, date.max).start if breach else len(value)
             between = judged & (begin <= position) & (position < end)
             watches = [
-                self._alert(comparison, *episode, self._dated)
+                structs.replace(
+                    self._alert(comparison, *episode, self._dated),
+                    first=history.starts[_last_turn(episode, bad, above)],
+                )
                 for episode in episodes(bad=bad & between, good=~bad & between)
             ]
             if breach is None:
@@ -130,15 +150,32 @@ class _LimitCheck:
                 return
             breached = self._dated(breach.breached)
             grown = watches.pop() if watches and not watches[-1].resolved else None
+            same_side = grown and above[history.span(grown.last, grown.last).start] == (
+                breach.side == "high"
+            )
             yield from watches
             yield structs.replace(
                 grown or self._blank(comparison, breached),
                 breached=breached,
                 resolved=breach.resolved and self._dated(breach.resolved),
-                first=min(grown.first, breach.since) if grown else breach.since,
-                last=breach.resolved or self._last_day,
+                first=min(grown.first, breach.since) if grown and same_side else breach.since,
+                last=self._clearest_end(comparison, breach) if breach.resolved else self._last_day,
             )
             before = max(before, breach.resolved or date.max)
+
+    def _clearest_end(self, comparison: Comparison, breach: Breach) -> date:
+        """The day on which the gap likeliest came back: the evidence of that takes longer."""
+        history, limit = self._history, self._limit
+        ends = np.array([breach.since, breach.resolved], history.days.dtype)
+        days = np.arange(*np.searchsorted(history.days, ends))
+        sides = history.daily(*comparison[:2])[days[:, None], [comparison.group, 0]]
+        so_far = measure(self._metric, *sides.cumsum(axis=0).swapaxes(0, 1))
+        beyond = (
+            so_far.value - (limit.high or 0)
+            if breach.side == "high"
+            else (limit.low or 0) - so_far.value
+        )
+        return history.days[days[np.nan_to_num(beyond * so_far.n, nan=-np.inf).argmax()]].item()
 
     def _estimated(self, comparison: Comparison) -> Iterator[Alert]:
         """An estimate opens a watch only when its whole interval is outside."""

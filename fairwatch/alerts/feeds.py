@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from datetime import date
+from datetime import date, timedelta
 from itertools import pairwise
 from statistics import median_low
 
@@ -10,11 +10,11 @@ import numpy as np
 
 from fairwatch import cells
 from fairwatch.alert import OVERDUE, REFUSED, REJECTS, Alert
-from fairwatch.alerts.data import NOTABLE, differs
 from fairwatch.alerts.life import condition
+from fairwatch.alerts.shares import NOTABLE, differs
 from fairwatch.analysis.history import History
 from fairwatch.analysis.measure import count
-from fairwatch.config.schema import Source
+from fairwatch.config.schema import Config, Source
 from fairwatch.freshness import Freshness
 from fairwatch.labels import EVERYONE, OBSERVED
 from fairwatch.load import Load
@@ -27,20 +27,19 @@ OUTCOME_RHYTHM_DAYS = 31
 FEWEST_REJECTS = 10
 
 
-def freshness(history: History, loads: Sequence[Load]) -> list[Freshness]:
+def freshness(history: History, loads: Sequence[Load], spells_reach: date) -> list[Freshness]:
     config, days = history.workspace.config, history.days.tolist()
     found = [_dated_feed(history, "registrations", config.registrations, loads, days)]
     if config.spells:
-        found.append(_dated_feed(history, "spells", config.spells, loads, []))
+        reached = [spells_reach] * (spells_reach > date.min)
+        found.append(_dated_feed(history, "spells", config.spells, loads, reached))
     elif config.outcomes:
         everyone = history.daily(OBSERVED, EVERYONE)[:, 0]
         known = np.flatnonzero(count(everyone, cells.KNOWN))
         following = known[-1] + 1 if len(known) else 0
         overdue_from = None
         if following < len(days):
-            rhythm = config.outcomes.expect_every
-            wait = _patience(rhythm.days if rhythm else OUTCOME_RHYTHM_DAYS)
-            overdue_from = config.outcomes.horizon.after(days[following]) + DAY * wait
+            overdue_from = config.outcomes.horizon.after(days[following]) + outcome_delay(config)
         found.append(Freshness("outcomes", days[known[-1]] if len(known) else None, overdue_from))
     return found
 
@@ -61,6 +60,13 @@ def feed_alerts(
             yield condition(REFUSED, name, as_of, " ".join(list(reasons.values())[:3]) + more)
     for name in dict.fromkeys(load.feed for load in loads):
         yield from _rejects([load for load in loads if load.feed == name], as_of)
+
+
+def outcome_delay(config: Config) -> timedelta:
+    """How long after they fall due outcomes may still be on their way."""
+    source = config.spells or config.outcomes
+    rhythm = source.expect_every if source else None
+    return DAY * _patience(rhythm.days if rhythm else OUTCOME_RHYTHM_DAYS)
 
 
 def _patience(rhythm: int) -> int:

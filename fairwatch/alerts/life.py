@@ -11,6 +11,7 @@ from fairwatch.alert import CONDITIONS, Alert, Event
 from fairwatch.digest import digest
 
 GROUNDS_GONE = "Corrected data or a changed configuration removed its grounds."
+LOOKED_BACK = "A run with --as-of looked back to a date before it opened."
 
 
 def condition(metric: str, attribute: str, opened: date, detail: str) -> Alert:
@@ -81,7 +82,7 @@ def _carried_over(old: Alert, new: Alert) -> Alert:
 
 def _not_found(old: Alert, as_of: date) -> Alert:
     resolved = old.resolved or max(as_of, old.opened)
-    closed = "" if old.metric in CONDITIONS else GROUNDS_GONE
+    closed = "" if old.metric in CONDITIONS else LOOKED_BACK if as_of < old.opened else GROUNDS_GONE
     return structs.replace(old, resolved=resolved, closed=closed)
 
 
@@ -99,7 +100,10 @@ def _events(old: Alert | None, new: Alert, as_of: date) -> Iterator[Event]:
     ):
         was = ", ".join(f"{n} {d}" for n, d in zip(_DATES, _dates(old), strict=True) if d)
         yield Event(
-            new.id, as_of, "revised", f"Late or corrected data moved its dates from: {was}."
+            new.id,
+            as_of,
+            "revised",
+            f"Late or corrected data, or an earlier --as-of, moved its dates from: {was}.",
         )
     if new.breached and not (old and old.breached):
         yield Event(new.id, new.breached, "breach")

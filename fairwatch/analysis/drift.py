@@ -91,6 +91,8 @@ def band_names(edges: Sequence[float]) -> dict[str, str]:
         )
         if high is None:
             return start + " and over" * (low in own)
+        if high == low + 1 and low.is_integer():
+            return start
         return f"{start} to under {high:.{digits}g}" if high in own else start
 
     names = [name(low, high) for low, high in pairwise([None, *edges, None])]

@@ -86,20 +86,28 @@ def forget(
 
 
 @click.command()
-@click.argument("file")
-@click.option("--undo", is_flag=True, help="Let the next run load the file again.")
+@click.argument("files", metavar="[FILE]...", nargs=-1)
+@click.option("--outdated", is_flag=True, help="The loads that lack a column which is now needed.")
+@click.option("--undo", is_flag=True, help="Let the next run load the files again.")
 @workspace_option
-def withdraw(folder: Path, file: str, undo: bool) -> None:
-    """Take out a file that was loaded by mistake, and restore what it overruled."""
-    from fairwatch.pipeline import erasing
+def withdraw(folder: Path, files: tuple[str, ...], outdated: bool, undo: bool) -> None:
+    """Take out files that were loaded by mistake, and restore what they overruled.
+
+    It can be undone only while the file is still there.
+    """
+    from fairwatch.pipeline import withdrawing
     from fairwatch.pipeline.context import as_last_run
 
+    if not files and (undo or not outdated):
+        raise click.UsageError("Name a file, or a number from `fairwatch export loads`.")
     with as_last_run(workspace_in(folder), "withdraw") as context:
-        load = erasing.withdraw(context, file, undo=undo)
-    if undo:
-        say(f"The next run loads {load.name} again.")
-    else:
-        say(f"{load.name} ({load.rows:,} rows). The next run updates the pages.", label="Withdrew")
+        if undo:
+            chosen = withdrawing.reinstate(context, files)
+        else:
+            chosen = withdrawing.withdraw(context, files, outdated=outdated)
+    for load in chosen:
+        say(f"{load.name} ({load.rows:,} rows)", label="Restores" if undo else "Withdrew")
+    say("The next run updates the pages." if chosen else "No load is outdated.", label="Note")
 
 
 COMMANDS = (export, record, forget, withdraw)

@@ -140,6 +140,7 @@ def _say_explanation(own: "Explanation") -> None:
                 for t in own.terms
             ),
         )
+    if own.terms and not own.reason:
         say(f"  {own.note}")
     for change in own.changes:
         score = "" if change.score is None else f" (score {change.score:.3f})"

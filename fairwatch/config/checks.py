@@ -211,5 +211,8 @@ def _extras(workspace: Workspace) -> Faults:
     horizon = config.outcomes.horizon.days if config.outcomes else 0
     if config.retention and config.retention.days <= horizon:
         yield "retention must be longer than outcomes.horizon, or no outcome would ever count."
+    for name in (*config.groups, *(name for name, _ in workspace.columns())):
+        if name.startswith("@"):
+            yield f'the name "{name}" begins with @. Choose another, and map it under [columns].'
     read = [field.name for feed in workspace.feeds() for field in feed.fields]
     yield from _unknown("[values]: the column", map(fold, config.values), read)

@@ -27,6 +27,14 @@ class Field:
     """A source may lack the column; its cells are then missing."""
     words: frozenset[str] | None = None
     """The folded values that are understood. Any other is kept, and listed as a reject."""
+    former: tuple[str, ...] = ()
+    """Headers that the same column has in other files."""
+    column: str = ""
+    """Its name in the configuration."""
+
+    @property
+    def headers(self) -> tuple[str, ...]:
+        return (self.header, *self.former)
 
     @property
     def key(self) -> str:

@@ -258,7 +258,7 @@ class Config(Table, frozen=True, kw_only=True):
     changeable: tuple[Name, ...] | None = None
     outcomes: Outcomes | None = None
     spells: Spells | None = None
-    columns: dict[str, Name] = {}
+    columns: dict[str, Name | Annotated[tuple[Name, ...], Meta(min_length=1)]] = {}
     values: dict[str, dict[str, Words]] = {}
     features: dict[str, Literal["number", "category"]] = {}
     groups: dict[str, Group] = {}

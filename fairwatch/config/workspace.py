@@ -185,7 +185,7 @@ class Workspace:
         ]
         if registrations.person:
             own.append(self._field(registrations, PERSON, "key", registrations.person))
-        columns = {(fold(name), kind): name for name, kind in [*also, *self._columns()]}
+        columns = {(fold(name), kind): name for name, kind in [*also, *self.columns()]}
         own += [self._field(registrations, *key, name) for key, name in sorted(columns.items())]
         others = []
         if outcomes and outcomes.column:
@@ -214,7 +214,8 @@ class Workspace:
             others.append(Feed("spells", spells, fields, config.timezone))
         return [Feed("registrations", registrations, tuple(own), config.timezone), *others]
 
-    def _columns(self) -> list[tuple[str, Kind]]:
+    def columns(self) -> list[tuple[str, Kind]]:
+        """Every column of the registrations that the configuration names, apart from the roles."""
         config = self.config
         columns = list(self.features.items())
         for formula in self.formulas.values():
@@ -247,9 +248,10 @@ class Workspace:
         words: frozenset[str] | None = None,
     ) -> Field:
         headers = {fold(name): header for name, header in self.config.columns.items()}
-        header = headers.get(fold(column), column)
+        named = headers.get(fold(column), column)
+        header, *former = [named] if isinstance(named, str) else named
         optional = not required and bool({fold(column), fold(header)} & folded(source.optional))
-        return Field(name, kind, header, required, optional, words)
+        return Field(name, kind, header, required, optional, words, tuple(former), column)
 
 
 def folded(words: Words) -> frozenset[str]:

@@ -57,7 +57,10 @@ class Analysis:
     def check(self, refused: Mapping[str, Mapping[str, str]], untrained: Mapping[str, str]) -> None:
         context, history = self._context, self.history
         loaded = [load for load in loads.all_loads(self._store) if not load.withdrawn]
-        feeds = freshness(history, loaded)
+        has_spells = context.workspace.config.spells is not None
+        feeds = freshness(
+            history, loaded, context.reader().spells_reach if has_spells else date.min
+        )
         found = [
             *fairness_alerts(history),
             *drift_alerts(history, self.drifts),

@@ -60,6 +60,7 @@ def recount(context: Context) -> None:
         store = context.store
         counts.clear(store, list(counts.counted_blocks(store, erasure.kept_from(store))))
         store.remember("counted_with", "")
+        store.remember("done", "")
 
 
 def is_current(context: Context) -> bool:
@@ -91,6 +92,7 @@ def _settings(context: Context) -> str:
         list(config.groups),
         [outcomes, config.outcomes and workspace.outcome_words],
         [config.spells and config.spells.exclude, [feed.name for feed in context.feeds()]],
+        bool(config.registrations.person),
     )
 
 
@@ -100,7 +102,7 @@ def _bases(
     """Each block, with a digest of everything that its counts depend on."""
     config = context.workspace.config
     due, versions = context.workspace.due_through(context.as_of), context.versions()
-    reach = context.reader().spells_reach if config.spells else None
+    reach = context.reader().spells_usable_to if config.spells else None
     blocks = defaultdict(list)
     for day in stored_days:
         outcomes = day.outcome_revision if day.day <= due else None

@@ -1,4 +1,4 @@
-"""Taking things out of the store: people, old rows, and files that were loaded by mistake."""
+"""Taking people out of the store for good: on request, and after the retention span."""
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
@@ -9,14 +9,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fairwatch import sources
-from fairwatch.config.decoding import suggestion
 from fairwatch.config.feeds import ID, PERSON, Feed
 from fairwatch.errors import ConfigError, FairwatchError
-from fairwatch.load import Load
 from fairwatch.periods import DAY, Block
 from fairwatch.pipeline import counting, training
 from fairwatch.pipeline.context import Context
-from fairwatch.storage import days, erasure, loads, records
+from fairwatch.storage import days, erasure
 from fairwatch.storage.erasure import Traces
 
 
@@ -36,21 +34,24 @@ def forget(
     workspace, store = context.workspace, context.store
     wanted = {key.strip() for key in keys}
     known = erasure.known_as(store, wanted)
-    if by is None and workspace.config.registrations.person and known.ids & known.persons:
-        raise ConfigError(
-            "One of these is both a registration's id and a person's. Say which you mean with "
-            "--by registration or --by person."
-        )
-    persons = wanted if by == "person" else set() if by else wanted - known.ids
-    ids = wanted if by == "registration" else set() if by else wanted - (known.persons - known.ids)
     if not workspace.config.registrations.person:
-        ids = persons = wanted
-    traces = erasure.widen(store, Traces(ids, persons))
+        named = Traces(wanted, wanted)
+    elif by:
+        named = Traces(set(), wanted) if by == "person" else Traces(wanted, set())
+    elif known.ids ^ known.persons == wanted:
+        named = known
+    else:
+        raise ConfigError(
+            "One of these is not stored, or is both a registration's id and a person's. Say which "
+            "you mean with --by registration or --by person."
+        )
+    traces, feeds = erasure.widen(store, named), context.feeds()
     with store.transaction():
-        result = Forgotten(erasure.erase(store, traces), len(wanted - known.ids - known.persons))
+        erased = erasure.erase(store, feeds[0], traces)
+        result = Forgotten(erased, len(wanted - known.ids - known.persons))
         counting.recount(context)
     erasure.purge(store)
-    for feed in workspace.feeds():
+    for feed in feeds:
         _find_holders(workspace.root, feed, traces, result)
     return result
 
@@ -94,33 +95,3 @@ def apply_retention(context: Context) -> None:
     if days.through(store, first - DAY) and not training.waiting_models(context):
         erasure.drop_before(store, first)
         erasure.purge(store)
-
-
-def withdraw(context: Context, file: str, *, undo: bool) -> Load:
-    """Take out the latest load of this file. With `undo`, let the next run load it again."""
-    workspace, store = context.workspace, context.store
-    candidates = [load for load in loads.all_loads(store) if load.withdrawn == undo]
-    paths = {(folder / file).resolve() for folder in (workspace.root, Path.cwd())}
-    named = [
-        load
-        for load in candidates
-        if file in (load.name, str(load.load)) or (workspace.root / load.name).resolve() in paths
-    ]
-    if not named:
-        raise ConfigError(
-            f'"{file}" is not {"withdrawn" if undo else "loaded"}. '
-            f"{suggestion(file, [load.name for load in candidates[-20:]])} "
-            "`fairwatch export loads` lists every load."
-        )
-    with store.transaction():
-        for load in named:
-            if load.digest != named[-1].digest:
-                continue
-            if undo:
-                loads.delete(store, load)
-            else:
-                records.retract(store, load.feed, [load.load])
-                load.withdrawn = True
-                loads.save(store, [load])
-        counting.recount(context)
-    return named[-1]

@@ -101,7 +101,7 @@ class _Explainer:
     def why(
         self, subject: Subject, metric: str, sample: Days, before: Days | None, after: Days | None
     ) -> Why:
-        model, attribute, group = subject
+        (model, attribute, group), sizes = subject, list[int]()
 
         def entering(days: Days) -> tuple[People, Bools]:
             people = self._samples.people(days, outcomes=METRICS[metric].needs_outcomes)
@@ -109,6 +109,7 @@ class _Explainer:
             sides = self._question(people, attribute, group)
             rows = np.isin(decision * 4 + people.outcome, METRICS[metric].rates[0].among)
             rows &= sides["group"] | sides["reference"]
+            sizes.extend(int((rows & sides[side]).sum()) for side in ("group", "reference"))
             return people[rows], decision[rows] == cells.SELECTED
 
         people, selected = entering(sample)
@@ -124,7 +125,9 @@ class _Explainer:
                 after=is_late,
                 **self._question(both, attribute, group),
             )
-        return Why(*subject, metric, sample, gap, change, before, after)
+        sample = (people.day.min().item(), sample[1]) if len(people) else sample
+        smallest = min(sizes if change else sizes[:2])
+        return Why(*subject, metric, sample, smallest, gap, change, before, after)
 
     def slices(self, metric: str, sample: Days | None) -> Iterator[Slices]:
         if not sample:

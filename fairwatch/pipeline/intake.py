@@ -18,9 +18,10 @@ from fairwatch.errors import ConfigError, SourceError
 from fairwatch.labels import fold
 from fairwatch.load import Load
 from fairwatch.pipeline.context import Context
+from fairwatch.pipeline.withdrawing import require_columns
 from fairwatch.progress import Progress
 from fairwatch.sources.limits import CATEGORIES
-from fairwatch.storage import loads
+from fairwatch.storage import erasure, loads
 from fairwatch.storage.columns import add_columns
 from fairwatch.storage.store import Store
 
@@ -53,6 +54,8 @@ def take_in(context: Context, feed: Feed, run: int) -> Taken:
     Raises `PassingError` if the source does not answer, and `ConfigError` if stored rows lack a
     column that can no longer be read.
     """
+    if feed.name == "registrations":
+        erasure.require_same_keys(context.store, feed)
     intake = _Intake(context, feed, run)
     try:
         memos = intake.pull() if feed.source.url else intake.read_files()
@@ -65,7 +68,12 @@ def take_in(context: Context, feed: Feed, run: int) -> Taken:
         if not (feed.source.url and intake.taken.refused):
             for name, value in memos.items():
                 context.store.remember(name, value)
-    _require_columns(context.store, feed)
+    try:
+        require_columns(context.store, feed)
+    except ConfigError as error:
+        raise ConfigError(
+            " ".join([str(error), *list(intake.taken.refused.values())[:1]])
+        ) from None
     return intake.taken
 
 
@@ -88,6 +96,9 @@ class _Intake:
         everything = loads.all_loads(context.store)
         self._next = max((load.load for load in everything), default=0) + 1
         self._known = {load.digest: load for load in everything if load.feed == feed.name}
+        self._latest = {
+            load.name: load for load in everything if load.feed == feed.name and not load.withdrawn
+        }
         self._sizes = {load.size for load in self._known.values()}
         self._reread: set[int] = set()
         self._progress = Progress()
@@ -157,30 +168,27 @@ class _Intake:
 
     def _read(self, file: sources.InputFile, content: str) -> None:
         old = self._known.get(content)
-        if old and (old.withdrawn or old.reading == self._reading):
+        if old and old.withdrawn:
+            return
+        if old and old.name == file.name and self._latest.get(file.name, old) is not old:
+            old = None  # An earlier version was put back, to overrule the one that replaced it.
+        if old and old.reading == self._reading:
             return
         load = self._new_load(file.name, content, file.size)
         if old:
-            load = structs.replace(load, load=old.load, run=old.run, as_of=old.as_of)
-        try:
-            self._stage(load, sources.read_file(file, self._feed))
-        except SourceError as error:
-            if not old or isinstance(error, sources.FileChanged):
-                raise
-            # The settings now describe newer files. What was read from this one stands.
-            old.reading = self._reading
-            loads.save(self._context.store, [old])
-        else:
-            self._reread |= {old.load} if old else set()
+            load = structs.replace(load, load=old.load, name=old.name, run=old.run, as_of=old.as_of)
+        self._stage(load, sources.read_file(file, self._feed))
+        self._reread |= {old.load} if old else set()
 
     def _stage(self, load: Load, batches: Iterable["Batch"]) -> None:
         self.stage.add(load, self._reporting(load, batches))
         self._known[load.digest] = load
+        self._latest.pop(load.name, None)
         self._sizes.add(load.size)
 
     def _new_load(self, name: str, content: str, size: int | None = None) -> Load:
         self._next += 1
-        fields = [own.key for own in self._feed.fields]
+        fields = {own.key: own.header for own in self._feed.fields}
         origin = (self._feed.name, name, content, self._reading, fields)
         return Load(self._next - 1, *origin, self._run, self._context.as_of, size)
 
@@ -190,23 +198,3 @@ class _Intake:
             rows += len(batch.rows)
             self._progress.report(f"{load.name}: {rows:,} rows read")
             yield batch
-
-
-def _require_columns(store: Store, feed: Feed) -> None:
-    needed = {own.key: own.header for own in feed.fields if not own.optional}
-    lacking = [
-        load
-        for load in loads.all_loads(store)
-        if load.feed == feed.name and not load.withdrawn and needed.keys() - load.fields
-    ]
-    standing = loads.standing(store, feed.name) if lacking else set()
-    if lacking := [load for load in lacking if load.load in standing]:
-        headers = sorted({needed[key] for load in lacking for key in needed.keys() - load.fields})
-        quoted = ", ".join(f'"{header}"' for header in headers)
-        names = list(dict.fromkeys(load.name for load in lacking))
-        more = f" and {len(names) - 20:,} more" if len(names) > 20 else ""
-        raise ConfigError(
-            f"fairwatch.toml now needs {quoted}, which was not kept from {', '.join(names[:20])}"
-            f"{more}, and cannot be read from there now. Deliver those rows again with the column, "
-            f"or add optional = [{quoted}] to [{feed.name}] to count it as missing for them."
-        )

@@ -31,6 +31,9 @@ def train(
     """Raises `FairwatchError`."""
 
     def work(context: Context, summary: Summary) -> None:
+        if summary.problems:
+            summary.notes.append("Nothing is trained while a source is refused.")
+            return
         done = training.train_again(context, names)
         summary.notes += [*done.notes(), "The next run scores with the new versions."]
         summary.problems += done.failed.values()

@@ -82,14 +82,17 @@ class _Night:
         from fairwatch.pipeline.analysing import Analysis
 
         self._store.remember("done", "")
-        self._step("train models", self._train)
+        # Neither a fit nor dropping rows can be made good once a refused file has been corrected.
+        has_everything = not any(self._refused.values())
+        if has_everything:
+            self._step("train models", self._train)
         with Analysis(self._context) as analysis:
             self._step("score and count", analysis.count)
             self._step("check limits", partial(analysis.check, self._refused, self._untrained))
             self._step("explain", analysis.explain)
             self._step("write pages", analysis.publish)
             self._summary.notes += analysis.notes
-        if self._workspace.config.retention:
+        if self._workspace.config.retention and has_everything:
             from fairwatch.pipeline.erasing import apply_retention
 
             self._step("drop old rows", partial(apply_retention, self._context))

@@ -11,6 +11,7 @@ from fairwatch.reports.briefing import Briefing
 from fairwatch.reports.overview import badge
 from fairwatch.reports.parts import Figure
 from fairwatch.reports.record import event_text
+from fairwatch.reports.stories import OUTCOME_SHARES
 from fairwatch.reports.trends import Trends
 
 _BEFORE, _AFTER = 24, 6
@@ -63,5 +64,9 @@ def _charts(
     elif alert.metric == COVERAGE:
         group = groups[alert.attribute].index(alert.group)
         yield data_quality.coverage_chart(briefing, trends, alert.attribute, group)
-    elif alert.metric in (VOLUME, OVERDUE) and alert.attribute == "registrations":
+    elif alert.metric in OUTCOME_SHARES:
+        yield data_quality.outcome_chart(briefing, trends, alert.metric)
+    elif alert.metric == VOLUME:
+        yield trends.volume(alert.attribute, groups[alert.attribute].index(alert.group))
+    elif alert.metric == OVERDUE and alert.attribute == "registrations":
         yield trends.volume()

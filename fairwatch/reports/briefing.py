@@ -66,12 +66,24 @@ class Briefing:
     def handling(self, alert: Alert) -> Handling:
         return Handling.of(self.events.get(alert.id, ()), self.history.as_of)
 
-    def limit_on(self, metric: str, attribute: str) -> Limit | None:
-        covering = self.workspace.attributes_under
-        limits = self.workspace.config.limits
-        return next(
-            (own for own in limits if own.metric == metric and attribute in covering(own)), None
-        )
+    def limit_on(self, metric: str, attribute: str, model: str) -> Limit | None:
+        """All that apply, as one. A model under none is held to those of the models in use."""
+        workspace = self.workspace
+        limits = [
+            own
+            for own in workspace.config.limits
+            if own.metric == metric and attribute in workspace.attributes_under(own)
+        ]
+        own = [limit for limit in limits if model in workspace.models_under(limit)]
+        if not own and model not in workspace.main_models:
+            own = [
+                lim
+                for lim in limits
+                if set(workspace.models_under(lim)) & set(workspace.live_models)
+            ]
+        low = max((limit.low for limit in own if limit.low is not None), default=None)
+        high = min((limit.high for limit in own if limit.high is not None), default=None)
+        return Limit(metric, min=low, max=high) if own else None
 
     def shown_groups(self, attribute: str) -> list[tuple[int, str]]:
         """Position and name of the largest groups. A group that is too small goes unnamed."""
@@ -120,6 +132,8 @@ class Briefing:
             due = day_name(max(self.waiting.values()))
             names = listed(list(self.waiting))
             notes.append(f"Waiting for the training span's outcomes, due {due}: {names}.")
+            if max(self.waiting.values()) <= self.history.as_of:
+                notes[-1] = f"Not trained yet, for want of complete training data: {names}."
         if self.stale:
             notes.append(
                 f"The settings of {listed(list(self.stale))} changed after training. The stored "

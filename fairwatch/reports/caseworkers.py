@@ -10,8 +10,7 @@ from fairwatch.analysis.intervals import Counts
 from fairwatch.analysis.measure import count, measure
 from fairwatch.metrics import BASE, METRICS
 from fairwatch.reports.briefing import MOST_GROUPS, Briefing
-from fairwatch.reports.charts import bar
-from fairwatch.reports.figures import pick
+from fairwatch.reports.figures import REFERENCE, pick
 from fairwatch.reports.parts import Cell, Grid
 
 _OVERRIDES = [
@@ -36,10 +35,7 @@ def override_grids(briefing: Briefing) -> Iterator[Grid]:
         gaps = [measure(METRICS["spd"], side, side[:1]) for side in (before, after)]
         rows = [
             [Cell(name), *_rates(briefing, crossed[i])]
-            + [
-                figures.cell(METRICS["spd"], pick(gap, i)) if i else Cell("reference", tone="muted")
-                for gap in gaps
-            ]
+            + [figures.cell(METRICS["spd"], pick(gap, i)) if i else REFERENCE for gap in gaps]
             for i, name in briefing.shown_groups(attribute)
         ]
         gap_headings = [
@@ -80,8 +76,10 @@ def support_grid(briefing: Briefing) -> Grid | None:
             Cell(figures.people(rates.n[i], roughly=True)),
             figures.share(count(whole[i], cells.TP + cells.FP), count(whole[i], BASE.among)),
             Cell(
-                figures.percent(rates.value[i]),
-                picture=bar(rates.value[i], (0, 1), (rates.low[i], rates.high[i])),
+                figures.percent(rates.value[i], rates.n[i]),
+                picture=figures.bar(
+                    rates.n[i], rates.value[i], (0, 1), (rates.low[i], rates.high[i])
+                ),
             ),
         ]
         for i, label in enumerate(labels)

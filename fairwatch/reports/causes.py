@@ -1,6 +1,7 @@
 """Why a gap is there, why it moved, and who else is treated unlike the rest."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any
 
 from fairwatch.metrics import METRICS
@@ -8,7 +9,7 @@ from fairwatch.periods import day_name
 from fairwatch.reports import caseworkers, strata
 from fairwatch.reports.briefing import Briefing
 from fairwatch.reports.charts import bar
-from fairwatch.reports.figures import points
+from fairwatch.reports.figures import Figures
 from fairwatch.reports.findings import Days, Why
 from fairwatch.reports.parts import Cell, Grid
 
@@ -53,15 +54,24 @@ def explained(briefing: Briefing, why: Why) -> dict[str, Any] | None:
     names, metric = briefing.history.names, METRICS[why.metric]
     group, reference = names.group(why.attribute, why.group), names.reference(why.attribute)
     what = f"gap in how often {metric.rates[0].who} are selected"
-    top = gap.parts[0]
+    points = partial(briefing.figures.points, n=why.smallest)
+    grid = partial(_parts_grid, briefing.figures, why.smallest)
     text = f"For registrations from {days_name(why.days)}, the {what} is {points(gap.gap)} points. "
-    if top.low > 0 or top.high < 0:
-        text += f"Differences in {top.feature} carry the largest part, {points(top.value)} points."
+    clear = [p for p in gap.parts if p.value * gap.gap > 0 and (p.low > 0 or p.high < 0)]
+    if gap.remainder * gap.gap > gap.gap**2 / 2:
+        text += (
+            f"No other feature explains most of it: {points(gap.remainder)} points go with "
+            f"{why.attribute} itself, or with what is not recorded. "
+        )
+    if clear:
+        text += (
+            f"Of the features, {clear[0].feature} carries most: {points(clear[0].value)} points."
+        )
     else:
-        text += "No feature clearly carries a part of it."
+        text += "No feature clearly adds to it."
     rest = Cell("Remainder", f"{why.attribute} itself, and whatever is not recorded")
     sections = [
-        (text, _parts_grid("What carries the gap", gap.parts, [(rest, gap.remainder, ())], gap.gap))
+        (text, grid("What carries the gap", gap.parts, [(rest, gap.remainder, ())], gap.gap))
     ]
     if change and why.before and why.after and abs(change.change) >= NOTABLE:
         text = (
@@ -78,9 +88,7 @@ def explained(briefing: Briefing, why: Why) -> dict[str, Any] | None:
         sections.append(
             (
                 text,
-                _parts_grid(
-                    "What moved it", change.parts, others, change.change, "the people changed"
-                ),
+                grid("What moved it", change.parts, others, change.change, "the people changed"),
             )
         )
     return {
@@ -90,7 +98,13 @@ def explained(briefing: Briefing, why: Why) -> dict[str, Any] | None:
 
 
 def _parts_grid(
-    caption: str, features: Sequence[Any], others: list[_Part], whole: float, sub: str = ""
+    figures: Figures,
+    n: int,
+    caption: str,
+    features: Sequence[Any],
+    others: list[_Part],
+    whole: float,
+    sub: str = "",
 ) -> Grid:
     parts: list[_Part] = [
         (Cell(p.feature, sub), p.value, (p.low, p.high)) for p in features[:MOST_PARTS]
@@ -100,7 +114,13 @@ def _parts_grid(
     parts += [*others, (Cell("Together"), whole, ())]
     ends = [end for _, value, interval in parts for end in (value, *interval)]
     rows = [
-        [name, Cell(points(value), picture=bar(value, (min(ends), max(ends)), interval))]
+        [
+            name,
+            Cell(
+                figures.points(value, n),
+                picture=figures.bar(n, value, (min(ends), max(ends)), interval),
+            ),
+        ]
         for name, value, interval in parts
     ]
     return Grid(caption, ["Part", "Points"], rows)
@@ -163,10 +183,16 @@ def _slice_grids(briefing: Briefing) -> Iterator[Grid]:
                 [
                     briefing.history.names.conditions(s.conditions),
                     figures.people(s.n, roughly=True),
-                    Cell(f"{s.rate:.0%}", f"against {s.rest_rate:.0%}"),
-                    Cell(points(s.value), picture=bar(s.value, extent, (s.low, s.high))),
+                    Cell(
+                        figures.percent(s.rate, s.n_confirmed),
+                        f"against {figures.percent(s.rest_rate, s.n_confirmed)}",
+                    ),
+                    Cell(
+                        figures.points(s.value, s.n_confirmed),
+                        picture=figures.bar(s.n_confirmed, s.value, extent, (s.low, s.high)),
+                    ),
                 ]
                 for s in shown
             ],
-            f"Registrations from {days_name(own.days)}.",
+            f"Registrations from {days_name(own.days)}. The rates are from the confirming half.",
         )

@@ -143,10 +143,13 @@ class _Comparison:
                     self._measure(model, EVERYONE, "accuracy", 0),
                 )
                 if self._figures.is_shown(gap) and self._figures.is_shown(accuracy):
-                    x, y = (np.array(own[:3]).tolist() for own in (gap, accuracy))
+                    x, y = (
+                        self._figures.blurred(np.array(own[:3]), own.smallest).tolist()
+                        for own in (gap, accuracy)
+                    )
                     points.append(Point(model, tuple(x), tuple(y), "s1" if model in live else "s0"))
             if points:
-                limit = self._briefing.limit_on("spd", attribute)
+                limit = self._briefing.limit_on("spd", attribute, self._briefing.main_models[0])
                 sub = (
                     "Accuracy (up) against the selection gap in points (across), with 95% intervals"
                 )
@@ -166,7 +169,7 @@ class _Comparison:
         for attribute, group, _ in self._pairs[:1]:
             for model in self._models:
                 yield trends.metric(
-                    model, attribute, group, "spd", self._briefing.limit_on("spd", attribute)
+                    model, attribute, group, "spd", self._briefing.limit_on("spd", attribute, model)
                 )
 
     def movers(self) -> Iterator[dict[str, Any]]:
@@ -232,7 +235,7 @@ class _Comparison:
     def _gap(self, model: str, attribute: str, group: int) -> Cell:
         found, limit = (
             self._measure(model, attribute, "spd", group),
-            self._briefing.limit_on("spd", attribute),
+            self._briefing.limit_on("spd", attribute, model),
         )
         cell = self._figures.cell(METRICS["spd"], found)
         is_outside = limit and not cell.tone and outside(limit, found.value, found.value)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from fairwatch import cells
+from fairwatch.alert import OUTCOME_RATE
 from fairwatch.analysis.drift import POPULATION, Drift
 from fairwatch.analysis.folding import REASON
 from fairwatch.analysis.history import WHOLE
@@ -14,7 +15,7 @@ from fairwatch.labels import OBSERVED
 from fairwatch.periods import day_name, period_name
 from fairwatch.reports.briefing import Briefing
 from fairwatch.reports.parts import Cell, Figure, Grid
-from fairwatch.reports.stories import largest_move
+from fairwatch.reports.stories import OUTCOME_SHARES, largest_move
 from fairwatch.reports.trends import Trends
 
 HEAT_PERIODS = 26
@@ -65,6 +66,13 @@ def unscored_chart(briefing: Briefing, trends: Trends, model: str) -> Figure | N
     counts = briefing.history.counts(model)[:, 0]
     parts = {"unscored": (count(counts, cells.NOT_SCORED), counts.sum(axis=-1))}
     return trends.shares("Unscored people", f"The share that {model} could not score", parts)
+
+
+def outcome_chart(briefing: Briefing, trends: Trends, metric: str) -> Figure | None:
+    counts = briefing.history.counts(OBSERVED)[:, 0]
+    part, whole = (count(counts, own) for own in OUTCOME_SHARES[metric])
+    sub = "Positive, of those known" if metric == OUTCOME_RATE else "Known, of those due"
+    return trends.shares("Outcomes", sub, {"everyone": (part, whole)})
 
 
 def coverage_chart(briefing: Briefing, trends: Trends, attribute: str, group: int) -> Figure | None:

@@ -1,15 +1,13 @@
 """A fairness alert in plain words."""
 
 from collections.abc import Iterator
-from functools import cached_property
 
 import numpy as np
 
-from fairwatch import cells
 from fairwatch.alert import Alert
 from fairwatch.alerts.fairness import outside
 from fairwatch.analysis.history import History
-from fairwatch.analysis.intervals import Counts, share
+from fairwatch.analysis.intervals import Counts
 from fairwatch.analysis.measure import Measured, count, measure
 from fairwatch.analysis.outlook import outlook
 from fairwatch.labels import EVERYONE
@@ -34,19 +32,25 @@ class FairnessStory:
         self._who = (
             "everyone" if alert.attribute == EVERYONE else f"{alert.attribute} {self._group}"
         )
+        ends = np.array([alert.first, alert.last + DAY], history.days.dtype)
+        self._days = np.arange(*np.searchsorted(history.days, ends))
         self._found = self._measure(alert.model)
+        self._is_large_enough = self._found.smallest >= figures.min_size
 
     def headline(self) -> str:
         alert, metric, value = self._alert, self._metric, self._found.value
         start = "Estimate: " * alert.estimated
         against = f" against {self._reference}" * metric.is_comparison
+        if metric.form == "ratio" and np.isnan(value) and self._is_large_enough:
+            return f"{alert.model} selected some of {self._who}, and nobody of {self._reference}"
         if not self._figures.is_shown(self._found):
             return f"{start}{metric.title} of {alert.model} for {self._who}{against} left its limit"
         if metric.form == "difference" and metric.compares_selection:
             among = f", among {metric.rates[0].who}" * metric.needs_outcomes
-            gap = f"{abs(value) * 100:.1f} points {'more' if value > 0 else 'less'} often"
+            size = self._figures.points(abs(value), self._found.smallest).lstrip("+")
+            gap = f"{size} points {'more' if value > 0 else 'less'} often"
             return f"{start}{alert.model} selected {self._who} {gap} than {self._reference}{among}"
-        shown = self._figures.value(metric, value)
+        shown = self._figures.figure(metric, self._found)
         return f"{start}{metric.title} of {alert.model} for {self._who}{against} was {shown}"
 
     def facts(self) -> Iterator[Fact]:
@@ -74,24 +78,6 @@ class FairnessStory:
         if (alert.breached or not alert.resolved) and (others := self._other_models()):
             yield "Other models", others
 
-    @cached_property
-    def _days(self) -> Counts:
-        """Positions in the history's days. A resolved breach ends where its gap was clearest."""
-        alert, days = self._alert, self._history.days
-        own = np.arange(
-            *np.searchsorted(days, np.array([alert.first, alert.last + DAY], days.dtype))
-        )
-        if not (alert.breached and alert.resolved):
-            return own
-        daily = self._history.daily(alert.model, alert.attribute)[own[:, None], [self._index, 0]]
-        so_far = measure(self._metric, *daily.cumsum(axis=0).swapaxes(0, 1))
-        limits = [
-            -np.inf if alert.low is None else alert.low,
-            np.inf if alert.high is None else alert.high,
-        ]
-        excess = np.maximum(limits[0] - so_far.value, so_far.value - limits[1]) * so_far.n
-        return own[: np.nan_to_num(excess, nan=-np.inf).argmax() + 1]
-
     def _sides(self, model: str) -> Counts:
         daily = self._history.daily(model, self._alert.attribute)
         return daily[self._days[:, None], [self._index, 0]].sum(axis=0)
@@ -108,24 +94,19 @@ class FairnessStory:
 
     def _how_much(self) -> Iterator[str]:
         metric, figures, shown = self._metric, self._figures, self._figures.is_shown(self._found)
-        if shown and metric.has_evidence and not self._alert.estimated:
+        if self._is_large_enough and metric.has_evidence and not self._alert.estimated:
             sides = self._sides(self._alert.model)
             for rate in metric.rates:
-                own, other = map(
-                    figures.percent, count(sides, rate.hits) / count(sides, rate.among)
-                )
+                among = count(sides, rate.among)
+                own, other = map(figures.percent, count(sides, rate.hits) / among, among)
                 yield f"Of {rate.who}, {own} in {self._group} {rate.what},"
                 yield f"and {other} in {self._reference}."
-        value = figures.value(metric, self._found.value) if shown else "not shown"
+        value = figures.figure(metric, self._found) if shown else "no value to show"
         yield f"{metric.title} ({metric.name}: {metric.meaning}): {value}."
         yield f"The limit is {limit_text(metric, self._alert)}."
 
     def _people(self) -> str:
-        if (
-            not self._metric.has_evidence
-            or self._alert.estimated
-            or not self._figures.is_shown(self._found)
-        ):
+        if not self._metric.has_evidence or self._alert.estimated or not self._is_large_enough:
             return ""
         sides, parts = self._sides(self._alert.model), []
         for rate in self._metric.rates:
@@ -149,7 +130,7 @@ class FairnessStory:
             )
         interval = ""
         if self._figures.is_shown(found):
-            ends = self._figures.interval(self._metric, found.low, found.high)
+            ends = self._figures.interval(self._metric, found.low, found.high, found.smallest)
             interval = f" The 95% interval is {ends}."
         if alert.breached:
             chance = max(
@@ -187,12 +168,16 @@ class FairnessStory:
                 continue
             compared = True
             if not outside(alert, found.value, found.value):
-                everyone = self._history.daily(model, EVERYONE)[self._days].sum(axis=(0, 1))
-                rate = share(count(everyone, cells.CHOSEN), count(everyone, cells.SCORED))
-                empty = ", but by selecting almost nobody or everybody" * len(
-                    empty_victories(float(rate), None)
+                span = self._history.span(alert.first, alert.last)
+                rate, auc = (
+                    float(self._history.measure(model, EVERYONE, name, span).value[0])
+                    for name in ("selection_rate", "auc")
                 )
-                inside.append(f"{model} ({self._figures.value(self._metric, found.value)}{empty})")
+                empty = ", though it hardly tells people apart" * bool(empty_victories(rate, auc))
+                inside.append(f"{model} ({self._figures.figure(self._metric, found)}{empty})")
         if inside:
-            return f"Over the same days, {listed(inside)} would have stayed within the limit."
+            return (
+                f"For this group and these days, {listed(inside)} would have stayed within the "
+                "limit. The report's Models page shows what they do to other groups."
+            )
         return "No other configured model would have stayed within the limit." * compared

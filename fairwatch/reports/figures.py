@@ -1,10 +1,12 @@
 """Numbers as pages and messages show them, with small groups withheld."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from markupsafe import Markup
 
 from fairwatch import cells
 from fairwatch.alert import Alert
@@ -13,17 +15,19 @@ from fairwatch.analysis.measure import Measured, count
 from fairwatch.config.schema import Limit
 from fairwatch.labels import OBSERVED
 from fairwatch.metrics import Metric
+from fairwatch.reports.charts import bar
 from fairwatch.reports.parts import Cell
 
 NO_VALUE = Cell("no value", "cannot be computed", "muted")
+REFERENCE = Cell("reference", tone="muted")
 WITHHELD = Cell("withheld", "too few people", "muted")
 
 
 class Figures:
-    """Where any group is withheld, every head count is rounded and every rate is a whole percent.
+    """Where any group is withheld, all figures are coarse, and the more so the fewer their people.
 
-    So a withheld group cannot be had by subtracting the others from a total, whichever table the
-    total comes from.
+    Otherwise the exact counts that a subtraction needs could be worked back from rates, gaps and
+    intervals.
     """
 
     def __init__(self, min_size: int, *, rounded: bool) -> None:
@@ -49,8 +53,21 @@ class Figures:
             return f"about {max(round(n / self.step), 1) * self.step:,}"
         return f"{round(n):,}"
 
-    def percent(self, share: Any) -> str:
-        return f"{share:.0%}" if self.rounded else f"{share:.1%}"
+    def blurred(self, value: Any, n: Any) -> Any:
+        """A figure that rests on `n` people, or an array of such."""
+        if not self.rounded:
+            return value
+        step = np.select([np.asarray(n) >= 200, np.asarray(n) >= 100], [0.01, 0.02], 0.05)
+        return np.round(value / step) * step
+
+    def percent(self, share: Any, n: Any = math.inf) -> str:
+        if not self.rounded:
+            return f"{share:.1%}"
+        blurred = self.blurred(share, n)
+        return "near " * bool(blurred in (0, 1) and share != blurred) + f"{blurred:.0%}"
+
+    def points(self, difference: Any, n: Any = math.inf) -> str:
+        return signed(100 * self.blurred(difference, n), 0 if self.rounded else 1)
 
     def share(self, part: Any, whole: Any) -> Cell:
         """A share whose part may be a small group of its own."""
@@ -60,21 +77,31 @@ class Figures:
             return WITHHELD
         if 0 < part < self.min_size:
             return Cell("few", f"under {self.min_size:,} people", "muted")
-        return Cell(
-            "under 1%" if self.rounded and 0 < part / whole < 0.005 else self.percent(part / whole)
-        )
+        return Cell(self.percent(part / whole, whole))
 
-    def value(self, metric: Metric, value: Any, *, unit: bool = True) -> str:
+    def value(self, metric: Metric, value: Any, n: Any = math.inf, *, unit: bool = True) -> str:
         if metric.form == "rate":
-            return self.percent(value)
+            return self.percent(value, n)
         if in_points(metric):
-            return points(value) + " points" * unit
+            return self.points(value, n) + " points" * unit
         if math.isinf(value):
             return "no bound"
+        # One person moves a ratio several times as far as a rate.
+        value = self.blurred(value, n / 4 if metric.is_comparison else n)
         return signed(value, 2) if metric.form == "scaled_ratio" else f"{value:.2f}"
 
-    def interval(self, metric: Metric, low: Any, high: Any) -> str:
-        return " to ".join(self.value(metric, end, unit=False) for end in (low, high))
+    def figure(self, metric: Metric, found: Measured, *, unit: bool = True) -> str:
+        return self.value(metric, found.value, found.smallest, unit=unit)
+
+    def interval(self, metric: Metric, low: Any, high: Any, n: Any = math.inf) -> str:
+        return " to ".join(self.value(metric, end, n, unit=False) for end in (low, high))
+
+    def bar(
+        self, n: Any, value: Any, extent: tuple[float, float], interval: Sequence[Any]
+    ) -> Markup:
+        """A picture gives away no more than the figure beside it."""
+        value, *ends = self.blurred(np.array([value, *interval, *extent]), n)
+        return bar(value, (ends[-2], ends[-1]), ends[:-2])
 
     def is_shown(self, found: Measured) -> Any:
         return ~np.isnan(found.value) & (found.smallest >= self.min_size)
@@ -85,8 +112,8 @@ class Figures:
             return replace(NO_VALUE, sub=why) if why else NO_VALUE
         if not self.is_shown(found):
             return WITHHELD
-        interval = self.interval(metric, found.low, found.high)
-        return Cell(self.value(metric, found.value, unit=False), interval)
+        interval = self.interval(metric, found.low, found.high, found.smallest)
+        return Cell(self.figure(metric, found, unit=False), interval)
 
 
 def pick(found: Measured, index: Any) -> Measured:
@@ -100,10 +127,6 @@ def in_points(metric: Metric) -> bool:
 def signed(value: float, digits: int) -> str:
     text = f"{value:+.{digits}f}"
     return text[1:] if not float(text) else text.replace("-", "−")
-
-
-def points(difference: Any) -> str:
-    return signed(100 * difference, 1)
 
 
 def limit_text(metric: Metric, limit: Limit | Alert) -> str:

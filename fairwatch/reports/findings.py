@@ -18,6 +18,8 @@ class Why(Struct, frozen=True):
     group: str
     metric: str
     days: Days
+    smallest: int
+    """The people of the smallest side in any of the spans."""
     gap: GapSplit | None
     change: ChangeSplit | None = None
     before: Days | None = None

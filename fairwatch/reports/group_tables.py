@@ -7,11 +7,12 @@ import numpy as np
 
 from fairwatch import cells
 from fairwatch.alerts.fairness import outside
+from fairwatch.analysis.history import WHOLE
 from fairwatch.analysis.measure import count, measure
-from fairwatch.labels import EVERYONE, MISSING
+from fairwatch.labels import EVERYONE, MISSING, OBSERVED
 from fairwatch.metrics import METRICS
 from fairwatch.reports.briefing import Briefing
-from fairwatch.reports.figures import heading, pick
+from fairwatch.reports.figures import REFERENCE, heading, pick
 from fairwatch.reports.parts import Cell, Grid
 
 FOUR_FIFTHS = 0.8
@@ -21,7 +22,11 @@ def metric_cells(
     briefing: Briefing, model: str, attribute: str, name: str, span: slice
 ) -> list[Cell]:
     """One for each group. A value outside a limit says so in words as well as in colour."""
-    history, metric, limit = briefing.history, METRICS[name], briefing.limit_on(name, attribute)
+    history, metric, limit = (
+        briefing.history,
+        METRICS[name],
+        briefing.limit_on(name, attribute, model),
+    )
     found = history.measure(model, attribute, name, span)
     notes = history.notes(model, attribute, name, span) if np.isnan(found.value).any() else None
     shown = []
@@ -29,7 +34,7 @@ def metric_cells(
         own = pick(found, i)
         cell = briefing.figures.cell(metric, own, "" if notes is None else notes[i])
         if metric.is_comparison and i == 0:
-            cell = Cell("reference", tone="muted")
+            cell = REFERENCE
         elif limit and not cell.tone and outside(limit, own.value, own.value):
             cell = replace(cell, sub=f"{cell.sub}, outside the limit", tone="watch")
         shown.append(cell)
@@ -59,6 +64,28 @@ def group_grids(briefing: Briefing, model: str, span: slice) -> Iterator[Grid]:
     limited = [own.metric for own in briefing.workspace.config.limits]
     for attribute in briefing.workspace.attributes:
         yield group_grid(briefing, model, attribute, list(dict.fromkeys(metrics + limited)), span)
+
+
+def observed_grid(briefing: Briefing) -> Grid:
+    """The gaps in what really happened, whatever any model decided."""
+    rows = []
+    for attribute in briefing.workspace.plain_attributes:
+        counts = briefing.history.counts(OBSERVED, attribute, WHOLE)
+        rates, gaps = (
+            measure(METRICS["selection_rate"], counts),
+            measure(METRICS["spd"], counts, counts[:1]),
+        )
+        rows += [
+            [
+                f"{attribute}: {name}",
+                briefing.figures.cell(METRICS["base_rate"], pick(rates, i)),
+                briefing.figures.cell(METRICS["spd"], pick(gaps, i)) if i else REFERENCE,
+            ]
+            for i, name in briefing.shown_groups(attribute)
+            if rates.n.any()
+        ]
+    gap = Cell("Observed gap", "how much more often the group had a positive outcome, in points")
+    return Grid("What really happened", ["Group", heading(METRICS["base_rate"]), gap], rows)
 
 
 def performance_grid(briefing: Briefing, model: str, span: slice) -> Grid:

@@ -35,7 +35,7 @@ def outlook_page(briefing: Briefing) -> dict[str, Any]:
     for model, attribute, group in comparisons:
         for name in ("eod_fpr", "eod_tpr"):
             figure = trends.metric(
-                model, attribute, group, name, briefing.limit_on(name, attribute)
+                model, attribute, group, name, briefing.limit_on(name, attribute, model)
             )
             estimates.append(figure)
             record = outlook(history, model, attribute).track_record(name, group).summary

@@ -15,8 +15,8 @@ from fairwatch.metrics import METRICS
 from fairwatch.periods import day_name
 from fairwatch.reports import data_quality, strata
 from fairwatch.reports.briefing import Briefing
-from fairwatch.reports.figures import limit_text
-from fairwatch.reports.group_tables import group_grids, performance_grid
+from fairwatch.reports.figures import limit_text, pick
+from fairwatch.reports.group_tables import group_grids, observed_grid, performance_grid
 from fairwatch.reports.parts import Cell, Figure, Grid, Tone
 from fairwatch.reports.trends import Trends
 from fairwatch.reports.wording import listed, plural
@@ -43,10 +43,18 @@ def overview(briefing: Briefing) -> dict[str, Any]:
         "verdict": _verdict(briefing, unjudged),
         "open": [(alert, badge(alert), briefing.handling(alert)) for alert in briefing.open_alerts],
         "tiles": list(_tiles(briefing)),
-        "notices": [*unjudged, *strata.reversals(briefing), *briefing.model_notes()],
+        "notices": [
+            *unjudged,
+            *strata.reversals(briefing),
+            *briefing.model_notes(),
+            *_future(briefing),
+        ],
         "limits": list(_limit_sections(briefing, trends)) if models else [],
         "rates": [trends.by_group(m, a, "selection_rate") for m in models[:1] for a in plain[:4]],
         "span": briefing.span_name(WHOLE) if has_data else "",
+        "observed": observed_grid(briefing)
+        if has_data and briefing.workspace.config.outcomes
+        else None,
         "latest": _latest_groups(briefing, models[0]) if models else None,
         "groups": {model: list(group_grids(briefing, model, WHOLE)) for model in models},
         "performance": [performance_grid(briefing, model, WHOLE) for model in judged[:1]],
@@ -145,31 +153,46 @@ def _verdict(briefing: Briefing, unjudged: list[str]) -> Verdict:
 
 
 def _unjudged(briefing: Briefing) -> list[str]:
-    """Limits without one value to show in their latest period: silence there is not safety."""
+    """Where the latest period says nothing, silence is not safety."""
     history, notes = briefing.history, []
     for limit in briefing.workspace.config.limits:
         metric = METRICS[limit.metric]
-        periods = np.flatnonzero(history.due if metric.needs_outcomes else history.complete)
-        if not len(periods):
-            why = (
-                "no period has all its outcomes due"
-                if metric.needs_outcomes
-                else "no period is complete"
+        if why := _why_unjudged(briefing, limit):
+            notes.append(
+                f"The limit on the {metric.title.lower()} ({metric.name}) "
+                f"has no current value: {why}."
             )
-        elif not any(
-            briefing.figures.is_shown(history.measure(model, attribute, limit.metric))[
-                periods[-1], group
-            ]
-            for model, attribute, group in covered(history, limit)
-        ):
-            latest = briefing.span_name(slice(periods[-1], periods[-1] + 1))
-            why = f"in {latest} it cannot be computed for any group large enough to show"
-        else:
-            continue
-        notes.append(
-            f"The limit on the {metric.title.lower()} ({metric.name}) has no current value: {why}."
-        )
+    for model in briefing.main_models if history.complete.any() else ():
+        found = pick(history.measure(model, EVERYONE, "selection_rate"), (history.complete, 0))
+        if briefing.figures.is_shown(found)[-1] and found.value[-1] in (0, 1):
+            notes.append(
+                f"{model} selected {'everybody' if found.value[-1] else 'nobody'} in the latest "
+                f"{history.period}, so the absence of a gap says nothing. Check its threshold."
+            )
     return notes
+
+
+def _why_unjudged(briefing: Briefing, limit: Limit) -> str:
+    history, needs_outcomes = briefing.history, METRICS[limit.metric].needs_outcomes
+    periods = np.flatnonzero(history.due if needs_outcomes else history.complete)
+    if not len(periods):
+        return "no period has all its outcomes due" if needs_outcomes else "no period is complete"
+    has_value, lost = False, []
+    for model, attribute, group in covered(history, limit):
+        shown = briefing.figures.is_shown(history.measure(model, attribute, limit.metric))
+        own = shown[periods, group]
+        has_value |= own[-1]
+        if not own[-1] and own[:-1].sum() > len(own) / 2:
+            lost.append(f"“{history.names.group(attribute, history.groups[attribute][group])}”")
+    whom = listed(list(dict.fromkeys(lost))[:5]) if has_value else "any group large enough to show"
+    latest = briefing.span_name(slice(periods[-1], periods[-1] + 1))
+    return whom and f"in {latest} it cannot be computed for {whom}"
+
+
+def _future(briefing: Briefing) -> Iterator[str]:
+    if briefing.future:
+        people = briefing.figures.people(briefing.future)
+        yield f"Registrations with a later date than this report's are not counted yet: {people}."
 
 
 def _tiles(briefing: Briefing) -> Iterator[tuple[str, Cell]]:

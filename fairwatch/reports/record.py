@@ -43,7 +43,11 @@ def record_page(briefing: Briefing, span: slice) -> dict[str, Any]:
     ]
     rows = [
         [
-            Cell(alert.headline, alert.id, href=alert.page),
+            Cell(
+                alert.headline,
+                f"{alert.id}, about {day_name(alert.first)} to {day_name(alert.last)}",
+                href=alert.page,
+            ),
             badge(alert).text,
             " ".join(map(event_text, briefing.events.get(alert.id, ()))),
         ]

@@ -35,7 +35,7 @@ def templates() -> Environment:
 
 def _with_code(text: str) -> Markup:
     """Commands in backticks are set as code."""
-    return Markup(re.sub(r"`(fairwatch [^`]*)`", r"<code>\1</code>", escape(text)))
+    return Markup(re.sub(r"`(fairwatch [^`]*)`", r"<code>\1</code>", str(escape(text))))
 
 
 class Pages:

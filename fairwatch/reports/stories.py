@@ -10,6 +10,8 @@ from fairwatch import cells
 from fairwatch.alert import (
     COVERAGE,
     FAILED,
+    OUTCOME_RATE,
+    OUTCOMES_MISSING,
     OVERDUE,
     REFUSED,
     REJECTS,
@@ -21,11 +23,16 @@ from fairwatch.alerts.data import usual_volume
 from fairwatch.analysis.drift import Drift
 from fairwatch.analysis.history import History
 from fairwatch.analysis.measure import count
-from fairwatch.labels import OBSERVED
+from fairwatch.labels import EVERYONE, OBSERVED
 from fairwatch.periods import day_name
 from fairwatch.reports.fairness_story import Fact, FairnessStory
 from fairwatch.reports.figures import Figures
 
+OUTCOME_SHARES = {
+    OUTCOMES_MISSING: (cells.KNOWN, cells.DUE),
+    OUTCOME_RATE: (cells.CHOSEN, cells.KNOWN),
+}
+"""The part and the whole that each of these alerts is about, in the counts of `observed`."""
 _WHY_IT_MATTERS = {
     OVERDUE: "Nothing new is being measured, so a quiet report proves nothing. Check the job that "
     "delivers this feed. If it delivers less often, set expect_every in its table.",
@@ -39,6 +46,10 @@ _WHY_IT_MATTERS = {
     "section gives the reasons.",
     COVERAGE: "Error rates rest on known outcomes. When more are missing in one group, its error "
     "rates cannot be compared like for like.",
+    OUTCOMES_MISSING: "Error rates rest on the few outcomes that are known. Check the feed, and "
+    "that its ids are written exactly as in the registrations.",
+    OUTCOME_RATE: "A change so large is more often a changed code or a broken join than a real "
+    "one. Error rates and training rest on these outcomes.",
     "drift": "The people, or the way in which they are recorded, have changed. That is not unequal "
     "treatment by itself, but gaps and error rates can move with it. If the change is here to "
     "stay, set a new reference span under [drift].",
@@ -74,10 +85,25 @@ class Storyteller:
         if alert.detail:
             yield alert.detail
         elif alert.metric == VOLUME:
-            got, usual = history.people(span=span)[0], np.nansum(usual_volume(history)[span])
-            yield "Far fewer registrations arrived than usual"
+            i = history.groups[alert.attribute].index(alert.group)
+            usual = np.nansum(usual_volume(history, alert.attribute)[span, i])
+            name = history.names.group(alert.attribute, alert.group)
+            whose = f" for {alert.attribute} “{name}”" * (alert.attribute != EVERYONE)
+            yield f"Far fewer registrations arrived than usual{whose}"
+            got = figures.people(history.people(alert.attribute, span)[i])
             expected = figures.people(usual, roughly=True)
-            yield f"There were {figures.people(got)}, where {expected} are usual."
+            yield f"Over these days there were {got}, where {expected} were to be expected."
+        elif alert.metric in (OUTCOMES_MISSING, OUTCOME_RATE):
+            hits, among = OUTCOME_SHARES[alert.metric]
+            now, before = (
+                figures.share(count(own, hits), count(own, among)).text
+                for periods in (span, slice(span.start))
+                for own in history.counts(OBSERVED, span=periods)
+            )
+            is_rate = alert.metric == OUTCOME_RATE
+            yield "The outcomes are implausibly alike" if is_rate else "Most outcomes are missing"
+            what = "known outcomes that are positive" if is_rate else "due outcomes that are known"
+            yield f"The share of {what}: {now}." + f" Before: {before}." * bool(span.start)
         elif alert.metric == UNSCORED:
             counts = history.counts(alert.model, span=span)[0]
             part = figures.share(count(counts, cells.NOT_SCORED), counts.sum()).text
@@ -86,7 +112,8 @@ class Storyteller:
         elif alert.metric == COVERAGE:
             groups = history.groups[alert.attribute]
             counts = history.counts(OBSERVED, alert.attribute, span)[[groups.index(alert.group), 0]]
-            own, other = map(figures.percent, count(counts, cells.KNOWN) / count(counts, cells.DUE))
+            due = count(counts, cells.DUE)
+            own, other = map(figures.percent, count(counts, cells.KNOWN) / due, due)
             group, reference = (
                 history.names.group(alert.attribute, g) for g in (alert.group, groups[0])
             )

@@ -11,8 +11,7 @@ from fairwatch.analysis.history import WHOLE
 from fairwatch.analysis.measure import measure
 from fairwatch.metrics import METRICS
 from fairwatch.reports.briefing import Briefing
-from fairwatch.reports.charts import bar
-from fairwatch.reports.figures import heading, pick, points
+from fairwatch.reports.figures import heading, pick
 from fairwatch.reports.parts import Cell, Grid
 from fairwatch.reports.wording import listed
 
@@ -53,13 +52,13 @@ def like_for_like(
             else labels[i]
         )
         gap = figures.cell(METRICS["spd"], pick(gaps, i))
-        picture = bar(gaps.value[i], extent, (gaps.low[i], gaps.high[i]))
+        picture = figures.bar(gaps.smallest[i], gaps.value[i], extent, (gaps.low[i], gaps.high[i]))
         rows.append(
             [
                 Cell(name),
                 *(
                     Cell(
-                        f"{rates.value[side, i]:.0%}",
+                        figures.percent(rates.value[side, i], rates.n[side, i]),
                         f"of {figures.people(rates.n[side, i], roughly=True)}",
                     )
                     for side in (0, 1)
@@ -118,8 +117,9 @@ def _reversal(briefing: Briefing, model: str, attribute: str, group: int) -> str
     if not (briefing.figures.is_shown(within) and is_reversal(*sides)):
         return ""
     name = history.names.group(attribute, history.groups[attribute][group])
+    whole, like = (briefing.figures.figure(METRICS["spd"], own) for own in (overall, within))
     return (
         f"A Simpson's reversal: the selection gap of {model} for {attribute} “{name}” is "
-        f"{points(overall.value)} points overall, but {points(within.value)} points among people "
+        f"{whole} overall, but {like} among people "
         f"with the same {listed(list(on.on))}. The overall gap comes from who is in which stratum."
     )

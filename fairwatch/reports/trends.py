@@ -123,13 +123,14 @@ class Trends:
             )
         return self.lines(title, sub, lines, percent_text)
 
-    def volume(self) -> Figure | None:
-        people = self._history.people()[:, 0]
+    def volume(self, attribute: str = EVERYONE, group: int = 0) -> Figure | None:
+        people = self._history.people(attribute)[:, group]
         step, none = (
             self._figures.step if self._figures.rounded else 1,
             np.full(len(people), np.nan),
         )
-        shown = Measured(np.round(people / step) * step, none, none, people, people)
+        smallest = np.where(people > 0, people, self._figures.min_size)
+        shown = Measured(np.round(people / step) * step, none, none, people, smallest)
         sub = f"People a {self._history.period}"
         return self.lines("Registrations", sub, {"everyone": shown}, lambda tick: f"{tick:,.0f}")
 
@@ -155,7 +156,10 @@ class Trends:
 
     def series(self, found: Measured, style: str, flagged: Counts | None = None) -> Series:
         shown = self._figures.is_shown(found)
-        y, low, high = (np.where(shown, part, np.nan)[self._window] for part in found[:3])
+        y, low, high = (
+            np.where(shown, self._figures.blurred(part, found.smallest), np.nan)[self._window]
+            for part in found[:3]
+        )
         if np.isnan(low).all():
             return Series(y, style=style)
         return Series(y, low, high, style, None if flagged is None else flagged[self._window])

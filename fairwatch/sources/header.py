@@ -62,15 +62,16 @@ class Wanted:
     def likeness(self, row: Sequence[str]) -> int:
         """How much a row looks like the header. The first of the likeliest rows is taken."""
         if self.fields:
-            return len({_loose(f.header) for f in self.fields} & {_loose(cell) for cell in row})
+            cells = {_loose(cell) for cell in row}
+            return len({_loose(header) for f in self.fields for header in f.headers} & cells)
         # Titles are narrower than the header; rows of data hold numbers and dates.
         words = {cell for cell in row if re.search(r"[^\W\d_]", cell)}
         return 0 if any(re.fullmatch(r"[\s\d.,/:+-]{6,}", cell) for cell in row) else len(words)
 
     def is_header(self, row: Sequence[str]) -> bool:
         """Whether the search can stop at this row."""
-        needed = {_loose(field.header) for field in self.fields if not field.optional}
-        return bool(needed) and needed <= {_loose(cell) for cell in row}
+        needed, cells = [f for f in self.fields if not f.optional], {_loose(cell) for cell in row}
+        return bool(needed) and all(cells & set(map(_loose, field.headers)) for field in needed)
 
     def layout(self, row: Sequence[str], *, surely_header: bool = False) -> Layout:
         """Raises `SourceError` if a column is missing."""
@@ -83,9 +84,11 @@ class Wanted:
             named = {row[found[0]].strip(): found[:1] for key, found in places.items() if key}
             return Layout({Field(name, "category", name): at for name, at in named.items()})
         for field in self.fields:
-            if alike := places.get(_loose(field.header)):
-                exact = [at for at in alike if fold(row[at]) == fold(field.header)]
-                positions[field] = exact or alike
+            for header in reversed(field.headers):
+                if alike := places.get(_loose(header)):
+                    positions[field] = [
+                        at for at in alike if fold(row[at]) == fold(header)
+                    ] or alike
         if missing := [f for f in self.fields if f not in positions and not f.optional]:
             raise self._missing(missing, row, surely_header or bool(positions))
         return Layout(positions)
@@ -101,7 +104,7 @@ class Wanted:
         hint = f' The nearest header is "{header}".' if near else ""
         if not is_header:
             hint = f" None of the first {limits.HEADER_ROWS} rows holds a header that is known."
-        key = first.header if first.name.startswith("@") else first.name
+        key = first.column or (first.header if first.has_role else first.name)
         return SourceError(
             f"it has no column {names}.{hint} If a column has another name here, say so under "
             f'[columns], as in "{key}" = "{header}".',

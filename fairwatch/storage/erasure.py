@@ -5,24 +5,44 @@ from collections.abc import Collection
 from datetime import date
 from typing import NamedTuple
 
-from fairwatch.config.feeds import PERSON, Feed
+from fairwatch.config.feeds import ID, PERSON, Feed, Field
+from fairwatch.errors import ConfigError
+from fairwatch.labels import fold
 from fairwatch.storage import days
-from fairwatch.storage.store import Store, quote
+from fairwatch.storage.store import Store
 from fairwatch.storage.vocabulary import Vocabulary
 
 _DROP_OLD = """
-CREATE OR REPLACE TEMP TABLE expired AS
+CREATE OR REPLACE TEMP TABLE old AS
     SELECT DISTINCT id FROM registrations, cutoff WHERE current AND day < first;
-DELETE FROM registrations USING cutoff WHERE day < first OR id IN (FROM expired);
-DELETE FROM outcomes WHERE id IN (FROM expired) OR (
+INSERT INTO expired SELECT md5_number_lower(salt || id) FROM old, cutoff;
+DELETE FROM registrations USING cutoff WHERE day < first OR id IN (FROM old);
+DELETE FROM outcomes WHERE id IN (FROM old) OR (
     load IN (SELECT load FROM loads, cutoff WHERE as_of < first)
     AND id NOT IN (SELECT id FROM registrations)
 );
 DELETE FROM spells WHERE id IN (SELECT id FROM spells, cutoff WHERE current AND "end" < first);
-DELETE FROM rejects WHERE id IN (FROM expired)
+DELETE FROM rejects WHERE id IN (FROM old)
     OR load IN (SELECT load FROM loads, cutoff WHERE coalesce(last_day, as_of) < first);
 UPDATE days SET people = 0 FROM cutoff WHERE day < first
 """
+_ERASE = """
+CREATE OR REPLACE TEMP TABLE erased AS
+    FROM registrations WHERE id IN (FROM ids) OR person IN (FROM persons);
+DELETE FROM registrations WHERE row IN (SELECT row FROM erased);
+DELETE FROM outcomes WHERE id IN (FROM ids);
+DELETE FROM spells WHERE person IN (FROM persons);
+DELETE FROM rejects USING loads WHERE rejects.load = loads.load
+    AND if(feed = 'spells', id IN (FROM persons), id IN (FROM ids));
+-- Another row may quote one of the keys, and a row that was rejected whole may be theirs too.
+UPDATE rejects SET reason = 'the cell is not valid'
+    FROM (FROM ids UNION FROM persons) AS keys WHERE length(key) > 4 AND contains(reason, key);
+UPDATE rejects SET id = NULL WHERE id NOT IN (
+    SELECT id FROM registrations UNION ALL SELECT id FROM outcomes
+    UNION ALL SELECT person FROM spells
+)
+"""
+_BARRED = "sha256($salt || {column}) IN (SELECT hash FROM forgotten WHERE role = '{role}')"
 
 
 class Traces(NamedTuple):
@@ -51,7 +71,8 @@ def widen(store: Store, named: Traces) -> Traces:
     persons = named.persons | {
         person
         for (person,) in store.rows(
-            "SELECT coalesce(person, id) FROM registrations WHERE current AND id IN ?::VARCHAR[]",
+            "SELECT person FROM registrations "
+            "WHERE current AND person IS NOT NULL AND id IN ?::VARCHAR[]",
             [list(named.ids)],
         )
     }
@@ -61,67 +82,68 @@ def widen(store: Store, named: Traces) -> Traces:
     return Traces(named.ids | {id for (id,) in more}, persons)
 
 
-def erase(store: Store, traces: Traces) -> int:
+def erase(store: Store, feed: Feed, traces: Traces) -> int:
     """Delete these people and bar them from later loads. Returns the registrations removed."""
-    keys = {"ids": list(traces.ids), "persons": list(traces.persons)}
-    by_id, by_person = "id IN $ids::VARCHAR[]", "person IN $persons::VARCHAR[]"
     with store.transaction():
-        salt = store.recall("salt", str, secrets.token_hex(16))
-        store.remember("salt", salt)
-        for role, values in (("id", traces.ids), ("person", traces.persons)):
+        for role, keys in (("id", traces.ids), ("person", traces.persons)):
             store.execute(
-                "INSERT INTO forgotten SELECT ?, sha256(? || unnest(?::VARCHAR[]))",
-                [role, salt, list(values)],
+                f"CREATE OR REPLACE TEMP TABLE {role}s AS SELECT unnest(?::VARCHAR[]) AS key",
+                [list(keys)],
             )
-        store.execute(
-            f"CREATE OR REPLACE TEMP TABLE erased AS FROM registrations "
-            f"WHERE {by_id} OR {by_person}",
-            keys,
-        )
-        store.execute("DELETE FROM registrations WHERE row IN (SELECT row FROM erased)")
-        store.execute(f"DELETE FROM outcomes WHERE {by_id}", {"ids": keys["ids"]})
-        store.execute(f"DELETE FROM spells WHERE {by_person}", {"persons": keys["persons"]})
-        store.execute(
-            "DELETE FROM rejects WHERE load IN (SELECT load FROM loads WHERE feed <> 'spells') "
-            f"AND {by_id} OR load IN (SELECT load FROM loads WHERE feed = 'spells') "
-            "AND id IN $persons::VARCHAR[]",
-            keys,
-        )
+            store.execute(
+                f"INSERT INTO forgotten SELECT ?, sha256(? || key) FROM {role}s",
+                [role, _salt(store)],
+            )
+        store.execute(_ERASE)
         days.touch(store, "registrations", "erased")
-        vocabulary = Vocabulary(store)
-        drop_unused_texts(store, vocabulary)
-        vocabulary.save()
+        Vocabulary(store).save(only_stored=True)
+        store.remember("forgotten_by", {own.name: own.header for own in _keys(feed)})
         store.remember("holds_deleted", True)
     return store.value("SELECT count(DISTINCT id) FROM erased")
 
 
-def keep_out(store: Store, feed: Feed) -> int:
+def require_same_keys(store: Store, feed: Feed) -> None:
+    """Erased people are recognised only in the columns that they were erased by."""
+    before = store.recall("forgotten_by", dict[str, str], {})
+    still = [own for own in _keys(feed) if fold(before.get(own.name, "")) in map(fold, own.headers)]
+    if before and not still:
+        raise ConfigError(
+            f'fairwatch.toml: people were erased by the column "{before[ID]}", and another id '
+            "would let them back in. Use `fairwatch forget` with their new ids first. If the "
+            "column was only renamed, list both headers under [columns]."
+        )
+
+
+def keep_out(store: Store, feed: Feed) -> bool:
     """Remove from the staged rows whoever was erased, and what is past the retention span.
 
-    Returns how many rows of erased people there were. They are left in `erased`.
+    Returns whether an erased person was among them.
     """
     returned = 0
-    if salt := store.recall("salt", str, ""):
-        barred = "sha256($salt || {column}) IN (SELECT hash FROM forgotten WHERE role = '{role}')"
-        own = "person" if feed.name == "spells" else "id"
-        roles = {own} | ({"person"} if any(f.name == PERSON for f in feed.fields) else set())
-        rows = " OR ".join(barred.format(column=role, role=role) for role in roles)
-        if roles == {
-            "id",
-            "person",
-        }:  # An erased person's new registration bars its outcome too.
+    if store.value("SELECT count(*) FROM forgotten"):
+        salt, own = {"salt": _salt(store)}, "person" if feed.name == "spells" else "id"
+        roles = {own} | {"person" for field in feed.fields if field.name == PERSON}
+        rows = " OR ".join(_BARRED.format(column=role, role=role) for role in roles)
+        if len(roles) > 1:  # An erased person's new registration bars its outcome too.
             store.execute(
                 f"INSERT INTO forgotten SELECT 'id', sha256($salt || id) FROM stage WHERE {rows} "
                 "EXCEPT FROM forgotten",
-                {"salt": salt},
+                salt,
             )
+        returned = store.value(f"DELETE FROM stage WHERE {rows}", salt)
         store.execute(
-            f"CREATE OR REPLACE TEMP TABLE erased AS FROM stage WHERE {rows}", {"salt": salt}
+            f"DELETE FROM stage_rejects WHERE {_BARRED.format(column='id', role=own)}", salt
         )
-        returned = store.value("DELETE FROM stage WHERE row IN (SELECT row FROM erased)")
-        rejects = barred.format(column="id", role=own)
-        store.execute(f"DELETE FROM stage_rejects WHERE {rejects}", {"salt": salt})
-    if feed.name == "registrations" and (first := kept_from(store)) > date.min:
+    if (first := kept_from(store)) > date.min:
+        _keep_out_old(store, feed, first)
+    return bool(returned)
+
+
+def _keep_out_old(store: Store, feed: Feed, first: date) -> None:
+    if feed.name == "outcomes":
+        hashed = "md5_number_lower(? || id)"
+        store.execute(f"DELETE FROM stage WHERE {hashed} IN (FROM expired)", [_salt(store)])
+    elif feed.name == "registrations":
         store.execute(
             "INSERT INTO stage_rejects SELECT load, NULL, NULL, count(*) || "
             "' rows are dated before ' || $first || ', and so are past retention', NULL "
@@ -129,7 +151,6 @@ def keep_out(store: Store, feed: Feed) -> int:
             {"first": first},
         )
         store.execute("DELETE FROM stage WHERE day < ?", [first])
-    return returned
 
 
 def kept_from(store: Store) -> date:
@@ -139,7 +160,10 @@ def kept_from(store: Store) -> date:
 
 def drop_before(store: Store, first: date) -> None:
     with store.transaction():
-        store.execute("CREATE OR REPLACE TEMP TABLE cutoff AS SELECT ? AS first", [first])
+        store.execute(
+            "CREATE OR REPLACE TEMP TABLE cutoff AS SELECT ? AS first, ? AS salt",
+            [first, _salt(store)],
+        )
         store.execute(_DROP_OLD)
         store.remember("kept_from", first)
         store.remember("holds_deleted", True)
@@ -154,11 +178,11 @@ def purge(store: Store) -> None:
         store.remember("holds_deleted", False)
 
 
-def drop_unused_texts(store: Store, vocabulary: Vocabulary) -> None:
-    """A category that only the erased people had may identify them."""
-    for name, *_ in store.rows("DESCRIBE erased"):
-        if name.endswith(":category"):
-            for (code,) in store.rows(
-                f"SELECT {quote(name)} FROM erased EXCEPT SELECT {quote(name)} FROM registrations"
-            ):
-                del vocabulary.uses[name, code]
+def _keys(feed: Feed) -> list[Field]:
+    return [field for field in feed.fields if field.name in (ID, PERSON)]
+
+
+def _salt(store: Store) -> str:
+    if not (salt := store.recall("salt", str, "")):
+        store.remember("salt", salt := secrets.token_hex(16))
+    return salt

@@ -24,10 +24,6 @@ def save(store: Store, loads: Sequence[Load]) -> None:
     store.append("loads", loads)
 
 
-def delete(store: Store, load: Load) -> None:
-    store.execute("DELETE FROM loads WHERE load = ?", [load.load])
-
-
 def rejects(store: Store) -> "pa.Table":
     return store.table(
         'SELECT name AS file, row, "column", reason FROM rejects JOIN loads USING (load)'

@@ -18,6 +18,8 @@ from fairwatch.periods import Block
 from fairwatch.storage.store import Store, quote
 from fairwatch.storage.vocabulary import Vocabulary
 
+FEWEST_UNMATCHED = 20
+
 _DUE = """
 SELECT row, id, day, {person} AS person FROM registrations
 WHERE current AND day IN (FROM wanted) AND day BETWEEN $first AND $due
@@ -100,6 +102,15 @@ class Reader:
             sql += " AND reported IS NOT NULL"
         return self._store.value(sql, {"as_of": self._as_of}) or date.min
 
+    @cached_property
+    def spells_usable_to(self) -> date:
+        """Spells that match nobody are keyed wrongly, and must not make everyone a "no"."""
+        person = "person" if self._workspace.config.registrations.person else "id"
+        some = f"SELECT {person} FROM registrations WHERE current LIMIT 100000"
+        is_keyed = self._store.value(f"SELECT 1 FROM spells WHERE person IN ({some}) LIMIT 1")
+        is_few = self._store.value("SELECT count(*) FROM spells") < FEWEST_UNMATCHED
+        return self.spells_reach if is_keyed or is_few else date.min
+
     def _columns(self, id_hash: bool) -> str:
         columns = ["day"]
         for field in self._fields:
@@ -127,7 +138,7 @@ class Reader:
                 "months": horizon.months,
                 "days": 0 if horizon.months else horizon.days,
                 "needed": config.outcomes.days_employed,
-                "reached": self.spells_reach,
+                "reached": self.spells_usable_to,
                 "excluded": [code for code, text in enumerate(kinds) if fold(text) in excluded],
             }
         due = _DUE.format(person="person" if config.registrations.person else "id")

@@ -7,11 +7,13 @@ they changed.
 from collections.abc import Collection
 from typing import NamedTuple
 
-from fairwatch.config.feeds import ID
+from fairwatch.config.feeds import ID, SPELL_KIND
+from fairwatch.labels import fold
 from fairwatch.storage import days, erasure, loads
 from fairwatch.storage.columns import value_columns
 from fairwatch.storage.staging import Stage
 from fairwatch.storage.store import Store
+from fairwatch.storage.vocabulary import Vocabulary
 
 MANY_REDATED = 20
 MANY_REDATED_SHARE = 0.02
@@ -84,7 +86,8 @@ CREATE OR REPLACE TEMP TABLE stage AS
 # A file that is saved again under its name brings the current rejects for the ids that it holds.
 _DROP_OUTDATED_REJECTS = """
 DELETE FROM rejects WHERE load IN (SELECT load FROM loads WHERE name IN $names)
-    AND (id IN (SELECT id FROM stage) OR id IN (SELECT id FROM stage_rejects))
+    AND (id IN (SELECT id FROM stage) OR id IN (SELECT id FROM stage_rejects)
+        OR id IS NULL AND reason IN (SELECT reason FROM stage_rejects WHERE id IS NULL))
 """
 _COUNT_REJECTS = """
 SELECT load, count(DISTINCT rejects.row), count(DISTINCT rejects.row) FILTER (stage.row IS NULL)
@@ -114,10 +117,12 @@ def merge(stage: Stage, *, reread: Collection[int], allow_redating: bool) -> Mer
     stage.flush()
     with store.transaction():
         if reread:
-            retract(store, feed.name, reread)
+            _retract(store, feed.name, reread)
         header = next((field.header for field in feed.fields if field.name == ID), None)
         if header is None:
-            store.execute(_IDENTIFY_SPELLS.format(kind="kind" if '"kind"' in values else "0"))
+            kinds = [fold(text) for text in stage.vocabulary.texts(f"{SPELL_KIND}:category")]
+            code = "kind" if '"kind"' in values else "0"
+            store.execute(_IDENTIFY_SPELLS.format(kind=f"$kinds[{code} + 1]"), {"kinds": kinds})
         barred = erasure.keep_out(store, feed)
         store.execute(_FIND_CONTESTED.format(**sql))
         contested = store.value("SELECT count(*) FROM contested")
@@ -140,15 +145,18 @@ def merge(stage: Stage, *, reread: Collection[int], allow_redating: bool) -> Mer
         _record(stage, has_clashes=bool(contested))
         for uses in stage.uses.values():
             stage.vocabulary.uses.update(uses)
-        if barred:
-            erasure.drop_unused_texts(store, stage.vocabulary)
-        stage.vocabulary.save()
+        stage.vocabulary.save(only_stored=barred)
     store.execute("DROP TABLE stage; DROP TABLE claims")
     return Merged(changed, refused)
 
 
-def retract(store: Store, table: str, numbers: Collection[int]) -> None:
+def withdraw(store: Store, table: str, numbers: Collection[int]) -> None:
     """Remove the records that only these loads hold, and restore what they had overruled."""
+    _retract(store, table, numbers)
+    Vocabulary(store).save(only_stored=True)
+
+
+def _retract(store: Store, table: str, numbers: Collection[int]) -> None:
     store.execute(
         "CREATE OR REPLACE TEMP TABLE retracted AS SELECT unnest(?::INTEGER[])", [list(numbers)]
     )

@@ -6,7 +6,10 @@ What a text means is decided when it is read, so a changed mapping needs no file
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 
-from fairwatch.storage.store import Store
+from fairwatch.config.feeds import OUTCOME, SPELL_KIND
+from fairwatch.storage.store import Store, quote
+
+_ROLES = {OUTCOME: (["registrations", "outcomes"], "outcome"), SPELL_KIND: (["spells"], "kind")}
 
 
 class Vocabulary:
@@ -43,7 +46,14 @@ class Vocabulary:
         for field, known in self.codes.items():
             self.codes[field] = {t: code for t, code in known.items() if (field, code) in used}
 
-    def save(self) -> None:
+    def save(self, *, only_stored: bool = False) -> None:
+        """`only_stored` drops the texts that no row has now: a rare one may identify someone."""
+        for field in self.codes if only_stored else ():
+            default = (["registrations"], quote(field))
+            tables, column = _ROLES.get(field.removesuffix(":category"), default)
+            query = " UNION ".join(f"SELECT DISTINCT {column} FROM {table}" for table in tables)
+            for code in set(self.codes[field].values()) - {c for (c,) in self._store.rows(query)}:
+                del self.uses[field, code]
         self.drop_unused()
         self._store.execute("DELETE FROM vocabulary")
         self._store.append(

@@ -100,3 +100,30 @@ def test_empty_inbox_never_looks_healthy(monitor):
     monitor.run()
     assert faults(monitor, state="open") == ["overdue"]
     assert "The data needs attention" in monitor.text()
+
+
+@pytest.mark.parametrize(
+    ("spoil", "expected"),
+    [
+        (lambda i, outcome: "" if i % 19 else outcome, "outcomes_missing"),
+        (lambda i, outcome: 0, "outcome_rate"),
+    ],
+)
+def test_outcomes_that_thin_out_or_turn_alike_alert_once_late_ones_are_in(monitor, spoil, expected):
+    rows = daily("2025-01-01", [0] * 181, n=10)
+    spoilt = [(*r[:4], spoil(i, r[4]) if r[1].month > 3 else r[4]) for i, r in enumerate(rows)]
+    monitor.write("reg.csv", spoilt)
+    monitor.run("2025-05-20")
+    assert faults(monitor) == []
+    monitor.run("2025-07-01")
+    assert faults(monitor, state="open") == [expected]
+
+
+def test_group_that_vanishes_is_an_alert_and_is_named_as_unjudged(monitor):
+    rows = daily("2024-09-01", [0] * 153, n=10)
+    rows = [(*r[:2], "", *r[3:]) if r[1].year == 2025 and r[2] == "female" else r for r in rows]
+    monitor.write("reg.csv", rows)
+    monitor.run()
+    (alert,) = monitor.export("alerts", kind="data")
+    assert (alert["metric"], alert["group"]) == ("volume", "female")
+    assert "in January 2025 it cannot be computed for “female”" in monitor.text()

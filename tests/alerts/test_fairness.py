@@ -148,3 +148,41 @@ def test_alert_names_the_model_that_would_have_stayed_within_the_limit(monitor):
     answer = monitor.text(alert["page"][8:]).split("Other models")[1].split("What to do")[0]
     assert "blind (" in answer
     assert "alike" not in answer
+
+
+def test_watch_that_changes_sides_tells_of_its_latest_side(monitor):
+    monitor.write("reg.csv", months(8, 2))
+    monitor.run("2025-03-01")
+    (alert,) = monitor.export("alerts", kind="fairness")
+    assert (alert["opened"], "15.0 points less" in alert["headline"]) == ("2025-01-31", True)
+
+
+def test_ratio_without_bound_opens_a_watch_that_gives_the_rates(monitor):
+    monitor.configure(limits=[{"metric": "di", "min": 0.8, "max": 1.25}])
+    monitor.write(
+        "reg.csv", cohort("2025-01-15", "female", 12, 6) + cohort("2025-01-15", "male", 12, 0)
+    )
+    monitor.run()
+    (alert,) = monitor.export("alerts", kind="fairness")
+    assert "50.0% in “female” were selected, and 0.0% in “male”" in monitor.text(alert["page"][8:])
+
+
+def test_tables_mark_values_against_every_limit_on_their_model(monitor):
+    monitor.configure(limits=[{"metric": "spd", "max": 0.05}, {"metric": "spd", "min": -0.1}])
+    monitor.write("reg.csv", months(1))
+    monitor.run()
+    assert "outside the limit" in monitor.text("record.html")
+
+
+def test_model_that_selects_nobody_gets_no_green_verdict(monitor):
+    monitor.write("reg.csv", [(*row[:3], 0, row[4]) for row in daily("2025-01-01", [0] * 31, n=5)])
+    monitor.run()
+    assert "m selected nobody in the latest month" in monitor.text()
+    assert "No limit is crossed" not in monitor.text()
+
+
+def test_looking_back_closes_later_alerts_with_that_reason(monitor):
+    monitor.write("reg.csv", months(5, 8))
+    for as_of in ("2025-03-01", "2025-02-01"):
+        monitor.run(as_of)
+    assert "--as-of looked back" in monitor.export("alerts", kind="fairness")[0]["closed"]

@@ -133,6 +133,8 @@ def test_renamed_header_keeps_the_old_files_rows(monitor):
     monitor.run()
     monitor.configure(columns={"gender": "sex"})
     monitor.write("reg2.csv", cohort(JAN, "female", 2, 1), ("id", "day", "sex", "score", "outcome"))
+    assert '"gender" = ["sex", "gender"]' in monitor.run(status=2)
+    monitor.configure(columns={"gender": ["sex", "gender"]})
     monitor.run()
     assert [monitor.row("counts", group=group)["n"] for group in ("male", "female")] == ["3", "2"]
 
@@ -170,3 +172,81 @@ def test_id_column_named_as_a_group_is_refused_and_not_stored(monitor):
     monitor.write("reg.csv", cohort(JAN, "male", 1500, 1, prefix="MARKER"))
     assert "more than 1,000 different values" in monitor.run(status=1)
     assert b"MARKER" not in (monitor.folder / "fairwatch.duckdb").read_bytes()
+
+
+def test_another_id_column_never_counts_people_twice(monitor):
+    rows = [(*row, f"case-{i}") for i, row in enumerate(cohort(JAN, "male", 8, 2))]
+    for size in (4, 8):
+        monitor.write("reg.csv", rows[:size], (*HEADER, "case"))
+        monitor.run()
+    monitor.configure(registrations=BASIC["registrations"] | {"id": "case"})
+    assert 'now reads "case" where inbox/reg.csv gave "id"' in monitor.run(status=2)
+    monitor.call("withdraw", "--outdated")
+    monitor.run()
+    assert monitor.row("counts", group="all")["n"] == "8"
+
+
+def test_misspelt_column_after_a_good_run_is_an_error(monitor):
+    monitor.write("reg.csv", cohort(JAN, "male", 3, 1, "yes"))
+    monitor.run()
+    monitor.configure(outcomes=BASIC["outcomes"] | {"column": "outcom"})
+    assert 'it has no column "outcom"' in monitor.run(status=2)
+
+
+def test_putting_back_an_earlier_version_of_a_file_overrules_the_later(monitor):
+    for selected in (2, 9, 2):
+        monitor.write("reg.csv", cohort(JAN, "male", 10, selected))
+        monitor.run()
+        assert monitor.row("counts", group="all")["selected"] == str(selected)
+    assert "nothing new" in monitor.run()
+
+
+def test_undone_withdrawal_keeps_its_place_and_needs_its_file(monitor):
+    for name, selected in (("reg1.csv", 2), ("reg2.csv", 9)):
+        monitor.write(name, cohort(JAN, "male", 10, selected))
+    monitor.run()
+    monitor.call("withdraw", "inbox/reg1.csv")
+    monitor.call("withdraw", "inbox/reg1.csv", "--undo")
+    monitor.run()
+    assert monitor.row("counts", group="all")["selected"] == "9"
+    monitor.call("withdraw", "inbox/reg2.csv")
+    (monitor.folder / "inbox/reg2.csv").unlink()
+    assert "Put it back" in monitor.call("withdraw", "inbox/reg2.csv", "--undo", status=2).output
+
+
+def test_withdrawn_values_no_longer_count_against_the_limit(monitor):
+    monitor.write(
+        "reg1.csv", [(i, JAN, f"junk {i}", 0.1, "") for i in range(999)] + cohort(JAN, "male", 1, 1)
+    )
+    monitor.run()
+    monitor.call("withdraw", "inbox/reg1.csv")
+    monitor.write("reg2.csv", cohort(JAN, "diverse", 2, 1))
+    monitor.run()
+    assert monitor.row("counts", group="all")["n"] == "2"
+
+
+def test_nothing_is_trained_or_dropped_while_a_file_is_refused(monitor):
+    monitor.configure(
+        retention="1 month",
+        features={"score": "number"},
+        training={"until": date(2024, 10, 31)},
+        models=BASIC["models"] | {"lr": {"kind": "logistic"}},
+    )
+    rows = daily("2024-10-01", [0] * 123, n=5)
+    monitor.write("reg1.csv", rows[:200], ("wrong", *HEADER[1:]))
+    monitor.write("reg2.csv", rows[200:])
+    assert "Trained" not in monitor.run(status=1)
+    monitor.write("reg1.csv", rows[:200])
+    monitor.run()
+    assert monitor.row("counts", group="all")["n"] == "1230"
+    assert " 310 " in monitor.call("models").output
+
+
+def test_counts_that_forget_cleared_come_back(monitor):
+    monitor.write("reg.csv", cohort(JAN, "male", 3, 1))
+    monitor.run()
+    monitor.configure(period="week")
+    monitor.call("forget", "nobody")
+    monitor.configure(period="month")
+    monitor.run()
+    assert monitor.row("counts", group="all")["n"] == "3"

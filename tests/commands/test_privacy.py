@@ -1,6 +1,12 @@
+import itertools
 import re
 import stat
 
+import numpy as np
+
+from fairwatch.analysis.measure import measure
+from fairwatch.metrics import METRICS
+from fairwatch.reports.figures import Figures
 from tests.monitor import BASIC, HEADER, cohort, daily
 
 JAN = "2025-01-15"
@@ -25,7 +31,10 @@ def test_forget_removes_every_trace_and_bars_the_person(monitor):
     theirs = [(ID, JAN, "Rare-value", "bad", PERSON), (f"{ID}-2", JAN, "male", 0.9, PERSON)]
     monitor.write("reg1.csv", [*theirs, ("other", JAN, "male", 0.9, "p")], header)
     monitor.write("reg2.csv", [("third", JAN, "male", 0.9, "q")], header)
-    monitor.write("out.csv", [(ID, "yes"), ("other", "no")], ("id", "outcome"))
+    monitor.write(
+        "reg0.csv", [(f"{ID}-0", "bad", "male", 1, PERSON), ("x", ID, "male", 1, "x")], header
+    )
+    monitor.write("out.csv", [(ID, "Rare-value too"), ("other", "no")], ("id", "outcome"))
     monitor.run()
     backups = monitor.folder / ".fairwatch/backups"
     backups.mkdir()
@@ -110,3 +119,57 @@ def test_export_never_overwrites_an_input_or_the_store(monitor):
     for name in ("inbox/reg.csv", "fairwatch.duckdb"):
         monitor.call("export", "counts", "-o", monitor.folder / name, status=2)
     assert monitor.row("counts", group="all")["n"] == "2"
+
+
+def test_registration_without_a_person_is_not_taken_for_a_person(monitor):
+    monitor.configure(registrations=BASIC["registrations"] | {"person": "who"})
+    rows = [("7", JAN, "male", 0.9, "", ""), ("20", JAN, "male", 0.9, "", "7")]
+    monitor.write("reg.csv", rows, (*HEADER, "who"))
+    monitor.run()
+    monitor.call("forget", "500", status=2)
+    monitor.call("forget", "7", "--by", "registration")
+    assert [row["id"] for row in monitor.export("scores")] == ["20"]
+
+
+def test_another_id_column_does_not_bring_erased_people_back(monitor):
+    monitor.write("reg.csv", [(i, JAN, "male", 1, "", f"c{i}") for i in "ab"], (*HEADER, "case"))
+    monitor.run()
+    monitor.call("forget", "a")
+    monitor.configure(registrations=BASIC["registrations"] | {"id": "case"})
+    assert "would let them back in" in monitor.run(status=2)
+    monitor.call("forget", "ca")
+    monitor.run()
+    assert [row["id"] for row in monitor.export("scores")] == ["cb"]
+
+
+def test_outcomes_of_dropped_people_do_not_return(monitor):
+    outcomes = {"path": "inbox/out*", "column": "outcome", "horizon": "0 days"}
+    monitor.configure(retention="1 year", outcomes=outcomes)
+    monitor.write("reg.csv", [(ID, "2023-01-15", "male", 1, ""), ("new", JAN, "male", 1, "")])
+    for rows in ([(ID, "yes")], [(ID, "yes"), ("new", "yes")]):
+        monitor.write("out.csv", rows, ("id", "outcome"))
+        monitor.run()
+    assert monitor.row("counts", group="all")["tp"] == "2"
+    assert holding(monitor, "Zq7Xw9") == []
+
+
+def test_rates_gaps_and_intervals_do_not_give_the_exact_counts_away():
+    def printed(figures, *sides):
+        counts = np.zeros((2, 12), int)
+        counts[:, [6, 2]] = [(k, n - k) for k, n in sides]
+        rate, gap = METRICS["selection_rate"], METRICS["spd"]
+        cells = [figures.cell(rate, measure(rate, own)) for own in counts]
+        return [*cells, figures.cell(gap, measure(gap, *counts))]
+
+    def totals(figures, *truth):
+        near = [
+            [(k, size) for size in range(n - 3, n + 4) for k in range(hits - 2, hits + 3)]
+            for hits, n in truth
+        ]
+        page = printed(figures, *truth)
+        fitting = (own for own in itertools.product(*near) if printed(figures, *own) == page)
+        return {tuple(np.sum(own, axis=0)) for own in fitting}
+
+    for truth in (((24, 43), (18, 63)), ((16, 45), (25, 60))):
+        assert len(totals(Figures(10, rounded=False), *truth)) == 1
+        assert len(totals(Figures(10, rounded=True), *truth)) > 3

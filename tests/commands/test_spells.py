@@ -85,3 +85,16 @@ def test_agrees_with_counting_days_one_by_one(monitor, months, needed):
     row = monitor.row("counts", group="all")
     assert 20 < expected < 180
     assert (int(row["tp"]), int(row["fp"])) == (expected, 200 - expected)
+
+
+def test_a_spell_is_closed_whatever_the_letter_case_of_its_kind(monitor):
+    assert outcome(monitor, [("2024-02-01", "", "Job")]) == "yes"
+    assert outcome(monitor, [("2024-02-01", "2024-02-10", "job")]) == "no"
+
+
+def test_spells_that_match_nobody_give_no_outcomes_and_an_alert(monitor):
+    monitor.write("reg.csv", [(i, "2024-01-01", "male", 0.9, f"{i:05}") for i in range(30)], PEOPLE)
+    monitor.write("spells.csv", [(i, "2024-12-30", "", "job") for i in range(30)], SPELLS)
+    monitor.run("2025-01-01")
+    assert monitor.row("counts", group="all")["outcome_missing"] == "30"
+    assert monitor.export("alerts", metric="outcomes_missing", state="open")

@@ -88,6 +88,7 @@ def test_pages_say_simulated_claim_nothing_and_link_only_to_what_exists(demo):
     for path in own_pages(demo):
         text = demo.text(path)
         assert "Simulated data" in text
+        assert not re.search("[<>`]", text.replace("<0.", "")), path
         assert not re.search(r"\b([Ff]air|unfair|complian\w+|nan|inf|None)\b(?![-_])", text), path
         for target in re.findall(r'<a [^>]*href="([^"#]+)', path.read_text("utf-8")):
             assert (path.parent / target).exists()

@@ -5,9 +5,9 @@ CREATE TABLE memos (name VARCHAR, json VARCHAR);
 
 -- One row for each file or database pull. A higher number overrules a lower one.
 CREATE TABLE loads (
-    load INTEGER, feed VARCHAR, name VARCHAR, digest VARCHAR, reading VARCHAR, fields VARCHAR[],
-    run INTEGER, as_of DATE, size BIGINT, rows BIGINT, rejected BIGINT, flawed BIGINT, last_day DATE,
-    withdrawn BOOLEAN
+    load INTEGER, feed VARCHAR, name VARCHAR, digest VARCHAR, reading VARCHAR,
+    fields MAP(VARCHAR, VARCHAR), run INTEGER, as_of DATE, size BIGINT, rows BIGINT,
+    rejected BIGINT, flawed BIGINT, last_day DATE, withdrawn BOOLEAN
 );
 CREATE TABLE rejects (load INTEGER, row BIGINT, "column" VARCHAR, reason VARCHAR, id VARCHAR);
 
@@ -34,6 +34,8 @@ CREATE TABLE holdings (load INTEGER, first BIGINT, last BIGINT);
 
 -- Salted hashes of erased ids and persons.
 CREATE TABLE forgotten (role VARCHAR, hash VARCHAR);
+-- Salted hashes of the ids that retention has dropped, so that their outcomes do not return.
+CREATE TABLE expired (hash UBIGINT);
 
 -- Registrations a day. A revision rises whenever that day's registrations or outcomes change.
 CREATE TABLE days (day DATE, people BIGINT, revision BIGINT, outcome_revision BIGINT);
