@@ -64,7 +64,9 @@ class Panel:
         return positions
 
     def _score(self, batch: Batch, name: str) -> Scored:
-        size = len(batch.people)
+        size, first = len(batch.people), self._versions[name][0]
+        if first.number is None:
+            return batch.scored(first.scorer)
         positions = self._positions(batch.people, name)
         score, decision = np.full(size, np.nan), np.full(size, UNCOVERED, np.int8)
         texts, codes = [""], np.zeros(size, np.int32)

@@ -119,7 +119,7 @@ def _bases(
 def _folded(
     context: Context, blocks: list[Block], references: Mapping[str, Reference]
 ) -> Iterator[dict[str, pa.Table]]:
-    """Two blocks are folded while the next is read. NumPy releases the GIL for the heavy parts."""
+    """Two blocks are folded while more are read. NumPy releases the GIL for the heavy parts."""
     panel, progress = context.panel(), Progress()
     edges = {key: reference.edges for key, reference in references.items()}
     fold = partial(fold_block, context.workspace, panel, edges.pop(POPULATION, {}), edges)
@@ -128,7 +128,7 @@ def _folded(
     with ThreadPoolExecutor(2) as pool:
         for block, people in zip(blocks, read, strict=True):
             running.append(pool.submit(fold, block, people))
-            if len(running) > 2:
+            if len(running) > 3:
                 yield running.popleft().result()
                 progress.report(f"counted up to {day_name(block.first)}")
         for future in running:

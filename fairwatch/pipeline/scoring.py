@@ -70,11 +70,14 @@ def _compare(
     if len(scored) < 2:
         return {}
     left_out = np.max([verdict.decision for verdict in scored.values()], axis=0) >= UNSCORED
+    baselines = {model: workspace.baseline(model, list(scored)) for model in scored}
+    against = {
+        name: Categories.of(DECISIONS, np.minimum(scored[name].decision, UNSCORED))
+        for name in set(baselines.values())
+    }
     for model, verdict in scored.items():
-        baseline = scored[workspace.baseline(model, list(scored))].decision
         decision = np.where(left_out, np.int8(UNCOVERED), verdict.decision)
-        against = Categories.of(DECISIONS, np.minimum(baseline, UNSCORED))
-        fold.split(folding.AGAINST, model, decision, against, fold.partition)
+        fold.split(folding.AGAINST, model, decision, against[baselines[model]], fold.partition)
     return {folding.COMMON: Categories((~left_out).view(np.int8), ("no", "yes"))}
 
 

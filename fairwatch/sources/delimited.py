@@ -154,7 +154,7 @@ class _Reader:
         except pa.ArrowInvalid:
             return None
         count = table.num_rows
-        if count != block.count(b"\n"):
+        if count != np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")):
             return None
         found = {int(name): table[name].chunk(0) for name in self.types}
         if any(found[at].null_count < count for at in self.surplus) or _has_empty_row(

@@ -21,7 +21,8 @@ MANY_REDATED_SHARE = 0.02
 # Ids that are new and appear once need none of the careful steps, and are nearly all of a load.
 _FIND_CONTESTED = """
 CREATE OR REPLACE TEMP TABLE contested AS
-    SELECT id FROM stage GROUP BY id HAVING count(*) > 1
+    SELECT id FROM stage
+    WHERE hash(id) IN (SELECT hash(id) FROM stage GROUP BY ALL HAVING count(*) > 1)
     UNION SELECT id FROM {table} SEMI JOIN stage USING (id);
 CREATE OR REPLACE TEMP TABLE claims AS
     SELECT min(row) AS row, id, load, {values} FROM stage SEMI JOIN contested USING (id)
