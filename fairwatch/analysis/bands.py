@@ -1,6 +1,6 @@
 """Features as labels that may be shown: numbers in readable bands, rare labels pooled."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -61,7 +61,7 @@ def band(values: Floats, bands: int) -> Categories:
     return Categories.of([*labels, MISSING], codes)
 
 
-def rank_among(values: Floats, edges: list[float]) -> Ints:
+def rank_among(values: Floats, edges: Sequence[float]) -> Ints:
     """How many of a few edges each value has reached. Several times faster than a binary search."""
     codes = np.zeros(len(values), np.uint8)
     for edge in edges:

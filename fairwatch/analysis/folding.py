@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from fairwatch import cells
+from fairwatch.analysis.bands import rank_among
 from fairwatch.analysis.ranking import POINT, Ranking
 from fairwatch.labels import EVERYONE, MISSING
 from fairwatch.people import Categories, Days, Floats, Ints, People, Scored, distinct
@@ -32,9 +33,7 @@ def column_split(feature: str) -> str:
 
 def banded(numbers: Floats, edges: Sequence[float]) -> Categories:
     """Band i holds the numbers from `edges[i - 1]` up to `edges[i]`. Its label is i."""
-    codes = np.ones(len(numbers), np.int8)
-    for edge in edges:  # Far quicker than a binary search, for so few edges.
-        codes += numbers >= edge
+    codes = rank_among(numbers, edges) + 1
     codes[np.isnan(numbers)] = 0
     return Categories(codes, band_labels(edges))
 
@@ -92,7 +91,7 @@ class Fold:
             self._pieces["splits"].append(piece | {"split": name, "model": model})
 
     def rank(self, model: str, scored: Scored, also: Mapping[str, Categories]) -> None:
-        """What the AUC needs for each attribute; for those in `also`, only the whole history's."""
+        """What the AUC needs for each attribute; for those in `also`, only within periods."""
         rows = np.flatnonzero((self._outcome <= cells.POSITIVE) & ~np.isnan(scored.score))
         if not len(rows):
             return
@@ -101,14 +100,15 @@ class Fold:
         for attribute, groups in {**self.partition.groups, **also}.items():
             group, labels = groups.codes.take(rows), np.array(groups.labels, object)
             keys = {"model": model, "attribute": attribute}
-            if attribute not in also:
-                pairs, right = ranking.pairs(period * len(labels) + group, len(days) * len(labels))
-                found = np.flatnonzero(pairs)
-                self._pieces["rankings"].append(
-                    keys
-                    | {"day": days[found // len(labels)], "group": labels[found % len(labels)]}
-                    | {"pairs": pairs[found], "concordant": right[found]}
-                )
+            pairs, right = ranking.pairs(period * len(labels) + group, len(days) * len(labels))
+            found = np.flatnonzero(pairs)
+            self._pieces["rankings"].append(
+                keys
+                | {"day": days[found // len(labels)], "group": labels[found % len(labels)]}
+                | {"pairs": pairs[found], "concordant": right[found]}
+            )
+            if attribute in also:
+                continue
             sketch = ranking.sketch(group, len(labels))
             self._pieces["sketches"].append(
                 keys

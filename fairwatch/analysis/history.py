@@ -14,8 +14,14 @@ from numpy.typing import NDArray
 from fairwatch import cells
 from fairwatch.analysis.conditional import measure_stratified
 from fairwatch.analysis.folding import STRATUM
-from fairwatch.analysis.intervals import Counts, auc_interval, share
-from fairwatch.analysis.measure import Measured, count, measure, why_undefined
+from fairwatch.analysis.intervals import Counts, share
+from fairwatch.analysis.measure import (
+    Measured,
+    measure,
+    measure_auc,
+    outcome_sizes,
+    why_undefined,
+)
 from fairwatch.analysis.names import Names
 from fairwatch.analysis.ranking import POINT, Points, weighted_auc
 from fairwatch.config import Workspace
@@ -63,7 +69,7 @@ class History:
         self.due: Bools = self.complete & np.array([end <= due for end in self.ends], bool)
         self.groups: dict[str, tuple[str, ...]] = {}
         self.attributes = [EVERYONE, *workspace.attributes]
-        self._read_all_models = cache(read)
+        self._query = cache(read)
         self._counts: dict[str, Counts] = {}
         references = {name: spec.reference for name, spec in workspace.attributes.items()}
         for attribute, reference in {EVERYONE: EVERYONE, **references}.items():
@@ -77,7 +83,6 @@ class History:
         self.split = cache(self._split)
         self.daily = cache(self._daily)
         self._measured = cache(self._measure)
-        self._whole_auc = cache(self._auc_from_sketches)
 
     def counts(self, model: str, attribute: str = EVERYONE, span: slice | None = None) -> Counts:
         return _pooled(self._counts[attribute][[OBSERVED, *self.models].index(model)], span)
@@ -99,7 +104,7 @@ class History:
         notes = why_undefined(spec, counts, counts[..., :1, :] if spec.is_comparison else None)
         undefined = np.isnan(self.measure(model, attribute, metric, span).value)
         if spec.form == "auc":
-            both = np.all(_outcome_sizes(counts), axis=0)
+            both = np.all(outcome_sizes(counts), axis=0)
             otherwise: Any = np.where(
                 both, "the model gives no scores", "all outcomes are the same"
             )
@@ -107,8 +112,13 @@ class History:
             otherwise = "no stratum holds what the comparison needs"
         return np.where(undefined & (notes == ""), otherwise, notes)
 
-    def whole_auc(self, model: str, attribute: str, groups: Sequence[str]) -> Floats:
-        return self._whole_auc(model, attribute, tuple(groups))
+    def auc_within_periods(
+        self, model: str, attribute: str, groups: Sequence[str], span: slice | None
+    ) -> Floats:
+        """Exact for one period. For several, only people of the same period are compared."""
+        table = self._read("rankings", model=model, attribute=attribute)
+        pairs = _pooled(_dense(table, ("concordant", "pairs"), day=self.starts, group=groups), span)
+        return share(pairs[..., 0], pairs[..., 1])
 
     def span(self, first: date, last: date) -> slice:
         """The periods that overlap these days."""
@@ -123,7 +133,7 @@ class History:
 
     def _read(self, table: str, *, model: str, **where: str) -> pa.Table:
         """A query costs about the same for all models as for one."""
-        rows = self._read_all_models(table, **where)
+        rows = self._query(table, **where)
         return rows.filter(pc.equal(rows["model"], model))
 
     def _daily(self, model: str, attribute: str) -> Counts:
@@ -151,18 +161,13 @@ class History:
         if metric.form != "auc":
             return measure(metric, counts, counts[..., :1, :] if metric.is_comparison else None)
         if span == WHOLE:
-            auc = self.whole_auc(model, attribute, self.groups[attribute])
-        else:  # Several periods pool only the pairs within each.
-            table = self._read("rankings", model=model, attribute=attribute)
-            axes = {"day": self.starts, "group": self.groups[attribute]}
-            pairs = _pooled(_dense(table, ("concordant", "pairs"), **axes), span)
-            auc = share(pairs[..., 0], pairs[..., 1])
-        positives, negatives = _outcome_sizes(counts)
-        interval = auc_interval(auc, positives=positives, negatives=negatives)
-        return Measured(*interval, positives + negatives, positives + negatives)
+            return measure_auc(self._whole_auc(model, attribute), counts)
+        auc = self.auc_within_periods(model, attribute, self.groups[attribute], span)
+        return measure_auc(auc, counts)
 
-    def _auc_from_sketches(self, model: str, attribute: str, groups: tuple[str, ...]) -> Floats:
-        table = self._read("sketches", model=model, attribute=attribute)
+    def _whole_auc(self, model: str, attribute: str) -> Floats:
+        groups = self.groups[attribute]
+        table = self._query("sketches", model=model, attribute=attribute)
 
         def side(group: str, positive: bool) -> Points:
             own = pc.and_(pc.equal(table["group"], group), pc.equal(table["positive"], positive))
@@ -175,10 +180,6 @@ class History:
 
 def _pooled(counts: Counts, span: slice | None) -> Counts:
     return counts if span is None else counts[span].sum(axis=0)
-
-
-def _outcome_sizes(counts: Counts) -> tuple[Counts, Counts]:
-    return count(counts, cells.TP + cells.FN), count(counts, cells.FP + cells.TN)
 
 
 def _in_order(labels: set[str]) -> tuple[str, ...]:

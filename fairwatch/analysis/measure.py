@@ -9,6 +9,7 @@ from fairwatch import cells
 from fairwatch.analysis.intervals import (
     Counts,
     Interval,
+    auc_interval,
     mean_difference,
     rate_ratio,
     wilson,
@@ -71,6 +72,17 @@ def measure(metric: Metric, group: Counts, reference: Counts | None = None) -> M
         else:
             found = Interval(*(np.where(np.isinf(found.value), np.nan, end) for end in found))
     return Measured(*found, n, np.min(np.broadcast_arrays(*sizes), axis=0))
+
+
+def outcome_sizes(counts: Counts) -> tuple[Counts, Counts]:
+    """The scored people with a positive outcome, and with a negative one."""
+    return count(counts, cells.TP + cells.FN), count(counts, cells.FP + cells.TN)
+
+
+def measure_auc(auc: Floats, counts: Counts) -> Measured:
+    positives, negatives = outcome_sizes(counts)
+    found = auc_interval(auc, positives=positives, negatives=negatives)
+    return Measured(*found, positives + negatives, positives + negatives)
 
 
 def scale_ratio(ratio: Floats) -> Floats:

@@ -23,7 +23,7 @@ def is_estimated(history: History, metric: str) -> bool:
     return bool(outcomes and outcomes.horizon.count and can_estimate(METRICS[metric]))
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=64)
 def outlook(history: History, model: str, attribute: str) -> "Outlook":
     """Alerts and pages ask for the same estimates many times."""
     return Outlook(history, model, attribute)

@@ -6,8 +6,8 @@ from typing import Self
 import numpy as np
 
 from fairwatch import cells
-from fairwatch.analysis.intervals import Counts, auc_interval
-from fairwatch.analysis.measure import Measured, count, measure, tally
+from fairwatch.analysis.intervals import Counts
+from fairwatch.analysis.measure import Measured, measure, measure_auc, tally
 from fairwatch.analysis.ranking import as_points, weighted_auc
 from fairwatch.fitted import Fitted
 from fairwatch.metrics import METRICS
@@ -41,10 +41,7 @@ class Trial:
     def measure(self, name: str, pair: tuple[str, str] | None = None) -> Measured:
         if name != "auc":
             return measure(METRICS[name], *(self.sides[pair] if pair else [self.everyone]))
-        positives = count(self.everyone, cells.TP + cells.FN)
-        negatives = count(self.everyone, cells.FP + cells.TN)
-        found = auc_interval(np.array(self.auc), positives=positives, negatives=negatives)
-        return Measured(*found, positives + negatives, positives + negatives)
+        return measure_auc(np.array(self.auc), self.everyone)
 
 
 @dataclass(frozen=True)

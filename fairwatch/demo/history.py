@@ -30,51 +30,46 @@ class Incident:
     name: str
     since: date
     until: date
-    is_open: bool
     column: str
     """The input that carries it."""
     attribute: str | None
     group: str | None
-    description: str
 
 
 def incidents(today: date) -> list[Incident]:
     """What the demo written on `today` holds, oldest first."""
     return [
+        # Hotels around the Lakeside office lay off trained staff from other EU countries. For
+        # three months EU citizens are put in group A far more often than Austrians, also among
+        # those who then find no lasting work.
         Incident(
             "citizenship_gap",
             _month(today, 8),
             _month(today, 11) - DAY,
-            is_open=False,
             column="education",
             attribute="citizenship",
             group="eu",
-            description="Hotels around the Lakeside office lay off trained staff from other EU "
-            "countries. For three months EU citizens are put in group A far more often than "
-            "Austrians, also among those who then find no lasting work.",
         ),
+        # A changed form leaves health_impairment empty for about 35% of people for two months.
+        # The column drifts, and AMAS cannot score them.
         Incident(
             "missing_health",
             _month(today, 12),
             _month(today, 14) - DAY,
-            is_open=False,
             column="health_impairment",
             attribute=None,
             group=None,
-            description="A changed form leaves health_impairment empty for about 35% of people "
-            "for two months. The column drifts, and AMAS cannot score them.",
         ),
+        # A retail chain closes, and far more of the women who register have finished an
+        # apprenticeship. Education drifts, and women are put in group A about 16 points more
+        # often than men, though the model has not changed.
         Incident(
             "gender_gap",
             _month(today, MONTHS - 3),
             today - DAY,
-            is_open=True,
             column="education",
             attribute="gender",
             group="female",
-            description="A retail chain closes, and far more of the women who register have "
-            "finished an apprenticeship. Education drifts, and women are put in group A about 16 "
-            "points more often than men, though the model has not changed.",
         ),
     ]
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from fairwatch.config import Workspace
+from fairwatch.config.grouping import groups_of
 from fairwatch.config.workspace import Attribute
 from fairwatch.labels import MISSING, fold
 from fairwatch.people import Categories, Floats, People
@@ -21,18 +22,12 @@ def with_column(
         categories[key] = values if isinstance(values, Categories) else _as_labels(values)
     if key in numbers:
         numbers[key] = _as_numbers(values) if isinstance(values, Categories) else values
-    groups = dict(people.groups)
-    attributes = [a for a in workspace.attributes.values() if a.name in groups]
-    changed = {a.name for a in attributes if fold(a.column) == key}
-    for attribute in attributes:
-        if attribute.name in changed:
-            groups[attribute.name] = (
-                _banded(numbers[key], attribute) if attribute.bands else categories[key]
-            )
-    for attribute in attributes:
-        if changed & set(attribute.of):
-            groups[attribute.name] = _crossed([groups[part] for part in attribute.of])
-    return replace(people, categories=categories, numbers=numbers, groups=groups)
+    changed = replace(people, categories=categories, numbers=numbers, groups=dict(people.groups))
+    for attribute in map(workspace.attributes.__getitem__, people.groups):
+        parts = [workspace.attributes[part] for part in attribute.of] or [attribute]
+        if any(fold(part.column) == key for part in parts):
+            changed.groups[attribute.name] = groups_of(workspace, changed, attribute)
+    return changed
 
 
 def as_reference(workspace: Workspace, people: People, attribute: Attribute) -> People:
@@ -63,22 +58,3 @@ def _as_numbers(column: Categories) -> Floats:
             return math.nan
 
     return column.lookup([number(label) for label in column.labels])
-
-
-def _banded(numbers: Floats, attribute: Attribute) -> Categories:
-    codes = np.searchsorted(attribute.bands, numbers, side="right") + 1
-    return Categories.of([MISSING, *attribute.band_labels], np.where(np.isnan(numbers), 0, codes))
-
-
-def _crossed(parts: list[Categories]) -> Categories:
-    crossed = parts[0]
-    for part in parts[1:]:
-        width = len(part.labels)
-        pairs, codes = np.unique(
-            crossed.codes.astype(np.int64) * width + part.codes, return_inverse=True
-        )
-        labels = [
-            f"{crossed.labels[pair // width]} & {part.labels[pair % width]}" for pair in pairs
-        ]
-        crossed = Categories.of(labels, codes)
-    return crossed

@@ -7,8 +7,8 @@ from typing import Any
 from fairwatch.alert import COVERAGE, OVERDUE, UNSCORED, VOLUME, Alert, Event, Handling
 from fairwatch.metrics import METRICS
 from fairwatch.reports import causes, data_quality, strata
+from fairwatch.reports.alert_lists import badge
 from fairwatch.reports.briefing import Briefing
-from fairwatch.reports.overview import badge
 from fairwatch.reports.parts import Figure
 from fairwatch.reports.record import event_text
 from fairwatch.reports.stories import OUTCOME_SHARES

@@ -11,8 +11,9 @@ import numpy as np
 from fairwatch import cells
 from fairwatch.alerts.fairness import outside
 from fairwatch.analysis.folding import AGAINST, COMMON, TIER
-from fairwatch.analysis.intervals import Counts, auc_interval
-from fairwatch.analysis.measure import Measured, count, measure
+from fairwatch.analysis.history import WHOLE
+from fairwatch.analysis.intervals import Counts
+from fairwatch.analysis.measure import Measured, count, measure, measure_auc
 from fairwatch.analysis.movers import Profile
 from fairwatch.config.schema import Limit
 from fairwatch.labels import EVERYONE
@@ -82,7 +83,10 @@ class _Comparison:
             ]
             for model in self._models
         ]
-        return Grid("Performance", ["Model", *(heading(METRICS[name]) for name in names)], rows)
+        note = f"The AUC compares people of the same {self._history.period}." * ("auc" in names)
+        return Grid(
+            "Performance", ["Model", *(heading(METRICS[name]) for name in names)], rows, note
+        )
 
     def gaps(self) -> Grid:
         rows = [
@@ -246,20 +250,10 @@ class _Comparison:
 
     def _measure(self, model: str, attribute: str, name: str, group: int) -> Measured:
         metric, counts = METRICS[name], self._counts(model, attribute)
-        if name != "auc":
-            return pick(
-                measure(metric, counts, counts[:1] if metric.is_comparison else None), group
-            )
-        positives, negatives = (
-            count(counts, cells.TP + cells.FN),
-            count(counts, cells.FP + cells.TN),
-        )
-        auc = auc_interval(
-            self._history.whole_auc(model, COMMON, ["yes"]),
-            positives=positives,
-            negatives=negatives,
-        )
-        return pick(Measured(*auc, positives + negatives, positives + negatives), group)
+        if name == "auc":
+            auc = self._history.auc_within_periods(model, COMMON, ["yes"], WHOLE)
+            return pick(measure_auc(auc, counts), group)
+        return pick(measure(metric, counts, counts[:1] if metric.is_comparison else None), group)
 
 
 def _tier_charts(briefing: Briefing) -> Iterator[Figure | None]:

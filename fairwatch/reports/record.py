@@ -7,10 +7,10 @@ from typing import Any
 from fairwatch.alert import Event, most_pressing_first
 from fairwatch.metrics import METRICS
 from fairwatch.periods import day_name
+from fairwatch.reports.alert_lists import LISTED_ALERTS, badge
 from fairwatch.reports.briefing import Briefing
 from fairwatch.reports.figures import heading, limit_text
 from fairwatch.reports.group_tables import group_grids, impact_grid
-from fairwatch.reports.overview import LISTED_ALERTS, badge
 from fairwatch.reports.parts import Cell, Grid
 from fairwatch.reports.rendering import Pages
 

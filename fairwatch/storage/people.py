@@ -3,17 +3,19 @@
 from collections.abc import Iterator, Sequence
 from datetime import date
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from fairwatch.cells import NEGATIVE, POSITIVE, UNKNOWN, WAITING
 from fairwatch.config import Workspace
 from fairwatch.config.feeds import OUTCOME, SPELL_KIND, Feed
-from fairwatch.config.workspace import MOST_GROUPS, Attribute, folded
-from fairwatch.errors import ConfigError
-from fairwatch.labels import MISSING, fold
-from fairwatch.people import Categories, Ints, People, crossed
+from fairwatch.config.grouping import groups_of
+from fairwatch.config.workspace import folded
+from fairwatch.labels import fold
+from fairwatch.people import Categories, Ints, People
 from fairwatch.periods import Block
 from fairwatch.storage.store import Store, quote
 from fairwatch.storage.vocabulary import Vocabulary
@@ -90,7 +92,7 @@ class Reader:
         for batch in self._store.batches(
             f"{sql} WHERE current AND {where} ORDER BY id", [value], size
         ):
-            yield batch["id"], self._people(pa.table(batch))
+            yield batch["id"], self._people(pa.Table.from_batches([batch]))
 
     @cached_property
     def spells_reach(self) -> date:
@@ -112,10 +114,12 @@ class Reader:
         return self.spells_reach if is_keyed or is_few else date.min
 
     def _columns(self, id_hash: bool) -> str:
-        columns = ["day"]
+        """None is ever null, and all are plain numbers."""
+        columns = ["day - DATE '1970-01-01' AS days"]
         for field in self._fields:
             name = quote(field.key)
-            columns.append(f"coalesce({name}, 0) AS {name}" if field.kind == "category" else name)
+            missing = "0" if field.kind == "category" else "'NaN'"
+            columns.append(f"coalesce({name}, {missing}) AS {name}")
         return ", ".join(columns + ["md5_number_lower(id) AS id_hash"] * id_hash)
 
     def _join_outcomes(self, blocks: Sequence[Block]) -> None:
@@ -168,35 +172,30 @@ class Reader:
         }
 
     def _people(self, table: pa.Table) -> People:
-        day = table["day"].to_numpy()
-        outcome = self._outcome_by_code.take(table["outcome"].to_numpy())
+        columns: dict[str, NDArray[Any]] = dict(
+            zip(table.column_names, map(_numbers, table.columns), strict=True)
+        )
+        day = columns["days"].view("datetime64[D]")
+        outcome = self._outcome_by_code.take(columns["outcome"])
         outcome[day > np.datetime64(self._due)] = WAITING
-        id_hash = table["id_hash"].to_numpy() if "id_hash" in table.column_names else None
-        people = People(day, outcome, id_hash=id_hash)
+        people = People(day, outcome, id_hash=columns.get("id_hash"))
         for field in self._fields:
-            stored = table[field.key].to_numpy()
+            stored = columns[field.key]
             if field.kind == "category":
                 people.categories[field.name] = self._labels_by_code[field.key][stored]
             else:
                 people.numbers[field.name] = stored
-        attributes = self._workspace.attributes
-        people.groups.update({name: self._groups(people, attributes[name]) for name in attributes})
+        for name, attribute in self._workspace.attributes.items():
+            people.groups[name] = groups_of(self._workspace, people, attribute)
         return people
 
-    def _groups(self, people: People, attribute: Attribute) -> Categories:
-        if attribute.of:
-            parts = (self._workspace.attributes[name] for name in attribute.of)
-            groups = crossed([self._groups(people, part) for part in parts])
-        elif attribute.bands:
-            numbers = people.number(attribute.column)
-            bands = np.searchsorted(attribute.bands, numbers, side="right")
-            codes = np.where(np.isnan(numbers), -1, bands)
-            groups = Categories.of([*attribute.band_labels, MISSING], codes)
-        else:
-            groups = people.category(attribute.column)
-        if len(groups.labels) > MOST_GROUPS + 1:
-            raise ConfigError(
-                f"fairwatch.toml: [groups.{attribute.name}] makes more than {MOST_GROUPS:,} "
-                "groups, which is the limit. Merge values with [values], or use bands."
-            )
-        return groups
+
+def _numbers(column: pa.ChunkedArray) -> Any:
+    """Arrow's own `to_numpy` imports pandas, which would double the time of `explain`."""
+    kind = np.dtype(str(column.type))
+    parts = (
+        np.frombuffer(own.buffers()[1], kind)[own.offset :][: len(own)]
+        for own in column.chunks
+        if len(own)
+    )
+    return np.concat([np.empty(0, kind), *parts])
