@@ -157,7 +157,7 @@ def datasheet_page(briefing: Briefing) -> dict[str, Any]:
         kept += f" Counts before {day_name(briefing.kept_from)} no longer follow any change."
     facts.append(("Retention", kept))
     stored = sorted({field.header for feed in briefing.workspace.feeds() for field in feed.fields})
-    facts.append(("Columns stored", f"{', '.join(stored)}. No other column is kept."))
+    facts.append(("Columns read", f"{', '.join(stored)}. No other column is read."))
     return {
         "facts": facts,
         "grids": [_column_grid(briefing), *data_quality.grids(briefing)] if history.starts else [],
@@ -171,7 +171,7 @@ def _column_grid(briefing: Briefing) -> Grid:
             continue
         people = drift.counts.sum(axis=0)
         common = [
-            f"{drift.labels[i]} {people[i] / people.sum():.0%}"
+            f"{drift.labels[i]} ({figures.percent(people[i] / people.sum(), people.sum())})"
             for i in np.argsort(-people, kind="stable")[:5]
             if people[i] >= figures.min_size and drift.labels[i] != MISSING
         ]
