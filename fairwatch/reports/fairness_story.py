@@ -13,7 +13,7 @@ from fairwatch.analysis.outlook import outlook
 from fairwatch.labels import EVERYONE
 from fairwatch.metrics import FPR, METRICS, RECALL
 from fairwatch.models import empty_victories
-from fairwatch.periods import DAY, day_name
+from fairwatch.periods import DAY, day_name, first_day, period_name
 from fairwatch.reports.figures import Figures, limit_text, pick
 from fairwatch.reports.wording import listed, sentence, wording
 
@@ -60,19 +60,7 @@ class FairnessStory:
         yield "How much", " ".join(self._how_much())
         if people := self._people():
             yield "How many people", people
-        days = self._days
-        last = (
-            alert.last if alert.estimated or not len(days) else self._history.days[days[-1]].item()
-        )
-        yield (
-            "Since when",
-            (
-                f"Since {day_name(alert.first)}. These figures are for registrations from then to "
-                f"{day_name(last)}."
-                + " Their outcomes became due later, which is why the alert is dated later."
-                * (metric.needs_outcomes and not alert.estimated and alert.opened > last)
-            ),
-        )
+        yield "Since when", self._since_when()
         yield "How sure", self._how_sure()
         yield "What it means", self._meaning()
         if (alert.breached or not alert.resolved) and (others := self._other_models()):
@@ -120,6 +108,18 @@ class FairnessStory:
                 f"than at the rate of {self._reference}."
             )
         return " ".join(parts)
+
+    def _since_when(self) -> str:
+        alert, history = self._alert, self._history
+        since = f"Since {day_name(alert.first)}."
+        if alert.estimated:
+            latest = period_name(first_day(alert.last, history.period), history.period)
+            return f"{since} This estimate is for {latest}."
+        last = history.days[self._days[-1]].item() if len(self._days) else alert.last
+        text = f"{since} These figures are for registrations from then to {day_name(last)}."
+        if self._metric.needs_outcomes and alert.opened > last:
+            text += " Their outcomes became due later, which is why the alert is dated later."
+        return text
 
     def _how_sure(self) -> str:
         alert, found = self._alert, self._found

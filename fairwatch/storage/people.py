@@ -92,7 +92,7 @@ class Reader:
         for batch in self._store.batches(
             f"{sql} WHERE current AND {where} ORDER BY id", [value], size
         ):
-            yield batch["id"], self._people(pa.Table.from_batches([batch]))
+            yield batch["id"], self._people(pa.Table.from_batches([batch]).drop_columns("id"))
 
     @cached_property
     def spells_reach(self) -> date:
