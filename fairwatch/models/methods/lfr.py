@@ -31,20 +31,22 @@ SMOOTHING = 1e-3
 
 def fit(task: Task, model: Lfr) -> tuple[Parameters, list[str]]:
     from scipy.optimize import minimize
+    from threadpoolctl import threadpool_limits
 
     sides = Sides.of(task, model)
     design = Design.of(task, model, sides, MAX_PROFILES)
     k, width = model.k, design.x.shape[1]
     rng = np.random.default_rng(task.seed)
     start = np.append(rng.uniform(size=k), rng.uniform(-0.5, 0.5, k * width))
-    found = minimize(
-        Objective(design, model),
-        start,
-        jac=True,
-        method="L-BFGS-B",
-        bounds=[(1e-6, 1 - 1e-6)] * k + [(None, None)] * (k * width),
-        options={"maxiter": MAX_ITERATIONS, "ftol": 1e-7},
-    )
+    with threadpool_limits(1):  # Another order of addition would lead to another local optimum.
+        found = minimize(
+            Objective(design, model),
+            start,
+            jac=True,
+            method="L-BFGS-B",
+            bounds=[(1e-6, 1 - 1e-6)] * k + [(None, None)] * (k * width),
+            options={"maxiter": MAX_ITERATIONS, "ftol": 1e-7},
+        )
     prototypes = found.x[k:].reshape(k, width)
     represented = _shares(_distances(design.x, prototypes)).T @ prototypes
     intercept, coefficients, warnings = regress(represented, design.y, design.balanced())
