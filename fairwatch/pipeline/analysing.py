@@ -56,7 +56,7 @@ class Analysis:
 
     def check(self, refused: Mapping[str, Mapping[str, str]], untrained: Mapping[str, str]) -> None:
         context, history = self._context, self.history
-        loaded = [load for load in loads.all_loads(self._store) if not load.withdrawn]
+        loaded = loads.in_force(self._store)
         has_spells = context.workspace.config.spells is not None
         feeds = freshness(
             history, loaded, context.reader().spells_reach if has_spells else date.min
@@ -102,7 +102,7 @@ class Analysis:
             alerts=alerts.all_alerts(store),
             events=alerts.events(store),
             feeds=store.recall("freshness", list[Freshness], []),
-            loads=[load for load in loads.all_loads(store) if not load.withdrawn],
+            loads=loads.in_force(store),
             rejects=loads.rejects_by_column(store),
             future=days.people_after(store, context.as_of),
             kept_from=erasure.kept_from(store),

@@ -79,9 +79,7 @@ def take_in(context: Context, feed: Feed, run: int) -> Taken:
 
 def input_digest(store: Store) -> str:
     """Of everything that is loaded, in its order."""
-    return digest(
-        [(load.feed, load.digest) for load in loads.all_loads(store) if not load.withdrawn]
-    )
+    return digest([(load.feed, load.digest) for load in loads.in_force(store)])
 
 
 def most_values(workspace: Workspace, feed: Feed) -> dict[str, int]:

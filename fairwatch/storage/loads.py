@@ -14,6 +14,10 @@ def all_loads(store: Store) -> list[Load]:
     return [Load(*row) for row in store.rows("FROM loads ORDER BY load")]
 
 
+def in_force(store: Store) -> list[Load]:
+    return [load for load in all_loads(store) if not load.withdrawn]
+
+
 def standing(store: Store, feed: str) -> set[int]:
     """The loads on which at least one current record rests."""
     return {load for (load,) in store.rows(f"SELECT DISTINCT load FROM {feed} WHERE current")}
