@@ -14,6 +14,7 @@ from fairwatch.alerts.feeds import feed_alerts, freshness
 from fairwatch.alerts.life import condition, reconcile
 from fairwatch.analysis.drift import Drift, measure_drift
 from fairwatch.analysis.history import WHOLE, History
+from fairwatch.digest import digest
 from fairwatch.errors import ConfigError
 from fairwatch.freshness import Freshness
 from fairwatch.labels import MISSING
@@ -71,12 +72,13 @@ class Analysis:
         stored = alerts.all_alerts(self._store)
         standing, events = reconcile(stored, found, context.as_of)
         teller, unchanged = Storyteller(history, self.drifts), set(stored)
-        if self._store.recall("told_with", str, "") != context.workspace.digest:
+        told_with = digest(context.workspace.digest, teller.is_coarse)
+        if self._store.recall("told_with", str, "") != told_with:
             unchanged = set()
         told = [a if a.resolved and a in unchanged else teller.retold(a) for a in standing]
         with self._store.transaction():
             alerting.save_findings(context, stored, told, events)
-            self._store.remember("told_with", context.workspace.digest)
+            self._store.remember("told_with", told_with)
             self._store.remember("freshness", feeds)
             self._store.remember("refused", refused)
 

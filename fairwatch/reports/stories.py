@@ -59,6 +59,7 @@ _WHY_IT_MATTERS = {
 class Storyteller:
     def __init__(self, history: History, drifts: Sequence[Drift]) -> None:
         self._history, self._figures = history, Figures.of(history)
+        self.is_coarse = self._figures.rounded
         self._drifts = {drift.column: drift for drift in drifts}
 
     def retold(self, alert: Alert) -> Alert:

@@ -186,3 +186,12 @@ def test_looking_back_closes_later_alerts_with_that_reason(monitor):
     for as_of in ("2025-03-01", "2025-02-01"):
         monitor.run(as_of)
     assert "--as-of looked back" in monitor.export("alerts", kind="fairness")[0]["closed"]
+
+
+def test_resolved_alert_becomes_coarse_when_a_small_group_appears(monitor):
+    monitor.write("reg.csv", months(8, 5))
+    monitor.run("2025-03-01")
+    assert "15.0 points" in monitor.export("alerts", kind="fairness")[0]["headline"]
+    monitor.write("reg2.csv", cohort("2025-01-15", "diverse", 1, 1, "no"))
+    monitor.run("2025-03-01")
+    assert "15 points" in monitor.export("alerts", kind="fairness")[0]["headline"]
