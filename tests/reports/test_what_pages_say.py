@@ -1,0 +1,166 @@
+"""Figures, sentences and charts, against values worked out by hand.
+
+Each month has 200 people of each gender. The models select this many of them:
+
+    month      m: female  male  diverse     even: each
+    January           70    80       68             76
+    February          60    80       68             76
+    March             20    80       68             76
+
+The first 100 of each 200 have a positive outcome, and both models select from the front.
+"""
+
+import pytest
+from statsmodels.stats.proportion import confint_proportions_2indep
+
+from tests.monitor import BASIC, HEADER, Monitor
+from tests.reports.reading import Page, bar_length, words
+
+pytestmark = pytest.mark.xdist_group("pages")
+
+SELECTED = {"female": (70, 60, 20), "male": (80, 80, 80), "diverse": (68, 68, 68)}
+EVEN = {"kind": "column", "column": "even", "threshold": 0.5}
+
+
+def filled(folder, **settings):
+    monitor = Monitor(folder, models=BASIC["models"] | {"even": EVEN}, **settings)
+    rows = [
+        (
+            f"{gender}-{month}-{i}",
+            f"2025-0{month}-{1 + i % 4}",
+            gender,
+            0.9 if i < selected else 0.1,
+            int(i < 100),
+            0.9 if i < 76 else 0.1,
+            "late" if i % 2 else "early",
+        )
+        for gender, by_month in SELECTED.items()
+        for month, selected in enumerate(by_month, 1)
+        for i in range(200)
+    ]
+    monitor.write("reg.csv", rows, (*HEADER, "even", "shift"))
+    monitor.run("2025-04-01")
+    return monitor
+
+
+@pytest.fixture(scope="module")
+def monitor(tmp_path_factory):
+    return filled(tmp_path_factory.mktemp("pages"), features={"shift": "category"})
+
+
+def alert_page(monitor, **where):
+    (alert,) = monitor.export("alerts", kind="fairness", **where)
+    return Page(monitor, alert["page"].removeprefix("reports/"))
+
+
+def test_trend_chart_draws_each_months_gap_against_its_axis(monitor):
+    chart = Page(monitor).chart("gender: female against male")
+    across, gaps = chart.line()
+    assert gaps == pytest.approx([-5, -10, -30], abs=0.1)
+    assert across == sorted(across)
+    assert chart.limits() == pytest.approx([-10, 10], abs=0.1)
+    assert chart.flagged() == pytest.approx([-30], abs=0.1)  # February is on the limit.
+
+
+def test_larger_values_stand_higher(monitor):
+    for chart in (Page(monitor).chart("female"), Page(monitor, "models.html").chart("female")):
+        downwards = [value for _, value in sorted(chart.y_axis)]
+        assert downwards == sorted(downwards, reverse=True)
+
+
+def test_band_is_each_months_interval(monitor):
+    lows, highs = Page(monitor).chart("gender: female against male").band()
+    for selected, low, high in zip(SELECTED["female"], lows, highs, strict=True):
+        expected = confint_proportions_2indep(selected, 200, 80, 200, method="newcomb")
+        assert (low / 100, high / 100) == pytest.approx(expected, abs=0.001)
+
+
+def test_each_groups_line_has_its_own_legend(monitor):
+    chart = Page(monitor).chart("Selection rate by gender")
+    for gender, selected in SELECTED.items():
+        assert chart.line(gender)[1] == pytest.approx([n / 2 for n in selected], abs=0.1)
+
+
+def test_group_table_gives_rates_and_gaps_and_marks_only_what_is_outside(monitor):
+    table = Page(monitor).table("By gender")
+    said = {name: [next(c.stripped_strings) for c in row.values()] for name, row in table.items()}
+    assert said == {
+        "male": ["600", "40.0%", "reference", "reference", "reference"],
+        "diverse": ["600", "34.0%", "−6.0", "0.0", "−12.0"],
+        "female": ["600", "25.0%", "−15.0", "0.0", "−30.0"],
+    }
+    assert [name for name, row in table.items() if "outside the limit" in str(row)] == ["female"]
+
+
+def test_alert_says_who_was_selected_less_and_how_many_fewer(monitor):
+    page = alert_page(monitor)
+    assert words(page.html.h1) == "m selected gender “female” 30.0 points less often than “male”"
+    answers = page.answers()
+    assert answers["How much"].startswith(
+        "Of scored people, 10.0% in “female” were selected, and 40.0% in “male”."
+    )
+    assert answers["How much"].endswith("−30.0 points. The limit is ±10 points.")
+    assert answers["How many people"] == (
+        "Of 200 scored people in “female”, about 60 fewer were selected than at the rate of “male”."
+    )
+    assert answers["Since when"] == (
+        "Since 1 Mar 2025. These figures are for registrations from then to 4 Mar 2025."
+    )
+    assert "even (0.0 points) would have stayed within the limit" in answers["Other models"]
+
+
+def test_alert_says_more_where_the_group_is_selected_more(tmp_path):
+    page = alert_page(filled(tmp_path, groups={"gender": {"reference": "female"}}), group="male")
+    assert words(page.html.h1) == "m selected gender “male” 30.0 points more often than “female”"
+    assert "about 60 more were selected" in page.answers()["How many people"]
+
+
+def test_models_page_says_which_model_keeps_the_limit(monitor):
+    kept = Page(monitor, "models.html").column(
+        "Which models stay within the limits", "Selection gap, ±10 points"
+    )
+    assert kept == {"m": "outside in 1 of 3 months for female", "even": "within in all of 3 months"}
+
+
+def test_models_page_says_who_gains_and_who_loses_selection(monitor):
+    page = Page(monitor, "models.html")
+    assert page.column("By group", "Gain selection") == {
+        "gender: male": "0",
+        "gender: diverse": "about 20",  # 3 × 8
+        "gender: female": "about 80",  # 6 + 16 + 56
+    }
+    assert page.column("By group", "Lose selection") == {
+        "gender: male": "about 10",  # 3 × 4
+        "gender: diverse": "0",
+        "gender: female": "0",
+    }
+    movers = page.column("Their commonest profiles", "They")
+    assert {they for profile, they in movers.items() if "= female" in profile} == {"gain"}
+
+
+def test_scatter_places_each_model_by_its_gap_and_accuracy(monitor):
+    points = Page(monitor, "models.html").chart("gender: female").points()
+    # All 900 negatives are judged correctly, and so is everyone selected: 594 and 684.
+    assert points["m"] == pytest.approx((-15, 100 * 1494 / 1800), abs=0.1)
+    assert points["even"] == pytest.approx((0, 100 * 1584 / 1800), abs=0.1)
+
+
+def test_record_sets_each_rate_against_the_highest_and_marks_under_four_fifths(monitor):
+    page = Page(monitor, "record.html")
+    ratios = page.column("Impact ratios by gender", "Impact ratio")
+    assert ratios["male"] == "1.00 the highest rate"
+    assert ratios["diverse"].startswith("0.85 ")  # 34 / 40
+    assert ratios["female"].startswith("0.62 ")  # 25 / 40
+    assert [name for name, said in ratios.items() if "under four fifths" in said] == ["female"]
+    assert "divided by that of male" in words(page.html)
+
+
+def test_parts_of_a_gap_add_up_and_their_bars_point_the_same_way(monitor):
+    parts = alert_page(monitor).table("What carries the gap")
+    assert {name: words(row["Points"]) for name, row in parts.items()} == {
+        "shift": "0.0",
+        "Remainder": "−30.0",
+        "Together": "−30.0",
+    }
+    assert bar_length(parts["Together"]["Points"]) < -100
+    assert bar_length(parts["shift"]["Points"]) == 0
