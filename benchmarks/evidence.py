@@ -9,11 +9,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fairwatch import cells
-from fairwatch.analysis.evidence import find_breaches
-from fairwatch.analysis.intervals import Z
-from fairwatch.analysis.measure import count
-from fairwatch.metrics import METRICS
+from fairwatch.analysis.counts.evidence import find_breaches
+from fairwatch.analysis.counts.intervals import Z
+from fairwatch.analysis.counts.measure import count
+from fairwatch.domain import cells
+from fairwatch.domain.metrics import METRICS
 
 YEAR = 365
 START = np.datetime64("2020-01-01")

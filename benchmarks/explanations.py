@@ -9,14 +9,14 @@ import time
 import numpy as np
 
 from benchmarks.evidence import report
-from fairwatch import cells
-from fairwatch.analysis.bands import label_features
-from fairwatch.analysis.causes import find_proxies, split_change, split_gap
-from fairwatch.analysis.estimates import backtest, estimate
-from fairwatch.analysis.measure import measure, tally
-from fairwatch.analysis.slices import find_slices
-from fairwatch.metrics import METRICS
-from fairwatch.people import Categories, People
+from fairwatch.analysis.counts.estimates import backtest, estimate
+from fairwatch.analysis.counts.measure import measure, tally
+from fairwatch.analysis.explain.bands import label_features
+from fairwatch.analysis.explain.causes import find_proxies, split_change, split_gap
+from fairwatch.analysis.explain.slices import find_slices
+from fairwatch.domain import cells
+from fairwatch.domain.metrics import METRICS
+from fairwatch.domain.people import Categories, People
 
 SIZES = {"a": 2, "b": 2, "c": 2, "d": 3, "e": 3, "f": 4, "g": 5, "h": 8, "office": 100}
 NUMBERS = ("x", "y", "z")

@@ -21,7 +21,7 @@ import pyarrow.compute as pc
 from benchmarks import workloads
 from benchmarks.workloads import AS_OF, FAIRWATCH, FEATURES, SCORES, column_config, run, timed
 from fairwatch.cli.data import TABLES
-from fairwatch.periods import DAY
+from fairwatch.domain.periods import DAY
 from tests.sources.postgres import running_postgres
 
 ROWS, WEEKS = 200_000, 104

@@ -21,7 +21,7 @@ import pandas as pd
 
 from benchmarks import workloads
 from benchmarks.workloads import AS_OF, FAIRWATCH, Timed, run, timed
-from fairwatch.periods import DAY, Span
+from fairwatch.domain.periods import DAY, Span
 
 ROWS, WEEKS, REPEATS = 5_000_000, 260, 5
 NIGHT_HORIZON = Span(3, "month")

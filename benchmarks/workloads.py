@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from fairwatch.demo import population
-from fairwatch.periods import DAY, Span
+from fairwatch.domain.periods import DAY, Span
 
 FAIRWATCH = [str(Path(sys.executable).with_name("fairwatch"))]
 AS_OF = date(2025, 12, 31)  # A Wednesday, so that the next nights end no week.

@@ -7,10 +7,10 @@ import pytest
 from scipy.spatial.distance import jensenshannon
 from sklearn.metrics import roc_auc_score
 
-from fairwatch.cells import UNKNOWN, UNSCORED
 from fairwatch.config import load_workspace
 from fairwatch.demo import amas_config, incidents, population, write_demo
-from fairwatch.models import Panel, apply
+from fairwatch.domain.cells import UNKNOWN, UNSCORED
+from fairwatch.models import ModelSet, apply
 from tests.models.builders import people_of, train
 
 
@@ -21,7 +21,7 @@ def scored(workspace, frame):
         name: frame[name].fillna("").tolist() for name in [*workspace.features, "citizenship"]
     }
     people = people_of(workspace, columns, outcome=frame.y.fillna(UNKNOWN))
-    amas = Panel(workspace, []).score(people)["amas"]
+    amas = ModelSet(workspace, []).score(people)["amas"]
     chosen = np.where(amas.decision == UNSCORED, np.nan, amas.decision)
     return people, frame.assign(score=amas.score, chosen=chosen)
 

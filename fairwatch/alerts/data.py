@@ -5,17 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from fairwatch import cells
-from fairwatch.alert import COVERAGE, OUTCOME_RATE, OUTCOMES_MISSING, UNSCORED, VOLUME, Alert
 from fairwatch.alerts.episodes import episodes
 from fairwatch.alerts.feeds import outcome_delay
 from fairwatch.alerts.shares import differs
-from fairwatch.analysis.drift import Drift, Reference, score_column
-from fairwatch.analysis.history import History
-from fairwatch.analysis.intervals import Counts, share
-from fairwatch.analysis.measure import count
-from fairwatch.labels import EVERYONE, MISSING, OBSERVED
-from fairwatch.people import Bools, Floats
+from fairwatch.analysis.counts.history import History
+from fairwatch.analysis.counts.intervals import Counts, share
+from fairwatch.analysis.counts.measure import count
+from fairwatch.analysis.drift.columns import Drift, Reference, score_column
+from fairwatch.domain import cells
+from fairwatch.domain.alert import COVERAGE, OUTCOME_RATE, OUTCOMES_MISSING, UNSCORED, VOLUME, Alert
+from fairwatch.domain.labels import EVERYONE, MISSING, OBSERVED
+from fairwatch.domain.people import Bools, Floats
 
 FEWEST_ALIKE = 200
 _USUAL_PERIODS = 6

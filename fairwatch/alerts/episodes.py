@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairwatch.people import Bools
+from fairwatch.domain.people import Bools
 
 
 class Episode(NamedTuple):

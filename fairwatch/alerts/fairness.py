@@ -10,17 +10,17 @@ from typing import NamedTuple
 import numpy as np
 from msgspec import structs
 
-from fairwatch.alert import Alert
 from fairwatch.alerts.episodes import Episode, episodes
-from fairwatch.analysis.evidence import Breach, find_breaches
-from fairwatch.analysis.history import History
-from fairwatch.analysis.measure import count, measure
-from fairwatch.analysis.outlook import is_estimated, outlook
+from fairwatch.analysis.counts.evidence import Breach, find_breaches
+from fairwatch.analysis.counts.history import History
+from fairwatch.analysis.counts.measure import count, measure
+from fairwatch.analysis.counts.outlook import is_estimated, outlook
 from fairwatch.config.schema import Limit
-from fairwatch.labels import EVERYONE
-from fairwatch.metrics import METRICS
-from fairwatch.people import Bools, Floats
-from fairwatch.periods import DAY
+from fairwatch.domain.alert import Alert
+from fairwatch.domain.labels import EVERYONE
+from fairwatch.domain.metrics import METRICS
+from fairwatch.domain.people import Bools, Floats
+from fairwatch.domain.periods import DAY
 
 _ROUNDING = 1e-12
 """0.4 - 0.3 is a hair over 0.1 in binary, and yet on the limit."""

@@ -8,17 +8,17 @@ from statistics import median_low
 
 import numpy as np
 
-from fairwatch import cells
-from fairwatch.alert import OVERDUE, REFUSED, REJECTS, Alert
 from fairwatch.alerts.life import condition
 from fairwatch.alerts.shares import NOTABLE, differs
-from fairwatch.analysis.history import History
-from fairwatch.analysis.measure import count
+from fairwatch.analysis.counts.history import History
+from fairwatch.analysis.counts.measure import count
 from fairwatch.config.schema import Config, Source
-from fairwatch.freshness import Freshness
-from fairwatch.labels import EVERYONE, OBSERVED
-from fairwatch.load import Load
-from fairwatch.periods import DAY, length
+from fairwatch.domain import cells
+from fairwatch.domain.alert import OVERDUE, REFUSED, REJECTS, Alert
+from fairwatch.domain.freshness import Freshness
+from fairwatch.domain.labels import EVERYONE, OBSERVED
+from fairwatch.domain.load import Load
+from fairwatch.domain.periods import DAY, length
 
 GRACE_DAYS = 2
 UNKNOWN_RHYTHM_DAYS = 8

@@ -7,8 +7,8 @@ from itertools import count
 
 from msgspec import structs
 
-from fairwatch.alert import CONDITIONS, Alert, Event
-from fairwatch.digest import digest
+from fairwatch.domain.alert import CONDITIONS, Alert, Event
+from fairwatch.support.digest import digest
 
 GROUNDS_GONE = "Corrected data or a changed configuration removed its grounds."
 LOOKED_BACK = "A run with --as-of looked back to a date before it opened."

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import date
 
-from fairwatch.alert import Alert, Change, Event, Handling, Notice
 from fairwatch.config.schema import Channel
+from fairwatch.domain.alert import Alert, Change, Event, Handling, Notice
 
 
 def due_notices(

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from fairwatch.analysis.drift import beyond_chance
-from fairwatch.analysis.intervals import Counts, share
-from fairwatch.people import Bools
+from fairwatch.analysis.counts.intervals import Counts, share
+from fairwatch.analysis.drift.columns import beyond_chance
+from fairwatch.domain.people import Bools
 
 NOTABLE = 0.05
 """The smallest difference that is worth an alert."""

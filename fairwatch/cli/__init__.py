@@ -11,7 +11,7 @@ import click
 from fairwatch import __version__
 from fairwatch.cli import alerts, data, models, running, serving, setup
 from fairwatch.cli.common import say, workspace_option
-from fairwatch.errors import FairwatchError, safe_description
+from fairwatch.domain.errors import FairwatchError, safe_description
 
 
 class _Commands(click.Group):

@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from fairwatch.cli.common import DATE, say, say_alerts, workspace_in, workspace_option
-from fairwatch.errors import ConfigError
+from fairwatch.domain.errors import ConfigError
 
 _by_option = click.option("--by", "actor", help="Your name.  [default: your login]")
 

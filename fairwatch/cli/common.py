@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 if TYPE_CHECKING:
-    from fairwatch.alert import Alert, Handling
     from fairwatch.config import Workspace
+    from fairwatch.domain.alert import Alert, Handling
 
 F = TypeVar("F", bound=Callable[..., Any])
 

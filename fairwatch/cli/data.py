@@ -9,7 +9,7 @@ from typing import Literal
 import click
 
 from fairwatch.cli.common import DATE, say, workspace_in, workspace_option
-from fairwatch.errors import ConfigError
+from fairwatch.domain.errors import ConfigError
 
 TABLES = (
     *("counts", "metrics", "estimates", "scores", "drift", "alerts", "slices", "rejects", "runs"),
@@ -31,10 +31,10 @@ def export(folder: Path, what: str, format: str | None, output: Path | None) -> 
       fairwatch export metrics
       fairwatch export scores -o scores.parquet
     """
-    from fairwatch.files import replacing
-    from fairwatch.pipeline import exports
+    from fairwatch.exports import stored as exports
+    from fairwatch.exports import writing as tables
     from fairwatch.pipeline.context import as_last_run
-    from fairwatch.reports import tables
+    from fairwatch.support.files import replacing
 
     ending = output.suffix.lower().lstrip(".") if output else ""
     format = format or (ending if ending in FORMATS else "csv")

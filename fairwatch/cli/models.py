@@ -16,7 +16,7 @@ from fairwatch.cli.common import (
     workspace_option,
 )
 from fairwatch.cli.running import say_summary
-from fairwatch.errors import ConfigError
+from fairwatch.domain.errors import ConfigError
 
 if TYPE_CHECKING:
     from fairwatch.models import Explanation

@@ -8,7 +8,7 @@ import click
 
 from fairwatch.cli.common import say, workspace_in, workspace_option
 from fairwatch.cli.running import say_summary
-from fairwatch.errors import ConfigError
+from fairwatch.domain.errors import ConfigError
 
 _FOLDER = click.Path(file_okay=False, path_type=Path)
 

@@ -7,7 +7,7 @@ from fairwatch.config.decoding import decode_file
 from fairwatch.config.formula import Formula
 from fairwatch.config.schema import Coefficients, Config, Formulaic
 from fairwatch.config.workspace import CONFIG_FILE, LONG_TERM, Workspace
-from fairwatch.errors import ConfigError
+from fairwatch.domain.errors import ConfigError
 
 __all__ = ["CONFIG_FILE", "Workspace", "load_workspace", "shipped_formula"]
 

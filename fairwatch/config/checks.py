@@ -21,9 +21,9 @@ from fairwatch.config.schema import (
     Trained,
 )
 from fairwatch.config.workspace import CONFIG_FILE, Workspace, folded
-from fairwatch.errors import ConfigError
-from fairwatch.labels import EVERYONE, NO, OBSERVED, YES, fold
-from fairwatch.metrics import METRICS
+from fairwatch.domain.errors import ConfigError
+from fairwatch.domain.labels import EVERYONE, NO, OBSERVED, YES, fold
+from fairwatch.domain.metrics import METRICS
 
 Faults = Iterator[str]
 

@@ -10,9 +10,9 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec import inspect
 
-from fairwatch.errors import ConfigError
-from fairwatch.periods import Span
-from fairwatch.text import decode
+from fairwatch.domain.errors import ConfigError
+from fairwatch.domain.periods import Span
+from fairwatch.support.text import decode
 
 T = TypeVar("T")
 

@@ -8,9 +8,9 @@ from fairwatch.config.schema import Source
 FeedName = Literal["registrations", "outcomes", "spells"]
 FieldKind = Literal["key", "date", "number", "category"]
 
-ID, DAY, PERSON, END, REPORTED = "@id", "@day", "@person", "@end", "@reported"
+ID, DATE, PERSON, END, REPORTED = "@id", "@day", "@person", "@end", "@reported"
 OUTCOME, SPELL_KIND = "@outcome", "@kind"
-"""Names of the fields with a fixed role. A spell's `DAY` is its start."""
+"""Names of the fields with a fixed role. A spell's `DATE` is its start."""
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Field:
 
     @property
     def has_role(self) -> bool:
-        return self.name in (ID, DAY, PERSON, END, REPORTED, OUTCOME, SPELL_KIND)
+        return self.name in (ID, DATE, PERSON, END, REPORTED, OUTCOME, SPELL_KIND)
 
 
 @dataclass(frozen=True)

@@ -2,10 +2,10 @@
 
 from typing import Literal
 
-from fairwatch.config.schema import Name, Table, Word, Words
+from fairwatch.config.schema import Name, Section, Word, Words
 
 
-class Band(Table, frozen=True):
+class Band(Section, frozen=True):
     """Numbers from `min` up to, and not including, `below`."""
 
     coefficient: float
@@ -13,7 +13,7 @@ class Band(Table, frozen=True):
     below: float | None = None
 
 
-class Input(Table, frozen=True):
+class Input(Section, frozen=True):
     """One input. A value that nothing here covers leaves the person unscored."""
 
     coefficients: dict[str, float] = {}
@@ -31,7 +31,7 @@ class Input(Table, frozen=True):
         return "number" if self.bands or self.per_unit is not None else "category"
 
 
-class Formula(Table, frozen=True):
+class Formula(Section, frozen=True):
     title: Name
     provenance: Name
     intercept: float

@@ -3,9 +3,9 @@
 import numpy as np
 
 from fairwatch.config.workspace import CONFIG_FILE, MOST_GROUPS, Attribute, Workspace
-from fairwatch.errors import ConfigError
-from fairwatch.labels import MISSING
-from fairwatch.people import Categories, People, crossed
+from fairwatch.domain.errors import ConfigError
+from fairwatch.domain.labels import MISSING
+from fairwatch.domain.people import Categories, People, crossed
 
 
 def groups_of(workspace: Workspace, people: People, attribute: Attribute) -> Categories:

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, field
 
-from fairwatch.periods import Period, Span
+from fairwatch.domain.periods import Period, Span
 
 Word = str | int | float | bool
 """A category value. People write codes without quotes."""
@@ -18,11 +18,11 @@ Seed = Annotated[int, Meta(ge=0)]
 Level = Literal["watch", "breach"]
 
 
-class Table(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+class Section(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """A table of the configuration."""
 
 
-class Source(Table, frozen=True, kw_only=True):
+class Source(Section, frozen=True, kw_only=True):
     path: Name | None = None
     sheet: str | None = None
     url: Name | None = None
@@ -66,20 +66,20 @@ class Spells(Source, frozen=True, kw_only=True):
     reported: Name | None = None
 
 
-class Group(Table, frozen=True):
+class Group(Section, frozen=True):
     reference: Word | None = None
     column: Name | None = None
     bands: tuple[float, ...] = ()
     of: tuple[Name, ...] = ()
 
 
-class Training(Table, frozen=True):
+class Training(Section, frozen=True):
     until: date
     since: date | None = None
     seed: Seed = 0
 
 
-class Model(Table, frozen=True, kw_only=True, tag_field="kind"):
+class Model(Section, frozen=True, kw_only=True, tag_field="kind"):
     live: bool = False
 
     @property
@@ -166,11 +166,11 @@ AnyModel = (
 )
 
 
-class Conditional(Table, frozen=True):
+class Conditional(Section, frozen=True):
     on: Annotated[tuple[Name, ...], Meta(min_length=1)]
 
 
-class Limit(Table, frozen=True):
+class Limit(Section, frozen=True):
     metric: Name
     within: Weight | None = None
     min: float | None = None
@@ -188,7 +188,7 @@ class Limit(Table, frozen=True):
         return self.max if self.within is None else self.within
 
 
-class Address(Table, frozen=True):
+class Address(Section, frozen=True):
     url: Name | None = None
     url_env: Name | None = None
 
@@ -199,7 +199,7 @@ class Channel(Address, frozen=True, kw_only=True):
     remind_after: Span = Span(7, "day")
 
 
-class Drift(Table, frozen=True):
+class DriftSettings(Section, frozen=True):
     reference_periods: Count | None = None
     reference_from: date | None = None
     reference_until: date | None = None
@@ -207,7 +207,7 @@ class Drift(Table, frozen=True):
     drill_down: bool = True
 
 
-class Tiers(Table, frozen=True):
+class Tiers(Section, frozen=True):
     """AMAS's groups A, B and C: the short-term `model` and a long-term score."""
 
     model: Name
@@ -216,7 +216,7 @@ class Tiers(Table, frozen=True):
     below: float = 0.25
 
 
-class Caseworkers(Table, frozen=True):
+class Caseworkers(Section, frozen=True):
     model: Name | None = None
     decision: Name | None = None
     positive: Words = ()
@@ -225,14 +225,14 @@ class Caseworkers(Table, frozen=True):
     support: Name | None = None
 
 
-class Wording(Table, frozen=True):
+class Wording(Section, frozen=True):
     selected: str = ""
     outcome: str = ""
     false_positive: str = ""
     false_negative: str = ""
 
 
-class About(Table, frozen=True):
+class About(Section, frozen=True):
     owner: str = ""
     contact: str = ""
     purpose: str = ""
@@ -241,11 +241,11 @@ class About(Table, frozen=True):
     models: dict[str, str] = {}
 
 
-class Serve(Table, frozen=True):
+class Serve(Section, frozen=True):
     port: Annotated[int, Meta(ge=1, le=65535)] = 4200
 
 
-class Config(Table, frozen=True, kw_only=True):
+class Config(Section, frozen=True, kw_only=True):
     registrations: Registrations
     name: str = "Fairness monitor"
     period: Period = "month"
@@ -268,7 +268,7 @@ class Config(Table, frozen=True, kw_only=True):
     limits: tuple[Limit, ...] = ()
     notify: tuple[Channel, ...] = ()
     heartbeat: Address | None = None
-    drift: Drift = Drift()
+    drift: DriftSettings = DriftSettings()
     tiers: Tiers | None = None
     caseworkers: Caseworkers = Caseworkers()
     wording: Wording = Wording()

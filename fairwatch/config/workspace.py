@@ -12,7 +12,7 @@ from zoneinfo import ZoneInfo
 from msgspec import structs
 
 from fairwatch.config.feeds import (
-    DAY,
+    DATE,
     END,
     ID,
     OUTCOME,
@@ -25,15 +25,15 @@ from fairwatch.config.feeds import (
 )
 from fairwatch.config.formula import Formula
 from fairwatch.config.schema import Column, Config, Limit, PostProcessor, Source, Word, Words
-from fairwatch.digest import digest
-from fairwatch.labels import MISSING, NO, YES, fold
+from fairwatch.domain.labels import MISSING, NO, YES, fold
+from fairwatch.support.digest import digest
 
 CONFIG_FILE = "fairwatch.toml"
 LONG_TERM = "@long_term"
 """The key in `Workspace.formulas` of the formula for group C."""
 MOST_GROUPS = 1_000
 
-Kind = Literal["number", "category"]
+ColumnKind = Literal["number", "category"]
 
 
 @dataclass(frozen=True)
@@ -118,7 +118,7 @@ class Workspace:
         return list(limit.groups or self.config.groups)
 
     @cached_property
-    def features(self) -> dict[str, Kind]:
+    def features(self) -> dict[str, ColumnKind]:
         """The inputs of trained models and of drift: the configured ones and the formulas'."""
         features = dict(self.config.features)
         for formula in self.formulas.values():
@@ -175,13 +175,13 @@ class Workspace:
         negative = folded(self.config.outcomes.negative)
         return positive or folded(YES) - negative, negative or folded(NO) - positive
 
-    def feeds(self, also: Iterable[tuple[str, Kind]] = ()) -> list[Feed]:
+    def feeds(self, also: Iterable[tuple[str, ColumnKind]] = ()) -> list[Feed]:
         """What to read. `also` holds columns that only stored model versions still use."""
         config = self.config
         registrations, outcomes, spells = config.registrations, config.outcomes, config.spells
         own = [
             self._field(registrations, ID, "key", registrations.id, required=True),
-            self._field(registrations, DAY, "date", registrations.date, required=True),
+            self._field(registrations, DATE, "date", registrations.date, required=True),
         ]
         if registrations.person:
             own.append(self._field(registrations, PERSON, "key", registrations.person))
@@ -200,21 +200,21 @@ class Workspace:
         if spells:
             roles: list[tuple[str, FieldKind, str | None]] = [
                 (PERSON, "key", spells.person),
-                (DAY, "date", spells.start),
+                (DATE, "date", spells.start),
                 (ID, "key", spells.id),
                 (END, "date", spells.end),
                 (SPELL_KIND, "category", spells.kind),
                 (REPORTED, "date", spells.reported),
             ]
             fields = tuple(
-                self._field(spells, role, kind, header, required=role in (PERSON, DAY, ID))
+                self._field(spells, role, kind, header, required=role in (PERSON, DATE, ID))
                 for role, kind, header in roles
                 if header
             )
             others.append(Feed("spells", spells, fields, config.timezone))
         return [Feed("registrations", registrations, tuple(own), config.timezone), *others]
 
-    def columns(self) -> list[tuple[str, Kind]]:
+    def columns(self) -> list[tuple[str, ColumnKind]]:
         """Every column of the registrations that the configuration names, apart from the roles."""
         config = self.config
         columns = list(self.features.items())

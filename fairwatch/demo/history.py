@@ -13,8 +13,8 @@ from pyarrow import csv
 from fairwatch.config import CONFIG_FILE
 from fairwatch.demo.simulation import LABELS, Traits, draw_traits, registrations, seasonal_days
 from fairwatch.demo.template import demo_config
-from fairwatch.people import Bools, Days
-from fairwatch.periods import DAY, Span
+from fairwatch.domain.people import Bools, Days
+from fairwatch.domain.periods import DAY, Span
 
 MONTHS = 24
 TRAINING_MONTHS = 6

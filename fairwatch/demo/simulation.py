@@ -10,7 +10,7 @@ from numpy.random import Generator
 
 from fairwatch.config import shipped_formula
 from fairwatch.config.schema import AmasYouth
-from fairwatch.people import Bools, Days, Floats, Ints
+from fairwatch.domain.people import Bools, Days, Floats, Ints
 
 Traits = dict[str, Ints]
 """A number a person for each column: a position in `LABELS`, or the value itself."""

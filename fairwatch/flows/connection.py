@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 import httpx
 from prefect import get_client
 
-from fairwatch.errors import FairwatchError
+from fairwatch.domain.errors import FairwatchError
 from fairwatch.flows.settings import Api
 
 PATIENCE, PATIENCE_WHILE_STARTING = 10, 120

@@ -19,13 +19,13 @@ from prefect.flow_engine import run_flow
 from prefect.logging.handlers import APILogHandler, APILogWorker
 from prefect.states import Completed, Failed
 
-from fairwatch.digest import digest
-from fairwatch.errors import FairwatchError, PassingError, safe_description
+from fairwatch.domain.errors import FairwatchError, PassingError, safe_description
 from fairwatch.flows import artifact
 from fairwatch.pipeline import jobs
 from fairwatch.pipeline.nightly import run_night
 from fairwatch.pipeline.steps import directly
 from fairwatch.pipeline.summary import Summary
+from fairwatch.support.digest import digest
 
 RETRY_DELAYS = [2.0, 5.0]
 

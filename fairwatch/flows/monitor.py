@@ -18,10 +18,10 @@ from prefect.states import Cancelled, Crashed, Pending
 from prefect.types.entrypoint import EntrypointType
 
 from fairwatch.config import Workspace
-from fairwatch.digest import digest
 from fairwatch.flows import child, server, settings
 from fairwatch.flows.definitions import FLOWS
 from fairwatch.flows.times import next_runs, shown
+from fairwatch.support.digest import digest
 
 Tell = Callable[[str, str], None]
 """Shows a label and a line of text."""

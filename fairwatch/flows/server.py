@@ -13,11 +13,11 @@ import msgspec
 from filelock import FileLock, Timeout
 
 from fairwatch.config import Workspace
-from fairwatch.errors import ConfigError, FairwatchError
-from fairwatch.files import replacing
+from fairwatch.domain.errors import ConfigError, FairwatchError
 from fairwatch.flows import child, settings
 from fairwatch.flows.settings import HOST, Api
 from fairwatch.storage.lock import exclusive
+from fairwatch.support.files import replacing
 
 LONGEST_START = 180
 LONGEST_LOG = 1_000_000

@@ -6,7 +6,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from fairwatch.config import Workspace, load_workspace
-from fairwatch.errors import ConfigError
+from fairwatch.domain.errors import ConfigError
 from fairwatch.flows import server, settings
 
 

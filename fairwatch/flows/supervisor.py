@@ -16,7 +16,7 @@ from prefect import get_client
 from prefect.client.schemas import filters
 
 from fairwatch.config import Workspace, load_workspace
-from fairwatch.errors import safe_description
+from fairwatch.domain.errors import safe_description
 from fairwatch.flows import connection
 from fairwatch.flows.monitor import Monitor, Tell
 from fairwatch.flows.server import OwnServer

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from prefect.server.schemas.schedules import CronSchedule
 
-from fairwatch.errors import ConfigError
+from fairwatch.domain.errors import ConfigError
 
 
 def next_runs(cron: str, timezone: str, after: datetime, count: int) -> list[datetime]:

@@ -2,20 +2,20 @@
 
 from fairwatch.models.column import read_decisions
 from fairwatch.models.description import Description, describe
-from fairwatch.models.explanation import Change, Explanation
-from fairwatch.models.panel import TIERS, Flip, Panel, apply
-from fairwatch.models.scorer import Table, Term
+from fairwatch.models.explanation import Alternative, Explanation
+from fairwatch.models.model_set import TIERS, Flip, ModelSet, apply
+from fairwatch.models.scorer import ParameterTable, Term
 from fairwatch.models.training import fit, is_stale, training_order
 from fairwatch.models.victories import empty_victories
 
 __all__ = [
     "TIERS",
-    "Change",
+    "Alternative",
     "Description",
     "Explanation",
     "Flip",
-    "Panel",
-    "Table",
+    "ModelSet",
+    "ParameterTable",
     "Term",
     "apply",
     "describe",

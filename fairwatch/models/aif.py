@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from fairwatch.domain.people import Floats, Ints
 from fairwatch.models.design import PROTECTED, REFERENCE
-from fairwatch.people import Floats, Ints
 
 GROUPS = {"privileged_groups": [{"side": REFERENCE}], "unprivileged_groups": [{"side": PROTECTED}]}
 

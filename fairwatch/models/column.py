@@ -4,13 +4,13 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from fairwatch.cells import SELECTED, UNSCORED, UNSELECTED
 from fairwatch.config import Workspace
 from fairwatch.config.schema import Column, Word, Words
 from fairwatch.config.workspace import folded
-from fairwatch.labels import MISSING, NO, YES
-from fairwatch.models.scorer import Batch, Scorer, decide, reasons
-from fairwatch.people import Categories, Ints, Scored
+from fairwatch.domain.cells import SELECTED, UNSCORED, UNSELECTED
+from fairwatch.domain.labels import MISSING, NO, YES
+from fairwatch.domain.people import Categories, Ints, Scored
+from fairwatch.models.scorer import ScoreCache, Scorer, decide, reasons
 
 METHOD = "Another system's results, read from a column. fairwatch does not know how they were made."
 
@@ -25,14 +25,14 @@ class ColumnScorer(Scorer):
         self._workspace = workspace
         self._model = model
 
-    def score(self, batch: Batch) -> Scored:
+    def score(self, cache: ScoreCache) -> Scored:
         model, name = self._model, self._model.column
         texts = [f"{name} is missing", f"{name} is neither a positive nor a negative value"]
         if self.threshold is not None:
-            score = batch.people.number(name)
+            score = cache.people.number(name)
             codes = np.isnan(score).view(np.int8)
             return Scored(score, decide(score, self.threshold), reasons(texts, codes))
-        column = batch.people.category(name)
+        column = cache.people.category(name)
         decision = read_decisions(self._workspace, name, column, model.positive, model.negative)
         codes = (decision == UNSCORED) * (2 - column.holds(MISSING))
         return Scored(np.full(len(decision), np.nan), decision, reasons(texts, codes))

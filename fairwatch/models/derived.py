@@ -4,10 +4,10 @@ from abc import abstractmethod
 
 import numpy as np
 
-from fairwatch.cells import UNSCORED
-from fairwatch.models.methods import Stored
-from fairwatch.models.scorer import Batch, Scorer, Term
-from fairwatch.people import Bools, People, Scored
+from fairwatch.domain.cells import UNSCORED
+from fairwatch.domain.people import Bools, People, Scored
+from fairwatch.models.methods import StoredVersion
+from fairwatch.models.scorer import ScoreCache, Scorer, Term
 
 NO_SOLUTION = "The fit found no solution, so the base model's decisions are left as they are."
 
@@ -18,7 +18,7 @@ class DerivedScorer(Scorer):
     Whoever the base leaves unscored stays unscored.
     """
 
-    def __init__(self, stored: Stored) -> None:
+    def __init__(self, stored: StoredVersion) -> None:
         assert stored.base
         self.base = stored.base
         self.parameters = stored.fitted.parameters
@@ -29,15 +29,15 @@ class DerivedScorer(Scorer):
     @abstractmethod
     def selects(self, people: People, base: Scored) -> Bools: ...
 
-    def score(self, batch: Batch) -> Scored:
-        base = batch.scored(self.base)
-        decision = self.selects(batch.people, base).view(np.int8)
+    def score(self, cache: ScoreCache) -> Scored:
+        base = cache.scored(self.base)
+        decision = self.selects(cache.people, base).view(np.int8)
         decision[base.decision == UNSCORED] = UNSCORED
         return Scored(np.full(len(decision), np.nan), decision, base.reason)
 
     def terms(self, person: People) -> list[Term]:
         group = person.groups[self.settings["protect"]]
-        base = Batch(person).scored(self.base)
+        base = ScoreCache(person).scored(self.base)
         result = ("not selected", "selected", "unscored")[base.decision[0]]
         if not np.isnan(base.score[0]):
             result += f", with a score of {base.score[0]:.4g}"

@@ -4,11 +4,11 @@ from dataclasses import dataclass, field
 
 from fairwatch.config import Workspace
 from fairwatch.config.schema import Column, Formulaic
-from fairwatch.fitted import Fitted
+from fairwatch.domain.fitted import Fitted
+from fairwatch.domain.periods import day_name
 from fairwatch.models import column, formula
 from fairwatch.models.methods import method
-from fairwatch.models.scorer import Table
-from fairwatch.periods import day_name
+from fairwatch.models.scorer import ParameterTable
 
 
 @dataclass(frozen=True)
@@ -17,7 +17,7 @@ class Description:
     method: str
     provenance: str
     inputs: list[str] = field(default_factory=list)
-    tables: list[Table] = field(default_factory=list)
+    tables: list[ParameterTable] = field(default_factory=list)
     """The coefficients, or what the kind has in their place."""
 
 

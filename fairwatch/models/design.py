@@ -5,15 +5,15 @@ from typing import Self
 
 import numpy as np
 
-from fairwatch.cells import POSITIVE
 from fairwatch.config import Workspace
 from fairwatch.config.schema import Learner, PostProcessor, ProtectingLearner
-from fairwatch.config.workspace import Kind
-from fairwatch.errors import FairwatchError
-from fairwatch.labels import MISSING
+from fairwatch.config.workspace import ColumnKind
+from fairwatch.domain.cells import POSITIVE
+from fairwatch.domain.errors import FairwatchError
+from fairwatch.domain.labels import MISSING
+from fairwatch.domain.people import Floats, Ints, People
 from fairwatch.models.encoding import Feature
-from fairwatch.models.methods import Task
-from fairwatch.people import Floats, Ints, People
+from fairwatch.models.methods import TrainingData
 
 REFERENCE, PROTECTED, NEITHER = range(3)
 MAX_CELLS = 16_000_000
@@ -30,10 +30,10 @@ class Sides:
     """For each person: `REFERENCE`, `PROTECTED` or `NEITHER`."""
 
     @classmethod
-    def of(cls, task: Task, model: ProtectingLearner | PostProcessor) -> Self:
+    def of(cls, data: TrainingData, model: ProtectingLearner | PostProcessor) -> Self:
         """Both groups must reach `min_group_size` and hold both outcomes."""
-        workspace = task.workspace
-        attribute, groups = workspace.attributes[model.protect], task.people.groups[model.protect]
+        workspace = data.workspace
+        attribute, groups = workspace.attributes[model.protect], data.people.groups[model.protect]
         counts = np.bincount(groups.codes, minlength=len(groups.labels))
         sizes = dict(zip(groups.labels, counts.tolist(), strict=True))
         smallest = workspace.config.min_group_size
@@ -53,7 +53,7 @@ class Sides:
         for label in labels:
             if sizes.get(label, 0) < smallest:
                 raise FairwatchError(f'{model.protect} "{label}" has fewer than {smallest} people')
-            if np.ptp(task.people.outcome[groups.holds(label)]) == 0:
+            if np.ptp(data.people.outcome[groups.holds(label)]) == 0:
                 raise FairwatchError(f'everyone of {model.protect} "{label}" has the same outcome')
         sides = [labels.index(label) if label in labels else NEITHER for label in groups.labels]
         return cls(labels, groups.lookup(sides))
@@ -71,12 +71,16 @@ class Design:
 
     @classmethod
     def of(
-        cls, task: Task, model: Learner, sides: Sides | None = None, max_rows: int = MAX_CELLS
+        cls,
+        data: TrainingData,
+        model: Learner,
+        sides: Sides | None = None,
+        max_rows: int = MAX_CELLS,
     ) -> Self:
-        people, smallest = task.people, task.workspace.config.min_group_size
+        people, smallest = data.people, data.workspace.config.min_group_size
         features = [
             Feature.learn(people, name, kind, smallest)
-            for name, kind in feature_kinds(task.workspace, model).items()
+            for name, kind in feature_kinds(data.workspace, model).items()
         ]
         width = sum(feature.width for feature in features)
         if not width:
@@ -94,7 +98,7 @@ class Design:
         return self.count * self.count.sum() / (2 * totals[self.y])
 
 
-def feature_kinds(workspace: Workspace, model: Learner) -> dict[str, Kind]:
+def feature_kinds(workspace: Workspace, model: Learner) -> dict[str, ColumnKind]:
     return {name: workspace.features[name] for name in sorted(model.features or workspace.features)}
 
 

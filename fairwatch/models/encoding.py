@@ -9,10 +9,10 @@ from typing import Self
 import numpy as np
 from msgspec import Struct
 
-from fairwatch.config.workspace import Kind
-from fairwatch.labels import MISSING
+from fairwatch.config.workspace import ColumnKind
+from fairwatch.domain.labels import MISSING
+from fairwatch.domain.people import Floats, Ints, People
 from fairwatch.models.scorer import steps_from
-from fairwatch.people import Floats, Ints, People
 
 MAX_LABELS = 200
 MAX_DEVIATIONS = 20.0
@@ -26,14 +26,14 @@ class Feature(Struct, frozen=True, omit_defaults=True):
     """A category is one column a label. A number is one, and a second if often missing."""
 
     name: str
-    kind: Kind
+    kind: ColumnKind
     shares: dict[str, float]
     """The labels that have a column, with their share of the training data."""
     mean: float = 0.0
     deviation: float = 1.0
 
     @classmethod
-    def learn(cls, people: People, name: str, kind: Kind, min_group_size: int) -> Self:
+    def learn(cls, people: People, name: str, kind: ColumnKind, min_group_size: int) -> Self:
         if kind == "category":
             column = people.category(name)
             counts = np.bincount(column.codes, minlength=len(column.labels))

@@ -6,18 +6,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fairwatch.cells import UNCOVERED, UNSCORED
 from fairwatch.config import Workspace
 from fairwatch.config.workspace import folded
-from fairwatch.labels import fold
-from fairwatch.models.scorer import Batch, Scorer, Term, shown
+from fairwatch.domain.cells import UNCOVERED, UNSCORED
+from fairwatch.domain.labels import fold
+from fairwatch.domain.people import Categories, People
+from fairwatch.models.scorer import ScoreCache, Scorer, Term, shown
 from fairwatch.models.versions import Version
 from fairwatch.models.whatif import with_column
-from fairwatch.people import Categories, People
 
 
 @dataclass(frozen=True)
-class Change:
+class Alternative:
     """With `input` at `value` and all else the same, the result would be this."""
 
     input: str
@@ -39,7 +39,7 @@ class Explanation:
     note: str = ""
     """How to read the terms."""
     terms: tuple[Term, ...] = ()
-    changes: tuple[Change, ...] = ()
+    changes: tuple[Alternative, ...] = ()
 
 
 def explain(
@@ -49,7 +49,7 @@ def explain(
         reason = "registered before the end of the model's training span"
         return Explanation(name, UNCOVERED, reason=reason)
     scorer = version.scorer
-    scored = Batch(person).scored(scorer)
+    scored = ScoreCache(person).scored(scorer)
     decision = int(scored.decision[0])
     return Explanation(
         name,
@@ -64,7 +64,9 @@ def explain(
     )
 
 
-def _changes(workspace: Workspace, scorer: Scorer, person: People, own: int) -> Iterator[Change]:
+def _changes(
+    workspace: Workspace, scorer: Scorer, person: People, own: int
+) -> Iterator[Alternative]:
     """Every category that alters the decision, and the nearest such number on each side."""
     changeable = _changeable(workspace)
     for name, kind in scorer.inputs.items():
@@ -74,7 +76,7 @@ def _changes(workspace: Workspace, scorer: Scorer, person: People, own: int) -> 
         copies = person[np.zeros(len(values), np.intp)]
         column = np.array(values) if kind == "number" else Categories.of(list(map(str, values)))
         copies = with_column(workspace, copies, name, column)
-        scored = Batch(copies).scored(scorer)
+        scored = ScoreCache(copies).scored(scorer)
         rows = np.flatnonzero(scored.decision == 1 - own)
         if kind == "number":
             distance = copies.number(name) - np.nan_to_num(person.number(name)[0])
@@ -82,7 +84,7 @@ def _changes(workspace: Workspace, scorer: Scorer, person: People, own: int) -> 
             rows = np.array([s[np.abs(distance[s]).argmin()] for s in sides if len(s)], np.intp)
         for row in rows:
             value = shown(copies[row : row + 1], name, kind)
-            yield Change(name, value, _score(scored.score[row]), 1 - own)
+            yield Alternative(name, value, _score(scored.score[row]), 1 - own)
 
 
 def _changeable(workspace: Workspace) -> frozenset[str]:

@@ -6,12 +6,13 @@ import numpy as np
 
 from fairwatch.config import Workspace
 from fairwatch.config.formula import Band, Formula, Input
-from fairwatch.labels import MISSING
+from fairwatch.domain.labels import MISSING
+from fairwatch.domain.people import Floats, People, Scored
 from fairwatch.models.scorer import (
     INTERCEPT,
-    Batch,
+    ParameterTable,
+    ScoreCache,
     Scorer,
-    Table,
     Term,
     decide,
     probability,
@@ -19,7 +20,6 @@ from fairwatch.models.scorer import (
     shown,
     steps_from,
 )
-from fairwatch.people import Floats, People, Scored
 
 METHOD = "A logistic formula with fixed coefficients. Nothing is learned from this data."
 
@@ -38,8 +38,8 @@ class FormulaScorer(Scorer):
             for name, spec in formula.inputs.items()
         }
 
-    def score(self, batch: Batch) -> Scored:
-        people = batch.people
+    def score(self, cache: ScoreCache) -> Scored:
+        people = cache.people
         total = np.full(len(people), self._formula.intercept)
         codes = np.zeros(len(people), np.int16)
         texts: list[str] = []
@@ -93,13 +93,17 @@ class FormulaScorer(Scorer):
         return [*edges, *steps_from(own)]
 
 
-def tables(formula: Formula) -> list[Table]:
+def tables(formula: Formula) -> list[ParameterTable]:
     rows = [(INTERCEPT, "", formula.intercept)]
     for name, spec in formula.inputs.items():
         only = "".join(f", if {other} is {value}" for other, value in spec.only_for.items())
         rows += [(name, value + only, c) for value, c in _listed(spec)]
     scale = "base-10" if formula.log_base == 10 else "natural"
-    return [Table(f"Coefficients, in {scale} log odds", ("input", "value", "coefficient"), rows)]
+    return [
+        ParameterTable(
+            f"Coefficients, in {scale} log odds", ("input", "value", "coefficient"), rows
+        )
+    ]
 
 
 def _banded(numbers: Floats, bands: tuple[Band, ...]) -> Floats:

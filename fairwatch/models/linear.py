@@ -7,22 +7,22 @@ from collections.abc import Iterator
 import msgspec
 import numpy as np
 
-from fairwatch.fitted import Fitted
-from fairwatch.labels import MISSING
+from fairwatch.domain.fitted import Fitted
+from fairwatch.domain.labels import MISSING
+from fairwatch.domain.people import Floats, Ints, People, Scored
 from fairwatch.models.design import Design
 from fairwatch.models.encoding import Feature, by_feature
-from fairwatch.models.methods import Parameters, Stored
+from fairwatch.models.methods import Parameters, StoredVersion
 from fairwatch.models.scorer import (
     INTERCEPT,
-    Batch,
+    ParameterTable,
+    ScoreCache,
     Scorer,
-    Table,
     Term,
     decide,
     probability,
     shown,
 )
-from fairwatch.people import Floats, Ints, People, Scored
 
 NOT_CONVERGED = "The fit did not converge, so this may not be the best model of its kind."
 
@@ -50,7 +50,7 @@ def linear_parameters(design: Design, intercept: float, coefficients: Floats) ->
 class LearnedScorer(Scorer):
     """A model over encoded features. It scores everyone."""
 
-    def __init__(self, stored: Stored) -> None:
+    def __init__(self, stored: StoredVersion) -> None:
         assert stored.threshold is not None
         self.threshold: float = stored.threshold
         self.parameters = stored.fitted.parameters
@@ -67,7 +67,7 @@ class LinearScorer(LearnedScorer):
         "the training data, and each term is a difference from that person."
     )
 
-    def __init__(self, stored: Stored) -> None:
+    def __init__(self, stored: StoredVersion) -> None:
         super().__init__(stored)
         self._parts = _parts(self.parameters)
 
@@ -76,9 +76,9 @@ class LinearScorer(LearnedScorer):
             term = feature.lookup(people, by_state)
             yield term + slope * feature.standardised(people) if slope else term
 
-    def score(self, batch: Batch) -> Scored:
-        total = np.full(len(batch.people), self.parameters["intercept"])
-        for term in self._contributions(batch.people):
+    def score(self, cache: ScoreCache) -> Scored:
+        total = np.full(len(cache.people), self.parameters["intercept"])
+        for term in self._contributions(cache.people):
             total += term
         score = probability(total)
         return Scored(score, decide(score, self.threshold))
@@ -90,7 +90,7 @@ class LinearScorer(LearnedScorer):
         ]
 
 
-def coefficient_tables(fitted: Fitted) -> list[Table]:
+def coefficient_tables(fitted: Fitted) -> list[ParameterTable]:
     rows = [(INTERCEPT, "", fitted.parameters["intercept"])]
     for feature, by_state, slope in _parts(fitted.parameters):
         values = [*feature.shares, "any other"]
@@ -101,7 +101,7 @@ def coefficient_tables(fitted: Fitted) -> list[Table]:
                 rows.append((feature.name, f"per unit above {feature.mean:.6g}", per_unit))
         rows += [(feature.name, value, float(by_state[i])) for i, value in enumerate(values)]
     caption = "Coefficients, in natural log odds, relative to the average person"
-    return [Table(caption, ("input", "value", "coefficient"), rows)]
+    return [ParameterTable(caption, ("input", "value", "coefficient"), rows)]
 
 
 def _features(parameters: Parameters) -> list[Feature]:

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fairwatch.cells import UNSCORED
-from fairwatch.config.workspace import Kind
-from fairwatch.labels import MISSING
-from fairwatch.people import Categories, Floats, Ints, People, Scored
+from fairwatch.config.workspace import ColumnKind
+from fairwatch.domain.cells import UNSCORED
+from fairwatch.domain.labels import MISSING
+from fairwatch.domain.people import Categories, Floats, Ints, People, Scored
 
 INTERCEPT = "(intercept)"
 
@@ -25,7 +25,7 @@ class Term:
 
 
 @dataclass(frozen=True)
-class Table:
+class ParameterTable:
     """A model's numbers, ready to print."""
 
     caption: str
@@ -40,7 +40,7 @@ class Scorer(ABC):
     out matrix products and `sum` over an axis, whose order of addition varies with the shape.
     """
 
-    inputs: dict[str, Kind]
+    inputs: dict[str, ColumnKind]
     note: str
     """How to read `terms`."""
     threshold: float | None = None
@@ -49,7 +49,7 @@ class Scorer(ABC):
     """It rests on another system's result, so nobody can ask what a changed input would do."""
 
     @abstractmethod
-    def score(self, batch: "Batch") -> Scored: ...
+    def score(self, cache: "ScoreCache") -> Scored: ...
 
     def terms(self, person: People) -> list[Term]:
         return [Term(name, shown(person, name, kind)) for name, kind in self.inputs.items()]
@@ -59,7 +59,7 @@ class Scorer(ABC):
         return []
 
 
-class Batch:
+class ScoreCache:
     """People and the results worked out so far, so that a base model is scored once."""
 
     def __init__(self, people: People) -> None:
@@ -88,7 +88,7 @@ def reasons(texts: list[str], codes: Ints) -> Categories:
     return Categories.of(["", *texts], codes)
 
 
-def shown(person: People, name: str, kind: Kind) -> str:
+def shown(person: People, name: str, kind: ColumnKind) -> str:
     if kind == "category":
         column = person.category(name)
         return column.labels[column.codes[0]]

@@ -8,19 +8,19 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from fairwatch.cells import NEGATIVE, POSITIVE, UNSCORED
 from fairwatch.config import Workspace
 from fairwatch.config.schema import Learner, PostProcessor, ProtectingLearner, Trained
-from fairwatch.config.workspace import Kind
-from fairwatch.digest import digest
-from fairwatch.errors import FairwatchError
-from fairwatch.fitted import Fitted
+from fairwatch.config.workspace import ColumnKind
+from fairwatch.domain.cells import NEGATIVE, POSITIVE, UNSCORED
+from fairwatch.domain.errors import FairwatchError
+from fairwatch.domain.fitted import Fitted
+from fairwatch.domain.people import Categories, People
 from fairwatch.models.design import feature_kinds
-from fairwatch.models.methods import Task, method
-from fairwatch.models.scorer import Batch, Scorer
+from fairwatch.models.methods import TrainingData, method
+from fairwatch.models.scorer import ScoreCache, Scorer
 from fairwatch.models.versions import Version, usable_versions
 from fairwatch.models.victories import empty_victories
-from fairwatch.people import Categories, People
+from fairwatch.support.digest import digest
 
 
 def training_order(workspace: Workspace) -> list[str]:
@@ -53,8 +53,8 @@ def fit(
     assert isinstance(model, Trained)
     try:
         base = _base(workspace, model, versions)
-        task = _task(workspace, people, base)
-        parameters, warnings = method(model.kind).fit(task, model)
+        data = _task(workspace, people, base)
+        parameters, warnings = method(model.kind).fit(data, model)
     except FairwatchError as error:
         raise FairwatchError(
             f"[models.{name}] cannot be trained on the registrations up to {until}: {error}. "
@@ -67,17 +67,17 @@ def fit(
         settings=_settings(workspace, model),
         features=feature_kinds(workspace, model) if isinstance(model, Learner) else {},
         parameters=parameters | ({"base_version": base.number} if base else {}),
-        since=task.people.day.min().astype("datetime64[D]").item(),
+        since=data.people.day.min().astype("datetime64[D]").item(),
         until=until,
-        people=len(task.people),
+        people=len(data.people),
         data_digest="",
         trained_on=trained_on,
     )
     scorer = usable_versions(workspace, [*versions, fitted])[name][-1].scorer
     return msgspec.structs.replace(
         fitted,
-        warnings=(*warnings, *_victories(scorer, task.people)),
-        data_digest=_data_digest(task.people, scorer.inputs, fitted.settings.get("protect")),
+        warnings=(*warnings, *_victories(scorer, data.people)),
+        data_digest=_data_digest(data.people, scorer.inputs, fitted.settings.get("protect")),
     )
 
 
@@ -90,7 +90,7 @@ def _base(workspace: Workspace, model: Trained, versions: Sequence[Fitted]) -> V
     return usable[model.base][-1]
 
 
-def _task(workspace: Workspace, people: People, base: Version | None) -> Task:
+def _task(workspace: Workspace, people: People, base: Version | None) -> TrainingData:
     assert people.id_hash is not None
     assert workspace.config.training
     rows = np.flatnonzero((people.outcome == NEGATIVE) | (people.outcome == POSITIVE))
@@ -98,17 +98,17 @@ def _task(workspace: Workspace, people: People, base: Version | None) -> Task:
     if not len(people):
         raise FairwatchError("nobody has a known outcome")
     if base:
-        people = people[Batch(people).scored(base.scorer).decision != UNSCORED]
+        people = people[ScoreCache(people).scored(base.scorer).decision != UNSCORED]
         if not len(people):
             raise FairwatchError("its base model scores nobody with a known outcome")
     if np.ptp(people.outcome) == 0:
         raise FairwatchError("everyone has the same outcome")
     seed = workspace.config.training.seed
     if base:
-        return Task(
-            workspace, people, seed, Batch(people).scored(base.scorer), base.scorer.threshold
+        return TrainingData(
+            workspace, people, seed, ScoreCache(people).scored(base.scorer), base.scorer.threshold
         )
-    return Task(workspace, people, seed)
+    return TrainingData(workspace, people, seed)
 
 
 def _settings(workspace: Workspace, model: Trained) -> dict[str, Any]:
@@ -144,12 +144,12 @@ def _plain(table: object) -> dict[str, Any]:
 def _victories(scorer: Scorer, people: People) -> list[str]:
     from sklearn.metrics import roc_auc_score
 
-    scored = Batch(people).scored(scorer)
+    scored = ScoreCache(people).scored(scorer)
     auc = None if np.isnan(scored.score).any() else roc_auc_score(people.outcome, scored.score)
     return empty_victories(float(scored.decision.mean()), auc)
 
 
-def _data_digest(people: People, inputs: dict[str, Kind], protect: str | None) -> str:
+def _data_digest(people: People, inputs: dict[str, ColumnKind], protect: str | None) -> str:
     """Of the ids, outcomes and values that the fit read."""
     assert people.id_hash is not None
     columns = [

@@ -6,10 +6,10 @@ from datetime import date
 
 from fairwatch.config import Workspace
 from fairwatch.config.schema import Column, Formulaic, Learner, PostProcessor
-from fairwatch.fitted import Fitted
+from fairwatch.domain.fitted import Fitted
 from fairwatch.models.column import ColumnScorer
 from fairwatch.models.formula import FormulaScorer
-from fairwatch.models.methods import Stored, method
+from fairwatch.models.methods import StoredVersion, method
 from fairwatch.models.scorer import Scorer
 
 
@@ -42,10 +42,10 @@ def usable_versions(workspace: Workspace, stored: Sequence[Fitted]) -> dict[str,
         if own is None or own.kind != fitted.kind:
             continue
         if isinstance(own, Learner):
-            scorer = method(fitted.kind).load(Stored(fitted, threshold=own.threshold))
+            scorer = method(fitted.kind).load(StoredVersion(fitted, threshold=own.threshold))
             usable[fitted.name].append(Version(scorer, fitted.version, fitted.until))
         elif base := _base(workspace, fitted, usable):
-            scorer = method(fitted.kind).load(Stored(fitted, base=base.scorer))
+            scorer = method(fitted.kind).load(StoredVersion(fitted, base=base.scorer))
             usable[fitted.name].append(
                 Version(scorer, fitted.version, max(fitted.until, base.until))
             )

@@ -1,4 +1,4 @@
-"""Models that close a gap by giving up on the task."""
+"""Models that close a gap by giving up on the data."""
 
 EXTREME_SHARE = 0.05
 CHANCE_AUC = 0.55

@@ -8,8 +8,8 @@ import numpy as np
 from fairwatch.config import Workspace
 from fairwatch.config.grouping import groups_of
 from fairwatch.config.workspace import Attribute
-from fairwatch.labels import MISSING, fold
-from fairwatch.people import Categories, Floats, People
+from fairwatch.domain.labels import MISSING, fold
+from fairwatch.domain.people import Categories, Floats, People
 
 
 def with_column(

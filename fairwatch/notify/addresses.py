@@ -4,8 +4,8 @@ import os
 import re
 
 from fairwatch.config.schema import Address, Channel
-from fairwatch.digest import digest
-from fairwatch.errors import FairwatchError
+from fairwatch.domain.errors import FairwatchError
+from fairwatch.support.digest import digest
 
 _PASSWORD = re.compile(r"(?<=://)([^:/?]*):[^/?]*@")
 

@@ -3,8 +3,8 @@
 from typing import TYPE_CHECKING
 
 from fairwatch.config.schema import Address, Channel
-from fairwatch.errors import FairwatchError
-from fairwatch.message import Message
+from fairwatch.domain.errors import FairwatchError
+from fairwatch.domain.message import Message
 from fairwatch.notify.addresses import channel_key, url_of
 from fairwatch.notify.faults import Fault, fault_in, http_fault, overhear, persist
 

@@ -10,7 +10,7 @@ from apprise.plugins.discord import NotifyDiscord
 from apprise.plugins.email import NotifyEmail
 from apprise.plugins.mattermost import NotifyMattermost
 
-from fairwatch.message import Message
+from fairwatch.domain.message import Message
 
 CUT_SHORT = "\n... Cut short here: `fairwatch alerts` and the report list everything."
 _LIVE_IN_CHAT = re.compile(r"@(?=\w)|<(?=\S)|\](?=\()")

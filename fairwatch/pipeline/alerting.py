@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Sequence
 from datetime import date
 
-from fairwatch.alert import FAILED, Alert, Event
 from fairwatch.alerts.life import condition, reconcile
-from fairwatch.errors import ConfigError
+from fairwatch.domain.alert import FAILED, Alert, Event
+from fairwatch.domain.errors import ConfigError
 from fairwatch.pipeline.context import Context, as_counted
 from fairwatch.pipeline.status import data_today
 from fairwatch.storage import alerts

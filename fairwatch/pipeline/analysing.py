@@ -7,17 +7,16 @@ from pathlib import Path
 from types import TracebackType
 from typing import Self
 
-from fairwatch.alert import FAILED
 from fairwatch.alerts.data import data_alerts, drift_alerts
 from fairwatch.alerts.fairness import fairness_alerts
 from fairwatch.alerts.feeds import feed_alerts, freshness
 from fairwatch.alerts.life import condition, reconcile
-from fairwatch.analysis.drift import Drift, measure_drift
-from fairwatch.analysis.history import WHOLE, History
-from fairwatch.digest import digest
-from fairwatch.errors import ConfigError
-from fairwatch.freshness import Freshness
-from fairwatch.labels import MISSING
+from fairwatch.analysis.counts.history import WHOLE, History
+from fairwatch.analysis.drift.columns import Drift, measure_drift
+from fairwatch.domain.alert import FAILED
+from fairwatch.domain.errors import ConfigError
+from fairwatch.domain.freshness import Freshness
+from fairwatch.domain.labels import MISSING
 from fairwatch.models import is_stale
 from fairwatch.pipeline import alerting, counting, explaining, intake, training
 from fairwatch.pipeline.context import Context
@@ -28,6 +27,7 @@ from fairwatch.reports.drilldown import DrillDown
 from fairwatch.reports.site import write_site
 from fairwatch.reports.stories import Storyteller
 from fairwatch.storage import alerts, days, erasure, loads
+from fairwatch.support.digest import digest
 
 
 class Analysis:

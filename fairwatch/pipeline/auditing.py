@@ -8,18 +8,18 @@ from datetime import date
 import numpy as np
 from msgspec import structs
 
-from fairwatch.analysis.study import Study, Sweep, Trial
-from fairwatch.cells import POSITIVE, UNSCORED
+from fairwatch.analysis.audit.study import Study, Sweep, Trial
 from fairwatch.config import Workspace
 from fairwatch.config.decoding import suggestion
 from fairwatch.config.schema import Column, EqualizedOdds
-from fairwatch.errors import ConfigError, FairwatchError
-from fairwatch.fitted import Fitted
-from fairwatch.labels import MISSING, OBSERVED, fold
+from fairwatch.domain.cells import POSITIVE, UNSCORED
+from fairwatch.domain.errors import ConfigError, FairwatchError
+from fairwatch.domain.fitted import Fitted
+from fairwatch.domain.labels import MISSING, OBSERVED, fold
+from fairwatch.domain.people import Bools, People, Scored
 from fairwatch.models import apply, fit, training_order
-from fairwatch.people import Bools, People, Scored
 from fairwatch.pipeline.context import Context
-from fairwatch.progress import Progress
+from fairwatch.support.progress import Progress
 
 TEST_SHARE = 0.3
 FEWEST_PEOPLE, MOST_PEOPLE = 20, 200_000

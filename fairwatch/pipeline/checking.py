@@ -7,15 +7,15 @@ from dataclasses import dataclass, field
 import pyarrow.compute as pc
 
 from fairwatch import notify, sources
-from fairwatch.batch import Batch
 from fairwatch.config import Workspace
 from fairwatch.config.feeds import Feed
 from fairwatch.config.schema import Column
-from fairwatch.errors import FairwatchError, too_many_values
-from fairwatch.labels import MISSING, YES, fold
-from fairwatch.metrics import METRICS
+from fairwatch.domain.batch import Batch
+from fairwatch.domain.errors import FairwatchError, too_many_values
+from fairwatch.domain.labels import MISSING, YES, fold
+from fairwatch.domain.metrics import METRICS
 from fairwatch.pipeline.intake import most_values
-from fairwatch.progress import Progress
+from fairwatch.support.progress import Progress
 
 _EXAMPLES = 3
 

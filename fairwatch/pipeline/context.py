@@ -7,17 +7,17 @@ from datetime import date
 from functools import partial
 from typing import TYPE_CHECKING
 
-from fairwatch.analysis.names import Names
+from fairwatch.analysis.counts.names import Names
 from fairwatch.config import Workspace
 from fairwatch.config.feeds import Feed
-from fairwatch.fitted import Fitted
+from fairwatch.domain.fitted import Fitted
 from fairwatch.storage import counts, models
 from fairwatch.storage.store import Store, open_store
 from fairwatch.storage.vocabulary import spellings
 
 if TYPE_CHECKING:
-    from fairwatch.analysis.history import History
-    from fairwatch.models import Panel
+    from fairwatch.analysis.counts.history import History
+    from fairwatch.models import ModelSet
     from fairwatch.storage.people import Reader
 
 
@@ -37,10 +37,10 @@ class Context:
         in_use = {item for fitted in self.versions() for item in fitted.features.items()}
         return self.workspace.feeds(sorted(in_use))
 
-    def panel(self) -> "Panel":
-        from fairwatch.models import Panel
+    def panel(self) -> "ModelSet":
+        from fairwatch.models import ModelSet
 
-        return Panel(self.workspace, self.versions())
+        return ModelSet(self.workspace, self.versions())
 
     def reader(self) -> "Reader":
         from fairwatch.storage.people import Reader
@@ -51,7 +51,7 @@ class Context:
         return Names(self.workspace, spellings(self.store))
 
     def history(self) -> "History":
-        from fairwatch.analysis.history import History
+        from fairwatch.analysis.counts.history import History
 
         return History(
             self.workspace,

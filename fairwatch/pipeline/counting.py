@@ -9,16 +9,16 @@ from functools import partial
 import pyarrow as pa
 from msgspec import structs
 
-from fairwatch.analysis.drift import POPULATION, Reference, score_column
-from fairwatch.digest import digest
-from fairwatch.errors import ConfigError, FairwatchError
-from fairwatch.periods import Block, day_name
+from fairwatch.analysis.counts.block import count_block
+from fairwatch.analysis.drift.columns import POPULATION, Reference, score_column
+from fairwatch.domain.errors import ConfigError, FairwatchError
+from fairwatch.domain.periods import Block, day_name
 from fairwatch.pipeline.context import Context
 from fairwatch.pipeline.references import update_references
-from fairwatch.pipeline.scoring import fold_block
-from fairwatch.progress import Progress
 from fairwatch.storage import counts, days, erasure
 from fairwatch.storage.days import Day
+from fairwatch.support.digest import digest
+from fairwatch.support.progress import Progress
 
 METHOD = 1
 """Raise this when the folding changes, so that stores count again."""
@@ -122,7 +122,7 @@ def _folded(
     """Two blocks are folded while more are read. NumPy releases the GIL for the heavy parts."""
     panel, progress = context.panel(), Progress()
     edges = {key: reference.edges for key, reference in references.items()}
-    fold = partial(fold_block, context.workspace, panel, edges.pop(POPULATION, {}), edges)
+    fold = partial(count_block, context.workspace, panel, edges.pop(POPULATION, {}), edges)
     read = context.reader().blocks(blocks, id_hash=panel.needs_id_hash)
     running: deque[Future[dict[str, pa.Table]]] = deque()
     with ThreadPoolExecutor(2) as pool:

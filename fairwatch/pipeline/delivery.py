@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from datetime import date
 
 from fairwatch import notify
-from fairwatch.alert import Notice
 from fairwatch.alerts.notices import due_notices
 from fairwatch.config import Workspace
-from fairwatch.errors import FairwatchError
+from fairwatch.domain.alert import Notice
+from fairwatch.domain.errors import FairwatchError
 from fairwatch.pipeline.context import Context
 from fairwatch.storage import alerts, runs
 from fairwatch.storage.store import Store

@@ -10,8 +10,8 @@ import pyarrow.compute as pc
 
 from fairwatch import sources
 from fairwatch.config.feeds import ID, PERSON, Feed
-from fairwatch.errors import ConfigError, FairwatchError
-from fairwatch.periods import DAY, Block
+from fairwatch.domain.errors import ConfigError, FairwatchError
+from fairwatch.domain.periods import DAY, Block
 from fairwatch.pipeline import counting, training
 from fairwatch.pipeline.context import Context
 from fairwatch.storage import days, erasure

@@ -5,23 +5,23 @@ from typing import Any
 
 import numpy as np
 
-from fairwatch import cells
-from fairwatch.alert import Alert, most_pressing_first
-from fairwatch.analysis.bands import label_features
-from fairwatch.analysis.causes import find_proxies, split_change, split_gap
-from fairwatch.analysis.history import History
-from fairwatch.analysis.movers import typical_profiles
-from fairwatch.analysis.slices import find_slices
-from fairwatch.config.workspace import Kind
-from fairwatch.digest import digest
-from fairwatch.labels import fold
-from fairwatch.metrics import METRICS
-from fairwatch.people import Bools, Categories, People, together
+from fairwatch.analysis.counts.history import History
+from fairwatch.analysis.explain.bands import label_features
+from fairwatch.analysis.explain.causes import find_proxies, split_change, split_gap
+from fairwatch.analysis.explain.movers import typical_profiles
+from fairwatch.analysis.explain.slices import find_slices
+from fairwatch.config.workspace import ColumnKind
+from fairwatch.domain import cells
+from fairwatch.domain.alert import Alert, most_pressing_first
+from fairwatch.domain.findings import DateRange, Findings, Movers, Overview, Proxies, Slices, Why
+from fairwatch.domain.labels import fold
+from fairwatch.domain.metrics import METRICS
+from fairwatch.domain.people import Bools, Categories, People, together
 from fairwatch.pipeline.context import Context
 from fairwatch.pipeline.counting import counting_basis
 from fairwatch.pipeline.samples import Samples
-from fairwatch.reports.findings import Days, Findings, Movers, Overview, Proxies, Slices, Why
 from fairwatch.storage.store import Store
+from fairwatch.support.digest import digest
 
 MOST_GAPS = 6
 MOST_ALERTS = 6
@@ -41,7 +41,7 @@ def update_findings(context: Context, history: History, alerts: Sequence[Alert])
     shown = (workspace.config.min_group_size, workspace.attributes, workspace.main_models)
     settings = digest(counting_basis(context), shown)
 
-    def is_stale(name: str, *used: Days | None, outcomes: bool) -> bool:
+    def is_stale(name: str, *used: DateRange | None, outcomes: bool) -> bool:
         bases[name] = digest(settings, used, samples.revision(*used, outcomes=outcomes))
         return old.bases.get(name) != bases[name]
 
@@ -76,7 +76,7 @@ class _Explainer:
         self._models = [name for name in workspace.main_models if name in self._panel.names]
         named = {fold(name) for name in (*workspace.features, *workspace.attributes)}
         strata = workspace.config.conditional.on if workspace.config.conditional else ()
-        self._features: dict[str, Kind] = workspace.features | {
+        self._features: dict[str, ColumnKind] = workspace.features | {
             name: "category" for name in strata if fold(name) not in named
         }
 
@@ -99,11 +99,16 @@ class _Explainer:
         )
 
     def why(
-        self, subject: Subject, metric: str, sample: Days, before: Days | None, after: Days | None
+        self,
+        subject: Subject,
+        metric: str,
+        sample: DateRange,
+        before: DateRange | None,
+        after: DateRange | None,
     ) -> Why:
         (model, attribute, group), sizes = subject, list[int]()
 
-        def entering(days: Days) -> tuple[People, Bools]:
+        def entering(days: DateRange) -> tuple[People, Bools]:
             people = self._samples.people(days, outcomes=METRICS[metric].needs_outcomes)
             decision = self._panel.score(people, [model])[model].decision
             sides = self._question(people, attribute, group)
@@ -129,7 +134,7 @@ class _Explainer:
         smallest = min(sizes if change else sizes[:2])
         return Why(*subject, metric, sample, smallest, gap, change, before, after)
 
-    def slices(self, metric: str, sample: Days | None) -> Iterator[Slices]:
+    def slices(self, metric: str, sample: DateRange | None) -> Iterator[Slices]:
         if not sample:
             return
         people = self._samples.people(sample, outcomes=METRICS[metric].needs_outcomes)
@@ -145,7 +150,7 @@ class _Explainer:
             )
             yield Slices(model, metric, sample, found)
 
-    def _clearest_gaps(self, sample: Days) -> list[Subject]:
+    def _clearest_gaps(self, sample: DateRange) -> list[Subject]:
         """By how far the selection gap's interval lies from zero."""
         history, ranked = self._history, []
         for model in self._models:

@@ -13,20 +13,20 @@ from fairwatch import sources
 from fairwatch.config import Workspace
 from fairwatch.config.feeds import Feed
 from fairwatch.config.workspace import MOST_GROUPS
-from fairwatch.digest import digest
-from fairwatch.errors import ConfigError, SourceError
-from fairwatch.labels import fold
-from fairwatch.load import Load
+from fairwatch.domain.errors import ConfigError, SourceError
+from fairwatch.domain.labels import fold
+from fairwatch.domain.load import Load
 from fairwatch.pipeline.context import Context
 from fairwatch.pipeline.withdrawing import require_columns
-from fairwatch.progress import Progress
 from fairwatch.sources.limits import CATEGORIES
 from fairwatch.storage import erasure, loads
 from fairwatch.storage.columns import add_columns
 from fairwatch.storage.store import Store
+from fairwatch.support.digest import digest
+from fairwatch.support.progress import Progress
 
 if TYPE_CHECKING:
-    from fairwatch.batch import Batch
+    from fairwatch.domain.batch import Batch
     from fairwatch.storage.staging import Stage
 
 log = logging.getLogger(__name__)

@@ -8,17 +8,17 @@ from functools import partial
 from pathlib import Path
 
 from fairwatch import __version__, notify
-from fairwatch.alert import most_pressing_first
 from fairwatch.config import load_workspace
 from fairwatch.config.feeds import Feed
-from fairwatch.digest import digest
-from fairwatch.errors import FairwatchError, PassingError
+from fairwatch.domain.alert import most_pressing_first
+from fairwatch.domain.errors import FairwatchError, PassingError
 from fairwatch.pipeline import delivery, intake, training
 from fairwatch.pipeline.context import Context
 from fairwatch.pipeline.steps import Perform, directly, guarded
 from fairwatch.pipeline.summary import Summary
 from fairwatch.storage import alerts, days, erasure, runs
 from fairwatch.storage.store import open_store
+from fairwatch.support.digest import digest
 
 
 def run_night(folder: Path, as_of: date | None = None, perform: Perform = directly) -> Summary:

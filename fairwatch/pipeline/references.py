@@ -4,15 +4,15 @@ from collections import Counter
 from collections.abc import Sequence
 from datetime import date
 
-from fairwatch.analysis.drift import POPULATION, Reference, choose_edges, score_column
+from fairwatch.analysis.drift.columns import POPULATION, Reference, choose_edges, score_column
 from fairwatch.config.schema import Config
-from fairwatch.digest import digest
-from fairwatch.people import People
-from fairwatch.periods import DAY, first_day, last_day
+from fairwatch.domain.people import People
+from fairwatch.domain.periods import DAY, first_day, last_day
 from fairwatch.pipeline.context import Context
 from fairwatch.storage import erasure
 from fairwatch.storage.days import Day
 from fairwatch.storage.store import Store
+from fairwatch.support.digest import digest
 
 DEFAULT_PERIODS = {"day": 7, "week": 4, "month": 3, "quarter": 1, "year": 1}
 

@@ -5,10 +5,10 @@ from datetime import date, datetime, timedelta
 
 from cronsim import CronSim
 
-from fairwatch.alert import Alert, Handling, Notice, most_pressing_first
 from fairwatch.config import Workspace
 from fairwatch.config.schema import Trained
-from fairwatch.freshness import Freshness
+from fairwatch.domain.alert import Alert, Handling, Notice, most_pressing_first
+from fairwatch.domain.freshness import Freshness
 from fairwatch.pipeline.delivery import undelivered
 from fairwatch.storage import alerts, models, runs
 from fairwatch.storage.runs import Run

@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable
 
 from fairwatch.config import Workspace
-from fairwatch.errors import FairwatchError, safe_description
+from fairwatch.domain.errors import FairwatchError, safe_description
 from fairwatch.storage.store import readable_errors
 
 Perform = Callable[[str, Callable[[], None]], None]

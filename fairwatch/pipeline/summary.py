@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
 
-from fairwatch.alert import Alert
+from fairwatch.domain.alert import Alert
 from fairwatch.pipeline.intake import Taken
 
 

@@ -9,9 +9,9 @@ from typing import NamedTuple
 from fairwatch.config import Workspace
 from fairwatch.config.decoding import suggestion
 from fairwatch.config.schema import PostProcessor, Trained
-from fairwatch.errors import ConfigError, FairwatchError
-from fairwatch.fitted import Fitted
-from fairwatch.periods import DAY, day_name
+from fairwatch.domain.errors import ConfigError, FairwatchError
+from fairwatch.domain.fitted import Fitted
+from fairwatch.domain.periods import DAY, day_name
 from fairwatch.pipeline.context import Context
 from fairwatch.storage import models
 
@@ -112,7 +112,7 @@ def train_again(context: Context, names: Collection[str]) -> Training:
 
 
 def _train(context: Context, names: Collection[str], *, wait_for_outcomes: bool) -> Training:
-    from fairwatch.cells import POSITIVE
+    from fairwatch.domain.cells import POSITIVE
     from fairwatch.models import fit, training_order
 
     workspace, result = context.workspace, Training()

@@ -8,9 +8,9 @@ from msgspec import structs
 from fairwatch import sources
 from fairwatch.config.decoding import suggestion
 from fairwatch.config.feeds import SPELL_KIND, Feed, Field
-from fairwatch.errors import ConfigError
-from fairwatch.labels import fold
-from fairwatch.load import Load
+from fairwatch.domain.errors import ConfigError
+from fairwatch.domain.labels import fold
+from fairwatch.domain.load import Load
 from fairwatch.pipeline.context import Context
 from fairwatch.storage import loads, records
 from fairwatch.storage.store import Store

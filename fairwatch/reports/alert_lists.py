@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from fairwatch.alert import Alert, most_pressing_first
-from fairwatch.periods import day_name
+from fairwatch.domain.alert import Alert, most_pressing_first
+from fairwatch.domain.periods import day_name
 from fairwatch.reports.briefing import Briefing
 from fairwatch.reports.parts import Cell, Grid
 

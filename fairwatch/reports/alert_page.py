@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from datetime import date
 from typing import Any
 
-from fairwatch.alert import COVERAGE, OVERDUE, UNSCORED, VOLUME, Alert, Event, Handling
-from fairwatch.metrics import METRICS
+from fairwatch.domain.alert import COVERAGE, OVERDUE, UNSCORED, VOLUME, Alert, Event, Handling
+from fairwatch.domain.metrics import METRICS
 from fairwatch.reports import causes, data_quality, strata
 from fairwatch.reports.alert_lists import badge
 from fairwatch.reports.briefing import Briefing

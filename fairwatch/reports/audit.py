@@ -6,13 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
-from fairwatch import cells
-from fairwatch.analysis.measure import count
-from fairwatch.analysis.names import Names
-from fairwatch.analysis.study import Study, Sweep, Trial
+from fairwatch.analysis.audit.study import Study, Sweep, Trial
+from fairwatch.analysis.counts.measure import count
+from fairwatch.analysis.counts.names import Names
 from fairwatch.config import Workspace
-from fairwatch.labels import OBSERVED
-from fairwatch.metrics import METRICS, OBSERVED_METRICS
+from fairwatch.domain import cells
+from fairwatch.domain.labels import OBSERVED
+from fairwatch.domain.metrics import METRICS, OBSERVED_METRICS
 from fairwatch.models import describe, empty_victories
 from fairwatch.reports.charts import Plot, Series, bar, line_chart, nice_ticks
 from fairwatch.reports.documents import table_grid

@@ -7,19 +7,19 @@ from functools import cached_property
 
 import numpy as np
 
-from fairwatch.alert import Alert, Event, Handling, most_pressing_first
-from fairwatch.analysis.drift import Drift, Reference
-from fairwatch.analysis.history import WHOLE, History
+from fairwatch.analysis.counts.history import WHOLE, History
+from fairwatch.analysis.drift.columns import Drift, Reference
 from fairwatch.config import Workspace
 from fairwatch.config.schema import Limit
-from fairwatch.fitted import Fitted
-from fairwatch.freshness import Freshness
-from fairwatch.labels import EVERYONE
-from fairwatch.load import Load
+from fairwatch.domain.alert import Alert, Event, Handling, most_pressing_first
+from fairwatch.domain.findings import Findings
+from fairwatch.domain.fitted import Fitted
+from fairwatch.domain.freshness import Freshness
+from fairwatch.domain.labels import EVERYONE
+from fairwatch.domain.load import Load
+from fairwatch.domain.periods import day_name, period_name
 from fairwatch.models import empty_victories
-from fairwatch.periods import day_name, period_name
 from fairwatch.reports.figures import Figures
-from fairwatch.reports.findings import Findings
 from fairwatch.reports.wording import listed
 
 MOST_GROUPS = 40

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from fairwatch import cells
-from fairwatch.analysis.folding import FINAL, OFFICE, SUPPORT
-from fairwatch.analysis.intervals import Counts
-from fairwatch.analysis.measure import count, measure
-from fairwatch.metrics import BASE, METRICS
+from fairwatch.analysis.counts.counter import FINAL, OFFICE, SUPPORT
+from fairwatch.analysis.counts.intervals import Counts
+from fairwatch.analysis.counts.measure import count, measure
+from fairwatch.domain import cells
+from fairwatch.domain.metrics import BASE, METRICS
 from fairwatch.reports.briefing import MOST_GROUPS, Briefing
 from fairwatch.reports.figures import REFERENCE, pick
 from fairwatch.reports.parts import Cell, Grid

@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
 
-from fairwatch.metrics import METRICS
-from fairwatch.periods import day_name
+from fairwatch.domain.findings import DateRange, Why
+from fairwatch.domain.metrics import METRICS
+from fairwatch.domain.periods import day_name
 from fairwatch.reports import caseworkers, strata
 from fairwatch.reports.briefing import Briefing
 from fairwatch.reports.charts import bar
 from fairwatch.reports.figures import Figures
-from fairwatch.reports.findings import Days, Why
 from fairwatch.reports.parts import Cell, Grid
 
 MOST_PARTS = 5
@@ -43,7 +43,7 @@ def _is_notable(why: Why) -> bool:
     return max(abs(why.gap.gap) if why.gap else 0, moved) >= NOTABLE
 
 
-def days_name(days: Days) -> str:
+def days_name(days: DateRange) -> str:
     return " to ".join(dict.fromkeys(map(day_name, days)))
 
 

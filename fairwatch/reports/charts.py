@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from markupsafe import Markup, escape
 
-from fairwatch.people import Bools, Floats
+from fairwatch.domain.people import Bools, Floats
 
 WIDTH, HEIGHT = 460, 210
 _LEFT, _RIGHT, _TOP, _BOTTOM = 46, 14, 14, 26

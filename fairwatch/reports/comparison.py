@@ -8,16 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from fairwatch import cells
 from fairwatch.alerts.fairness import outside
-from fairwatch.analysis.folding import AGAINST, COMMON, TIER
-from fairwatch.analysis.history import WHOLE
-from fairwatch.analysis.intervals import Counts
-from fairwatch.analysis.measure import Measured, count, measure, measure_auc
-from fairwatch.analysis.movers import Profile
+from fairwatch.analysis.counts.counter import AGAINST, COMMON, TIER
+from fairwatch.analysis.counts.history import WHOLE
+from fairwatch.analysis.counts.intervals import Counts
+from fairwatch.analysis.counts.measure import Measured, count, measure, measure_auc
+from fairwatch.analysis.explain.movers import Profile
 from fairwatch.config.schema import Limit
-from fairwatch.labels import EVERYONE
-from fairwatch.metrics import METRICS
+from fairwatch.domain import cells
+from fairwatch.domain.labels import EVERYONE
+from fairwatch.domain.metrics import METRICS
 from fairwatch.reports.briefing import Briefing
 from fairwatch.reports.causes import days_name
 from fairwatch.reports.charts import Point, scatter

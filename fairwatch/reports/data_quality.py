@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from fairwatch import cells
-from fairwatch.alert import OUTCOME_RATE
-from fairwatch.analysis.drift import POPULATION, Drift
-from fairwatch.analysis.folding import REASON
-from fairwatch.analysis.history import WHOLE
-from fairwatch.analysis.measure import count
-from fairwatch.labels import OBSERVED
-from fairwatch.periods import day_name, period_name
+from fairwatch.analysis.counts.counter import REASON
+from fairwatch.analysis.counts.history import WHOLE
+from fairwatch.analysis.counts.measure import count
+from fairwatch.analysis.drift.columns import POPULATION, Drift
+from fairwatch.domain import cells
+from fairwatch.domain.alert import OUTCOME_RATE
+from fairwatch.domain.labels import OBSERVED
+from fairwatch.domain.periods import day_name, period_name
 from fairwatch.reports.briefing import Briefing
 from fairwatch.reports.parts import Cell, Figure, Grid
 from fairwatch.reports.stories import OUTCOME_SHARES, largest_move

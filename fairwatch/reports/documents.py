@@ -8,18 +8,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fairwatch.analysis.history import WHOLE
-from fairwatch.digest import digest
-from fairwatch.fitted import Fitted
-from fairwatch.labels import MISSING
-from fairwatch.models import Table, describe
-from fairwatch.periods import DAY, day_name
+from fairwatch.analysis.counts.history import WHOLE
+from fairwatch.domain.fitted import Fitted
+from fairwatch.domain.labels import MISSING
+from fairwatch.domain.periods import DAY, day_name
+from fairwatch.models import ParameterTable, describe
 from fairwatch.reports import data_quality
 from fairwatch.reports.briefing import Briefing
 from fairwatch.reports.figures import Figures
 from fairwatch.reports.group_tables import group_grids, performance_grid
 from fairwatch.reports.parts import Cell, Grid
 from fairwatch.reports.wording import plural
+from fairwatch.support.digest import digest
 
 MOST_TERMS = 150
 
@@ -90,7 +90,7 @@ def card_page(briefing: Briefing, card: Card) -> dict[str, Any]:
     }
 
 
-def table_grid(table: Table, figures: Figures) -> Grid:
+def table_grid(table: ParameterTable, figures: Figures) -> Grid:
     def text(cell: str | int | float) -> str:
         if isinstance(cell, float):
             return f"{cell:.3g}".replace("-", "−")

@@ -12,13 +12,13 @@ from collections.abc import Sequence
 import msgspec
 import numpy as np
 
-from fairwatch.analysis.drift import Drift
-from fairwatch.analysis.history import History
-from fairwatch.analysis.intervals import Counts
+from fairwatch.analysis.counts.history import History
+from fairwatch.analysis.counts.intervals import Counts
+from fairwatch.analysis.drift.columns import Drift
 from fairwatch.config import Workspace
-from fairwatch.digest import digest
-from fairwatch.periods import period_name
+from fairwatch.domain.periods import period_name
 from fairwatch.reports.figures import Figures
+from fairwatch.support.digest import digest
 
 PAGE = "drift.html"
 RARE = "(rare values)"

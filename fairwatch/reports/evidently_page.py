@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from fairwatch.files import replacing
+from fairwatch.support.files import replacing
 
 _OFFLINE = (
     '<meta http-equiv="Content-Security-Policy" content="default-src \'none\'; '

@@ -4,16 +4,16 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from fairwatch.alert import Alert
 from fairwatch.alerts.fairness import outside
-from fairwatch.analysis.history import History
-from fairwatch.analysis.intervals import Counts
-from fairwatch.analysis.measure import Measured, count, measure
-from fairwatch.analysis.outlook import outlook
-from fairwatch.labels import EVERYONE
-from fairwatch.metrics import FPR, METRICS, RECALL
+from fairwatch.analysis.counts.history import History
+from fairwatch.analysis.counts.intervals import Counts
+from fairwatch.analysis.counts.measure import Measured, count, measure
+from fairwatch.analysis.counts.outlook import outlook
+from fairwatch.domain.alert import Alert
+from fairwatch.domain.labels import EVERYONE
+from fairwatch.domain.metrics import FPR, METRICS, RECALL
+from fairwatch.domain.periods import DAY, day_name, first_day, period_name
 from fairwatch.models import empty_victories
-from fairwatch.periods import DAY, day_name, first_day, period_name
 from fairwatch.reports.figures import Figures, limit_text, pick
 from fairwatch.reports.wording import listed, sentence, wording
 

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 from markupsafe import Markup
 
-from fairwatch import cells
-from fairwatch.alert import Alert
-from fairwatch.analysis.history import History
-from fairwatch.analysis.measure import Measured, count
+from fairwatch.analysis.counts.history import History
+from fairwatch.analysis.counts.measure import Measured, count
 from fairwatch.config.schema import Limit
-from fairwatch.labels import OBSERVED
-from fairwatch.metrics import Metric
+from fairwatch.domain import cells
+from fairwatch.domain.alert import Alert
+from fairwatch.domain.labels import OBSERVED
+from fairwatch.domain.metrics import Metric
 from fairwatch.reports.charts import bar
 from fairwatch.reports.parts import Cell
 

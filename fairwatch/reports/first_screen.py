@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from fairwatch.alert import Alert
 from fairwatch.alerts.fairness import covered
-from fairwatch.analysis.history import WHOLE
+from fairwatch.analysis.counts.history import WHOLE
 from fairwatch.config.schema import Limit
-from fairwatch.labels import EVERYONE
-from fairwatch.metrics import METRICS
-from fairwatch.periods import day_name
+from fairwatch.domain.alert import Alert
+from fairwatch.domain.labels import EVERYONE
+from fairwatch.domain.metrics import METRICS
+from fairwatch.domain.periods import day_name
 from fairwatch.reports import strata
 from fairwatch.reports.alert_lists import badge
 from fairwatch.reports.briefing import Briefing

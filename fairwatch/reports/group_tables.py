@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from fairwatch import cells
 from fairwatch.alerts.fairness import outside
-from fairwatch.analysis.history import WHOLE
-from fairwatch.analysis.measure import count, measure
-from fairwatch.labels import EVERYONE, MISSING, OBSERVED
-from fairwatch.metrics import METRICS
+from fairwatch.analysis.counts.history import WHOLE
+from fairwatch.analysis.counts.measure import count, measure
+from fairwatch.domain import cells
+from fairwatch.domain.labels import EVERYONE, MISSING, OBSERVED
+from fairwatch.domain.metrics import METRICS
 from fairwatch.reports.briefing import Briefing
 from fairwatch.reports.figures import REFERENCE, heading, pick
 from fairwatch.reports.parts import Cell, Grid

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from datetime import date
 from typing import Any
 
-from fairwatch.alert import Alert, Change, most_pressing_first
 from fairwatch.config import Workspace
-from fairwatch.message import Message
+from fairwatch.domain.alert import Alert, Change, most_pressing_first
+from fairwatch.domain.message import Message
 from fairwatch.reports.rendering import templates
 from fairwatch.reports.wording import plural
 

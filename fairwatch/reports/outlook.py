@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from fairwatch.analysis.drift import band_names, score_column
-from fairwatch.analysis.estimates import calibration
-from fairwatch.analysis.folding import BAND
-from fairwatch.analysis.outlook import is_estimated, outlook
-from fairwatch.labels import MISSING
-from fairwatch.metrics import METRICS
+from fairwatch.analysis.counts.counter import BAND
+from fairwatch.analysis.counts.estimates import calibration
+from fairwatch.analysis.counts.outlook import is_estimated, outlook
+from fairwatch.analysis.drift.columns import band_names, score_column
+from fairwatch.domain.labels import MISSING
+from fairwatch.domain.metrics import METRICS
 from fairwatch.reports.briefing import Briefing
 from fairwatch.reports.charts import Plot, Series, line_chart
 from fairwatch.reports.parts import Cell, Figure, Grid

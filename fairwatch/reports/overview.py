@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from fairwatch.alert import most_pressing_first
 from fairwatch.alerts.fairness import Comparison, covered
-from fairwatch.analysis.history import WHOLE
+from fairwatch.analysis.counts.history import WHOLE
 from fairwatch.config.schema import Limit
-from fairwatch.labels import EVERYONE
-from fairwatch.metrics import METRICS
+from fairwatch.domain.alert import most_pressing_first
+from fairwatch.domain.labels import EVERYONE
+from fairwatch.domain.metrics import METRICS
 from fairwatch.reports import data_quality
 from fairwatch.reports.alert_lists import alert_grid, badge, timeline
 from fairwatch.reports.briefing import Briefing

@@ -4,9 +4,9 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
-from fairwatch.alert import Event, most_pressing_first
-from fairwatch.metrics import METRICS
-from fairwatch.periods import day_name
+from fairwatch.domain.alert import Event, most_pressing_first
+from fairwatch.domain.metrics import METRICS
+from fairwatch.domain.periods import day_name
 from fairwatch.reports.alert_lists import LISTED_ALERTS, badge
 from fairwatch.reports.briefing import Briefing
 from fairwatch.reports.figures import heading, limit_text

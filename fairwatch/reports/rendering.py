@@ -12,9 +12,9 @@ from markupsafe import Markup, escape
 
 from fairwatch import __version__
 from fairwatch.config import Workspace
-from fairwatch.files import replacing
-from fairwatch.periods import day_name
+from fairwatch.domain.periods import day_name
 from fairwatch.reports.wording import sentence, wording
+from fairwatch.support.files import replacing
 
 if TYPE_CHECKING:
     from fairwatch.reports.figures import Figures

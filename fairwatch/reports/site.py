@@ -4,9 +4,8 @@ from collections.abc import Mapping, Sequence
 from datetime import date, timedelta
 
 from fairwatch import __version__
-from fairwatch.alert import Alert, Event, most_pressing_first
 from fairwatch.config import Workspace
-from fairwatch.digest import digest
+from fairwatch.domain.alert import Alert, Event, most_pressing_first
 from fairwatch.reports import documents
 from fairwatch.reports.alert_page import alert_page, plain_alert_page
 from fairwatch.reports.briefing import Briefing
@@ -17,6 +16,7 @@ from fairwatch.reports.outlook import outlook_page
 from fairwatch.reports.overview import overview
 from fairwatch.reports.record import record_page
 from fairwatch.reports.rendering import Pages
+from fairwatch.support.digest import digest
 
 MOST_ILLUSTRATED = 1_000
 """Loading years of small groups can find many thousand past watches. Those get no charts."""

@@ -6,8 +6,12 @@ from datetime import date
 import numpy as np
 from msgspec import structs
 
-from fairwatch import cells
-from fairwatch.alert import (
+from fairwatch.alerts.data import usual_volume
+from fairwatch.analysis.counts.history import History
+from fairwatch.analysis.counts.measure import count
+from fairwatch.analysis.drift.columns import Drift
+from fairwatch.domain import cells
+from fairwatch.domain.alert import (
     COVERAGE,
     FAILED,
     OUTCOME_RATE,
@@ -19,12 +23,8 @@ from fairwatch.alert import (
     VOLUME,
     Alert,
 )
-from fairwatch.alerts.data import usual_volume
-from fairwatch.analysis.drift import Drift
-from fairwatch.analysis.history import History
-from fairwatch.analysis.measure import count
-from fairwatch.labels import EVERYONE, OBSERVED
-from fairwatch.periods import day_name
+from fairwatch.domain.labels import EVERYONE, OBSERVED
+from fairwatch.domain.periods import day_name
 from fairwatch.reports.fairness_story import Fact, FairnessStory
 from fairwatch.reports.figures import Figures
 

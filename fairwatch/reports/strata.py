@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from fairwatch.analysis.conditional import is_reversal
-from fairwatch.analysis.folding import STRATUM
-from fairwatch.analysis.history import WHOLE
-from fairwatch.analysis.measure import measure
-from fairwatch.metrics import METRICS
+from fairwatch.analysis.counts.conditional import is_reversal
+from fairwatch.analysis.counts.counter import STRATUM
+from fairwatch.analysis.counts.history import WHOLE
+from fairwatch.analysis.counts.measure import measure
+from fairwatch.domain.metrics import METRICS
 from fairwatch.reports.briefing import Briefing
 from fairwatch.reports.figures import heading, pick
 from fairwatch.reports.parts import Cell, Grid

@@ -6,15 +6,15 @@ from datetime import date
 import numpy as np
 from markupsafe import Markup
 
-from fairwatch.alert import Alert
 from fairwatch.alerts.fairness import outside
-from fairwatch.analysis.intervals import Counts, share
-from fairwatch.analysis.measure import Measured
-from fairwatch.analysis.outlook import is_estimated, outlook
+from fairwatch.analysis.counts.intervals import Counts, share
+from fairwatch.analysis.counts.measure import Measured
+from fairwatch.analysis.counts.outlook import is_estimated, outlook
 from fairwatch.config.schema import Limit
-from fairwatch.labels import EVERYONE
-from fairwatch.metrics import METRICS, Metric
-from fairwatch.people import Floats
+from fairwatch.domain.alert import Alert
+from fairwatch.domain.labels import EVERYONE
+from fairwatch.domain.metrics import METRICS, Metric
+from fairwatch.domain.people import Floats
 from fairwatch.reports.briefing import Briefing
 from fairwatch.reports.charts import Plot, Series, line_chart, time_ticks
 from fairwatch.reports.figures import in_points, limit_text, pick

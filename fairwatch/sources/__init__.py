@@ -3,8 +3,8 @@
 Importing this package, and finding local files, loads no heavy library.
 """
 
-from fairwatch.sources.database import Pull
-from fairwatch.sources.draft import draft_config
+from fairwatch.sources.database.pull import Pull
+from fairwatch.sources.draft.config import draft_config
 from fairwatch.sources.files import FileChanged, InputFile, find_files
 from fairwatch.sources.reading import read_file
 

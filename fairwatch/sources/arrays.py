@@ -12,8 +12,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from fairwatch.errors import SourceError
-from fairwatch.text import encoding_of
+from fairwatch.domain.errors import SourceError
+from fairwatch.support.text import encoding_of
 
 Mask = NDArray[np.bool_]
 Vector = NDArray[Any]

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from fairwatch.config.feeds import Feed
-from fairwatch.errors import PassingError, SourceError
+from fairwatch.domain.errors import PassingError, SourceError
 
 _NOT_DATA = re.compile(
     r"(\.|~\$).*|thumbs\.db|desktop\.ini|_success"

@@ -1,6 +1,6 @@
 """The stated limits on input. docs/sources.md lists them."""
 
-from fairwatch.errors import SourceError
+from fairwatch.domain.errors import SourceError
 
 MB = 1 << 20
 

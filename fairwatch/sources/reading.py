@@ -7,16 +7,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, BinaryIO, cast
 
-from fairwatch.ahead import ahead
 from fairwatch.config.feeds import Feed
-from fairwatch.errors import SourceError
+from fairwatch.domain.errors import SourceError
 from fairwatch.sources import limits
 from fairwatch.sources.files import InputFile
+from fairwatch.support.ahead import ahead
 
 if TYPE_CHECKING:
-    from fairwatch.batch import Batch
-    from fairwatch.sources.chunks import Chunk
-    from fairwatch.sources.header import Wanted
+    from fairwatch.domain.batch import Batch
+    from fairwatch.sources.formats.chunks import Chunk
 
 LARGE = 16 * limits.MB
 """From this size on, parsing, converting and the caller's work overlap."""
@@ -28,32 +27,32 @@ def read_file(file: InputFile, feed: Feed) -> Iterator["Batch"]:
     May raise `SourceError` at any point, `FileChanged` among them. The batches that came before
     it are then void.
     """
-    from fairwatch.sources.batches import to_batches
-    from fairwatch.sources.header import Wanted
+    from fairwatch.sources.formats.header import ColumnSearch
+    from fairwatch.sources.parsing.batches import to_batches
 
     with file.reading():
         pace = ahead if file.size > LARGE else iter
-        yield from pace(to_batches(lambda: pace(read_chunks(file, Wanted.by(feed))), feed))
+        yield from pace(to_batches(lambda: pace(read_chunks(file, ColumnSearch.by(feed))), feed))
 
 
-def read_chunks(file: InputFile, wanted: "Wanted") -> Iterator["Chunk"]:
+def read_chunks(file: InputFile, search: "ColumnSearch") -> Iterator["Chunk"]:
     """The file's cells as they were saved. Its content decides the format, whatever its name."""
     with _unpacked(file) as stream:
         start = stream.read(64)
         stream.seek(0)
         if start.startswith(b"PAR1"):
-            from fairwatch.sources.parquet import read
+            from fairwatch.sources.formats.parquet import read
         elif start.startswith(b"PK\x03\x04"):
-            from fairwatch.sources.excel import read
+            from fairwatch.sources.formats.excel import read
         elif start.startswith(b"\xd0\xcf\x11\xe0"):
             raise SourceError("it is an old or encrypted Excel file. Save it as .xlsx or CSV.")
         elif re.match(rb"(\xef\xbb\xbf)?\s*\[\s*\{", start):
             raise SourceError("it is one JSON list. Save it as JSON Lines: one object a line.")
         elif start.lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n").startswith(b"{"):
-            from fairwatch.sources.json_lines import read
+            from fairwatch.sources.formats.json_lines import read
         else:
-            from fairwatch.sources.delimited import read
-        yield from read(stream, wanted)
+            from fairwatch.sources.formats.delimited import read
+        yield from read(stream, search)
 
 
 class _LimitedGzip(gzip.GzipFile):

@@ -6,7 +6,7 @@ from datetime import datetime
 
 import msgspec
 
-from fairwatch.alert import Alert, Event, Notice
+from fairwatch.domain.alert import Alert, Event, Notice
 from fairwatch.storage.store import Store
 
 _decode = msgspec.json.Decoder(Alert).decode

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from datetime import date
 from typing import TYPE_CHECKING
 
-from fairwatch import cells
-from fairwatch.periods import Block
+from fairwatch.domain import cells
+from fairwatch.domain.periods import Block
 from fairwatch.storage.store import Store, quote
 
 if TYPE_CHECKING:

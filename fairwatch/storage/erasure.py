@@ -6,8 +6,8 @@ from datetime import date
 from typing import NamedTuple
 
 from fairwatch.config.feeds import ID, PERSON, Feed, Field
-from fairwatch.errors import ConfigError
-from fairwatch.labels import fold
+from fairwatch.domain.errors import ConfigError
+from fairwatch.domain.labels import fold
 from fairwatch.storage import days
 from fairwatch.storage.store import Store
 from fairwatch.storage.vocabulary import Vocabulary

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from fairwatch.load import Load
+from fairwatch.domain.load import Load
 from fairwatch.storage.store import Store
 
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from fairwatch.errors import StoreError
+from fairwatch.domain.errors import StoreError
 
 LONGEST_WAIT = 3600
 

@@ -4,7 +4,7 @@ import logging
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from fairwatch.errors import StoreError
+from fairwatch.domain.errors import StoreError
 
 if TYPE_CHECKING:
     from fairwatch.storage.store import Store

@@ -2,7 +2,7 @@
 
 import msgspec
 
-from fairwatch.fitted import Fitted
+from fairwatch.domain.fitted import Fitted
 from fairwatch.storage.store import Store
 
 

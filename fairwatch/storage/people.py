@@ -9,14 +9,14 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from fairwatch.cells import NEGATIVE, POSITIVE, UNKNOWN, WAITING
 from fairwatch.config import Workspace
 from fairwatch.config.feeds import OUTCOME, SPELL_KIND, Feed
 from fairwatch.config.grouping import groups_of
 from fairwatch.config.workspace import folded
-from fairwatch.labels import fold
-from fairwatch.people import Categories, Ints, People
-from fairwatch.periods import Block
+from fairwatch.domain.cells import NEGATIVE, POSITIVE, UNKNOWN, WAITING
+from fairwatch.domain.labels import fold
+from fairwatch.domain.people import Categories, Ints, People
+from fairwatch.domain.periods import Block
 from fairwatch.storage.store import Store, quote
 from fairwatch.storage.vocabulary import Vocabulary
 

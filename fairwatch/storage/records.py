@@ -8,7 +8,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from fairwatch.config.feeds import ID, SPELL_KIND
-from fairwatch.labels import fold
+from fairwatch.domain.labels import fold
 from fairwatch.storage import days, erasure, loads
 from fairwatch.storage.columns import value_columns
 from fairwatch.storage.staging import Stage

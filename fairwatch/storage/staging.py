@@ -8,10 +8,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fairwatch.batch import Batch
 from fairwatch.config.feeds import Feed, Field
-from fairwatch.errors import too_many_values
-from fairwatch.load import Load
+from fairwatch.domain.batch import Batch
+from fairwatch.domain.errors import too_many_values
+from fairwatch.domain.load import Load
 from fairwatch.storage.columns import add_columns, column_name, value_columns
 from fairwatch.storage.store import Store
 from fairwatch.storage.vocabulary import Vocabulary

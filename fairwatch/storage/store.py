@@ -11,7 +11,7 @@ import duckdb
 import msgspec
 
 from fairwatch.config import Workspace
-from fairwatch.errors import StoreError
+from fairwatch.domain.errors import StoreError
 from fairwatch.storage.lock import exclusive
 from fairwatch.storage.migrate import migrate
 

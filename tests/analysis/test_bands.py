@@ -1,8 +1,8 @@
 import numpy as np
 
-from fairwatch.analysis.bands import MOST_LABELS, POOLED, band, pool_rare
-from fairwatch.labels import MISSING
-from fairwatch.people import Categories
+from fairwatch.analysis.explain.bands import MOST_LABELS, POOLED, band, pool_rare
+from fairwatch.domain.labels import MISSING
+from fairwatch.domain.people import Categories
 
 
 def rows(column):

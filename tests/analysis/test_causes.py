@@ -7,8 +7,8 @@ import statsmodels.api as sm
 from sklearn.metrics import roc_auc_score
 
 from benchmarks.explanations import model, planted_change, planted_gap, population, sides
-from fairwatch.analysis.causes import find_proxies, split_change, split_gap
-from fairwatch.people import Categories
+from fairwatch.analysis.explain.causes import find_proxies, split_change, split_gap
+from fairwatch.domain.people import Categories
 
 pytestmark = pytest.mark.filterwarnings("error")
 

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from fairwatch import cells
-from fairwatch.analysis.conditional import is_reversal, measure_stratified
-from fairwatch.metrics import METRICS
+from fairwatch.analysis.counts.conditional import is_reversal, measure_stratified
+from fairwatch.domain import cells
+from fairwatch.domain.metrics import METRICS
 
 pytestmark = pytest.mark.filterwarnings("error")
 SPD, CDD = METRICS["conditional_spd"], METRICS["cdd"]

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import jensenshannon
 
-from fairwatch.analysis.drift import band_names, choose_edges, jensen_shannon, judge
-from fairwatch.analysis.folding import banded
+from fairwatch.analysis.counts.counter import banded
+from fairwatch.analysis.drift.columns import band_names, choose_edges, jensen_shannon, judge
 
 SHAPES = [
     [0.5, 0.5],

@@ -3,10 +3,16 @@ import numpy as np
 import pytest
 
 from benchmarks.explanations import cohorts, estimate_errors
-from fairwatch import cells
-from fairwatch.analysis.estimates import Record, backtest, calibration, can_estimate, estimate
-from fairwatch.analysis.measure import measure
-from fairwatch.metrics import METRICS
+from fairwatch.analysis.counts.estimates import (
+    TrackRecord,
+    backtest,
+    calibration,
+    can_estimate,
+    estimate,
+)
+from fairwatch.analysis.counts.measure import measure
+from fairwatch.domain import cells
+from fairwatch.domain.metrics import METRICS
 
 pytestmark = pytest.mark.filterwarnings("error")
 FPR, GAP = METRICS["fpr"], METRICS["eod_fpr"]
@@ -98,11 +104,11 @@ def test_backtest_says_what_would_have_been_said_then():
     assert np.isnan([past.truth[18], past.estimate.value[18], past.carried[4]]).all()
     assert past.summary.periods == 13
     assert past.summary.carried_error == pytest.approx(np.abs(truth[5:18] - truth[:13]).mean())
-    assert msgspec.json.decode(msgspec.json.encode(past.summary), type=Record) == past.summary
+    assert msgspec.json.decode(msgspec.json.encode(past.summary), type=TrackRecord) == past.summary
 
 
 def test_backtest_of_a_short_history_has_no_figures():
-    assert backtest(GAP, history(), lag=30, **PAIR).summary == Record(0, None, None, None)
+    assert backtest(GAP, history(), lag=30, **PAIR).summary == TrackRecord(0, None, None, None)
 
 
 @pytest.mark.parametrize("name", ["eod_fpr", "eod_tpr"])

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 from benchmarks.evidence import START, World, delay, false_alarms, path, resolution
-from fairwatch import cells
-from fairwatch.analysis.evidence import CARRY_DAYS, Breach, find_breaches
-from fairwatch.metrics import METRICS
+from fairwatch.analysis.counts.evidence import CARRY_DAYS, Breach, find_breaches
+from fairwatch.domain import cells
+from fairwatch.domain.metrics import METRICS
 
 pytestmark = pytest.mark.filterwarnings("error")
 WITH_EVIDENCE = [name for name, metric in METRICS.items() if metric.has_evidence]

@@ -3,11 +3,11 @@ import pytest
 from scipy.stats import norm
 from sklearn.metrics import roc_auc_score
 
-from fairwatch import cells
-from fairwatch.analysis.intervals import auc_interval
-from fairwatch.analysis.measure import measure
-from fairwatch.analysis.ranking import Ranking, weighted_auc
-from fairwatch.metrics import METRICS
+from fairwatch.analysis.counts.intervals import auc_interval
+from fairwatch.analysis.counts.measure import measure
+from fairwatch.analysis.counts.ranking import Ranking, weighted_auc
+from fairwatch.domain import cells
+from fairwatch.domain.metrics import METRICS
 
 FROM_CELLS = [name for name, own in METRICS.items() if own.form not in ("auc", "stratified")]
 

@@ -4,8 +4,8 @@ import pytest
 from statsmodels.stats.proportion import confint_proportions_2indep, proportions_ztest
 
 from benchmarks.explanations import columns_of, model, planted_slice, population
-from fairwatch.analysis.slices import MOST_SLICES, find_slices
-from fairwatch.people import Categories
+from fairwatch.analysis.explain.slices import MOST_SLICES, find_slices
+from fairwatch.domain.people import Categories
 
 pytestmark = pytest.mark.filterwarnings("error")
 N = 20_000

@@ -4,8 +4,8 @@ import stat
 
 import numpy as np
 
-from fairwatch.analysis.measure import measure
-from fairwatch.metrics import METRICS
+from fairwatch.analysis.counts.measure import measure
+from fairwatch.domain.metrics import METRICS
 from fairwatch.reports.figures import Figures
 from tests.monitor import BASIC, HEADER, cohort, daily
 

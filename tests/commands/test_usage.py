@@ -14,8 +14,8 @@ from pyarrow import parquet
 from fairwatch.cli import cli
 from fairwatch.cli.data import TABLES
 from fairwatch.config import schema
-from fairwatch.metrics import METRICS
-from fairwatch.pipeline.exports import EXPORTS
+from fairwatch.domain.metrics import METRICS
+from fairwatch.exports.stored import EXPORTS
 from tests.monitor import BASIC, cohort, daily
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -119,7 +119,7 @@ def test_docs_list_every_command_export_metric_and_key():
     )
     assert [n for n in (*cli.commands, *TABLES) if not re.search(rf"`{n}\b", commands)] == []
     assert [own.name for own in METRICS.values() if own.meaning not in metrics] == []
-    tables = [own for own in vars(schema).values() if isinstance(own, type(schema.Table))]
+    tables = [own for own in vars(schema).values() if isinstance(own, type(schema.Section))]
     keys = {field.encode_name for table in tables for field in msgspec.structs.fields(table)}
     settings += (DOCS / "models.md").read_text("utf-8")
     assert sorted(key for key in keys if not re.search(rf"(?m)(`|\[|^){key}\b", settings)) == []

@@ -3,8 +3,8 @@ import math
 import numpy as np
 import pytest
 
-from fairwatch.cells import SELECTED, UNSCORED, UNSELECTED
-from fairwatch.models import Flip, Panel, describe
+from fairwatch.domain.cells import SELECTED, UNSCORED, UNSELECTED
+from fairwatch.models import Flip, ModelSet, describe
 from tests.models.builders import people_of, words, workspace_of
 
 AMAS = '[models.amas]\nkind = "amas-youth"\n'
@@ -37,7 +37,7 @@ def seekers(workspace, *changes):
 
 
 def scored(workspace, *changes):
-    return Panel(workspace, []).score(seekers(workspace, *changes))["amas"]
+    return ModelSet(workspace, []).score(seekers(workspace, *changes))["amas"]
 
 
 def test_amas_youth_adds_base_10_log_odds(tmp_path):
@@ -80,7 +80,7 @@ def test_a_formula_never_guesses(tmp_path, change, reason):
 
 def test_a_column_score_on_the_threshold_is_not_selected(tmp_path):
     workspace = workspace_of(tmp_path, '[models.m]\nkind = "column"\ncolumn = "S"\nthreshold = 4')
-    result = Panel(workspace, []).score(people_of(workspace, {"s": [4, 4.01, None]}))["m"]
+    result = ModelSet(workspace, []).score(people_of(workspace, {"s": [4, 4.01, None]}))["m"]
     assert result.decision.tolist() == [UNSELECTED, SELECTED, UNSCORED]
     assert words(result.reason) == ["", "", "S is missing"]
 
@@ -97,7 +97,7 @@ def test_a_column_score_on_the_threshold_is_not_selected(tmp_path):
 def test_a_column_of_words_gives_decisions_only(tmp_path, lists, expected):
     workspace = workspace_of(tmp_path, f'[models.m]\nkind = "column"\ncolumn = "s"\n{lists}')
     people = people_of(workspace, {"s": [" a", "B", "TRUE", "1.0", "nein", None]})
-    result = Panel(workspace, []).score(people)["m"]
+    result = ModelSet(workspace, []).score(people)["m"]
     assert result.decision.tolist() == expected
     assert np.isnan(result.score).all()
     assert [bool(reason) for reason in words(result.reason)] == [d == UNSCORED for d in expected]
@@ -117,7 +117,7 @@ def test_group_c_needs_a_low_long_term_score_and_25_years(tmp_path):
         ({"age": 25, "long_term": None}, "unscored"),
         ({"education": None}, "unscored"),
     ]
-    people, panel = seekers(workspace, *(c for c, _ in cases)), Panel(workspace, [])
+    people, panel = seekers(workspace, *(c for c, _ in cases)), ModelSet(workspace, [])
     assert words(panel.tiers(people, panel.score(people))) == [tier for _, tier in cases]
 
 
@@ -129,7 +129,7 @@ def test_the_long_term_score_may_come_from_a_coefficient_file(tmp_path):
         '[tiers]\nmodel = "m"\nfile = "long.toml"',
     )
     people = people_of(workspace, {"s": [0, 0], "age": [40, 40], "savings": [-10, -9]})
-    assert words(Panel(workspace, []).tiers(people, {})) == ["C", "B"]  # ln(1/3) is -1.0986.
+    assert words(ModelSet(workspace, []).tiers(people, {})) == ["C", "B"]  # ln(1/3) is -1.0986.
 
 
 def test_flips_count_the_gender_term_and_the_care_term(tmp_path):
@@ -139,7 +139,7 @@ def test_flips_count_the_gender_term_and_the_care_term(tmp_path):
     graduate = {"gender": "F", "education": "matura_plus"}
     others = [{"gender": "F"}, {"gender": "F", "age": 40}, {"gender": "x"}, {}]
     people = seekers(workspace, carer, graduate, graduate, *others)
-    assert Panel(workspace, []).flips(people, "gender") == [
+    assert ModelSet(workspace, []).flips(people, "gender") == [
         Flip("amas", "gender", "female", people=4, gain=1, lose=2),
         Flip("amas", "gender", "x", people=1, gain=0, lose=0),
     ]
@@ -148,14 +148,14 @@ def test_flips_count_the_gender_term_and_the_care_term(tmp_path):
 def test_flips_move_a_number_into_the_reference_band(tmp_path):
     workspace = workspace_of(tmp_path, AMAS + '[groups.age]\nbands = [20]\nreference = "under 20"')
     people = seekers(workspace, {"age": 23, "education": "matura_plus"}, {"age": 20}, {})
-    assert Panel(workspace, []).flips(people, "age") == [
+    assert ModelSet(workspace, []).flips(people, "age") == [
         Flip("amas", "age", "20 and over", 2, 0, 1)
     ]
 
 
 def test_an_explanation_adds_up_and_lists_the_changes_that_matter(tmp_path):
     workspace = workspace_of(tmp_path, AMAS)
-    [found] = Panel(workspace, []).explain(seekers(workspace, {"occupation": "production"}))
+    [found] = ModelSet(workspace, []).explain(seekers(workspace, {"occupation": "production"}))
     assert sum(term.contribution for term in found.terms) == pytest.approx(-0.16 * math.log(10))
     assert (found.decision, found.threshold, found.version) == (UNSELECTED, 0.66, None)
     [change] = found.changes
@@ -165,20 +165,22 @@ def test_an_explanation_adds_up_and_lists_the_changes_that_matter(tmp_path):
 
 def test_the_configuration_says_which_inputs_are_changeable(tmp_path):
     workspace = workspace_of(tmp_path, AMAS, top='changeable = ["age"]')
-    [found] = Panel(workspace, []).explain(seekers(workspace, {"age": 17, "education": "Matura"}))
+    [found] = ModelSet(workspace, []).explain(
+        seekers(workspace, {"age": 17, "education": "Matura"})
+    )
     assert [(change.input, change.value) for change in found.changes] == [("age", "20")]
 
 
 def test_a_changeable_number_is_moved_as_little_as_will_do(tmp_path):
     (tmp_path / "own.toml").write_text(SAVINGS)
     workspace = workspace_of(tmp_path, '[models.m]\nkind = "coefficients"\nfile = "own.toml"')
-    [found] = Panel(workspace, []).explain(people_of(workspace, {"savings": [100]}))
+    [found] = ModelSet(workspace, []).explain(people_of(workspace, {"savings": [100]}))
     assert [change.value for change in found.changes] == ["167"]  # ln(0.66 / 0.34) is 0.6633.
 
 
 def test_an_unscored_person_is_explained_by_the_reason(tmp_path):
     workspace = workspace_of(tmp_path, AMAS)
-    [found] = Panel(workspace, []).explain(seekers(workspace, {"education": None}))
+    [found] = ModelSet(workspace, []).explain(seekers(workspace, {"education": None}))
     assert (found.score, found.reason, found.changes) == (None, "education is missing", ())
     assert [term.input for term in found.terms if term.contribution is None] == ["education"]
 

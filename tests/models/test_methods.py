@@ -10,7 +10,7 @@ from sklearn.metrics import roc_auc_score
 from sklearn.utils.class_weight import compute_sample_weight
 
 from fairwatch.models import aif, apply, design, empty_victories
-from fairwatch.models.methods import Task, lfr
+from fairwatch.models.methods import TrainingData, lfr
 from tests.models.builders import EVERY_KIND, TRAINING, applicants, people_of, train, workspace_of
 
 
@@ -84,7 +84,10 @@ def test_lfr_minimises_aif360s_objective_with_its_true_gradient(study, monkeypat
         from aif360.algorithms.preprocessing.lfr_helpers.helpers import LFR_optim_objective
     monkeypatch.setattr(lfr, "SMOOTHING", 1e-12)
     monkeypatch.setattr(LFR_optim_objective, "steps", 0, raising=False)
-    task, model = Task(study.workspace, study.people, 0), study.workspace.config.models["lfr"]
+    task, model = (
+        TrainingData(study.workspace, study.people, 0),
+        study.workspace.config.models["lfr"],
+    )
     profiles = design.Design.of(task, model, design.Sides.of(task, model))
     assert len(profiles.x) < len(study.people)
     x = np.hstack([feature.columns(study.people) for feature in profiles.features])

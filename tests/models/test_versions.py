@@ -10,10 +10,10 @@ import numpy as np
 import pytest
 from scipy.special import logit
 
-from fairwatch.cells import SELECTED, UNCOVERED, UNKNOWN, UNSCORED, WAITING
-from fairwatch.errors import FairwatchError
-from fairwatch.models import Panel, apply, describe, fit, is_stale, training_order
-from fairwatch.people import Categories
+from fairwatch.domain.cells import SELECTED, UNCOVERED, UNKNOWN, UNSCORED, WAITING
+from fairwatch.domain.errors import FairwatchError
+from fairwatch.domain.people import Categories
+from fairwatch.models import ModelSet, apply, describe, fit, is_stale, training_order
 from tests.models.builders import (
     EVERY_KIND,
     TRAINING,
@@ -42,11 +42,11 @@ def with_unused_label(people):
 def test_models_wait_until_they_and_their_base_are_trained(study):
     workspace, without_base = study.workspace, [v for v in study.versions if v.name != "lr"]
     assert training_order(workspace) == ["lr", "rw", "lfr", "flr", "eop", "roc"]
-    assert Panel(workspace, []).names == []
-    assert Panel(workspace, without_base).names == ["rw", "lfr", "flr"]
-    assert not Panel(workspace, without_base).needs_id_hash
-    assert Panel(workspace, study.versions).names == NAMES
-    assert Panel(workspace, study.versions).needs_id_hash
+    assert ModelSet(workspace, []).names == []
+    assert ModelSet(workspace, without_base).names == ["rw", "lfr", "flr"]
+    assert not ModelSet(workspace, without_base).needs_id_hash
+    assert ModelSet(workspace, study.versions).names == NAMES
+    assert ModelSet(workspace, study.versions).needs_id_hash
 
 
 def test_order_unused_labels_and_rows_without_outcomes_do_not_change_a_fit(study):
@@ -67,7 +67,7 @@ def test_one_changed_value_changes_the_data_digest(study):
 
 @pytest.mark.parametrize("size", [1, 7, 64])
 def test_a_result_is_the_same_to_the_bit_in_any_batch(study, size):
-    panel = Panel(study.workspace, study.versions)
+    panel = ModelSet(study.workspace, study.versions)
     whole = panel.score(study.people)
     for rows in np.random.default_rng(size).integers(0, 4000, (30, size)):
         columns = {name: [values[row] for row in rows] for name, values in study.columns.items()}
@@ -77,7 +77,7 @@ def test_a_result_is_the_same_to_the_bit_in_any_batch(study, size):
 
 def test_an_empty_batch_has_empty_results(study):
     nobody = people_of(study.workspace, {name: [] for name in study.columns})
-    panel = Panel(study.workspace, study.versions)
+    panel = ModelSet(study.workspace, study.versions)
     assert [len(scored.decision) for scored in panel.score(nobody).values()] == [0] * 6
     assert panel.flips(nobody, "gender") == []
 
@@ -122,7 +122,10 @@ def test_each_person_is_scored_by_the_newest_version_that_ended_before_their_day
     workspace, later = study.workspace, date(2025, 6, 30)
     versions = train(workspace, study.people[:500], study.versions, later)
     days = ["2024-12-31", "2025-01-01", "2025-06-30", "2025-07-01"] * 1000
-    people, panel = people_of(workspace, study.columns, day=days), Panel(workspace, versions[::-1])
+    people, panel = (
+        people_of(workspace, study.columns, day=days),
+        ModelSet(workspace, versions[::-1]),
+    )
     first, second = apply(workspace, study.versions, people), apply(workspace, versions, people)
     for name, scored in panel.score(people).items():
         assert (scored.decision[::4] == UNCOVERED).all()
@@ -159,13 +162,13 @@ def test_a_post_processor_stays_on_the_base_version_it_was_fitted_on(study):
 def test_changed_settings_make_versions_stale(study, tmp_path, old, new, stale, set_aside):
     workspace = workspace_of(tmp_path, CONFIG.replace(old, new))
     assert [name for name in NAMES if is_stale(workspace, study.fitted[name])] == stale
-    assert Panel(workspace, study.versions).names == [n for n in NAMES if n not in set_aside]
+    assert ModelSet(workspace, study.versions).names == [n for n in NAMES if n not in set_aside]
 
 
 def test_a_post_processor_whose_group_table_is_gone_is_set_aside(study, tmp_path):
     text = CONFIG.replace("[groups.gender]", '[groups.sex]\ncolumn = "gender"')
     workspace = workspace_of(tmp_path, text.replace('protect = "gender"', 'protect = "sex"'))
-    assert Panel(workspace, study.versions).names == ["lr", "rw", "lfr", "flr"]
+    assert ModelSet(workspace, study.versions).names == ["lr", "rw", "lfr", "flr"]
 
 
 def test_only_the_threshold_comes_from_todays_configuration(study, tmp_path):
@@ -204,13 +207,13 @@ def test_the_group_to_protect_can_be_named_and_may_be_an_intersection(study, tmp
     people = people_of(workspace, study.columns, outcome=study.people.outcome)
     versions = train(workspace, people)
     assert versions[1].parameters["groups"] == ["male & trade", "female & trade"]
-    flips = {(f.model, f.group): f for f in Panel(workspace, versions).flips(people, "gender")}
+    flips = {(f.model, f.group): f for f in ModelSet(workspace, versions).flips(people, "gender")}
     assert flips["lr", "female"].gain == 0
     assert flips["roc", "female"].gain > 0
 
 
 def test_flips_equal_scoring_the_same_people_as_men(study):
-    panel = Panel(study.workspace, study.versions)
+    panel = ModelSet(study.workspace, study.versions)
     as_men = people_of(study.workspace, study.columns | {"gender": ["male"] * 4000})
     before, after = panel.score(study.people), panel.score(as_men)
     flips = [flip for flip in panel.flips(study.people, "gender") if flip.group == "female"]
@@ -226,7 +229,7 @@ def test_flips_equal_scoring_the_same_people_as_men(study):
 
 def test_explanations_add_up_and_their_changes_come_true(study, tmp_path):
     workspace = workspace_of(tmp_path, CONFIG, top='changeable = ["school", "hours"]\n')
-    panel, changed = Panel(workspace, study.versions), set()
+    panel, changed = ModelSet(workspace, study.versions), set()
     own = {"gender": ["female"], "school": ["basic"], "hours": [28]}
     for found in panel.explain(people_of(workspace, own)):
         if found.score is not None:
@@ -252,14 +255,14 @@ def test_every_kind_has_a_description(study):
 
 SIDE_EFFECTS = """
 import logging, pathlib, sys, msgspec, numpy as np
-from fairwatch.models import Panel
+from fairwatch.models import ModelSet
 from tests.models.builders import *
 
 folder = pathlib.Path(sys.argv[1])
 workspace = workspace_of(folder, TRAINING + EVERY_KIND)
 columns, outcome = applicants(300)
 people = people_of(workspace, columns, outcome=outcome)
-Panel(workspace, msgspec.json.decode(sys.stdin.read(), type=list[Fitted])).score(people)
+ModelSet(workspace, msgspec.json.decode(sys.stdin.read(), type=list[Fitted])).score(people)
 assert not {"aif360", "pandas", "scipy", "sklearn"} & set(sys.modules)
 np.random.seed(7)
 train(workspace, people)

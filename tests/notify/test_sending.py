@@ -9,8 +9,8 @@ import pytest
 
 from fairwatch import notify
 from fairwatch.config.schema import Address, Channel
-from fairwatch.errors import FairwatchError
-from fairwatch.message import Message
+from fairwatch.domain.errors import FairwatchError
+from fairwatch.domain.message import Message
 from fairwatch.notify import faults
 from tests.notify.servers import free_port
 

@@ -20,7 +20,7 @@ def read(tmp_path):
 @pytest.fixture
 def small_blocks(monkeypatch):
     """Put a batch boundary every few rows."""
-    monkeypatch.setattr("fairwatch.sources.lines.BLOCK_BYTES", 97)
-    monkeypatch.setattr("fairwatch.sources.lines.HEAD_BYTES", 2048)
-    monkeypatch.setattr("fairwatch.sources.delimited._PART_BYTES", 40)
-    monkeypatch.setattr("fairwatch.sources.chunks.ROWS", 3)
+    monkeypatch.setattr("fairwatch.sources.formats.lines.BLOCK_BYTES", 97)
+    monkeypatch.setattr("fairwatch.sources.formats.lines.HEAD_BYTES", 2048)
+    monkeypatch.setattr("fairwatch.sources.formats.delimited._PART_BYTES", 40)
+    monkeypatch.setattr("fairwatch.sources.formats.chunks.ROWS", 3)

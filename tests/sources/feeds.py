@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
-from fairwatch.batch import REJECTS
-from fairwatch.config.feeds import DAY, ID, Feed, Field
+from fairwatch.config.feeds import DATE, ID, Feed, Field
 from fairwatch.config.schema import Source
+from fairwatch.domain.batch import REJECTS
 
 KEY = Field(ID, "key", "id", required=True)
-DATE = Field(DAY, "date", "day", required=True)
+DAY = Field(DATE, "date", "day", required=True)
 OFFICE = Field("office", "category", "office")
 SCORE = Field("score", "number", "score")
 HEADER = "id,day,office,score\n"
@@ -21,7 +21,7 @@ _TYPES = {
 
 
 def feed(*fields, **source):
-    fields = fields or (KEY, DATE, OFFICE, SCORE)
+    fields = fields or (KEY, DAY, OFFICE, SCORE)
     return Feed("registrations", Source(**source), fields, "Europe/Vienna")
 
 

@@ -5,8 +5,8 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from fairwatch.config.feeds import END, OUTCOME, PERSON, Field
-from fairwatch.errors import SourceError
-from tests.sources.feeds import DATE, HEADER, KEY, SCORE
+from fairwatch.domain.errors import SourceError
+from tests.sources.feeds import DAY, HEADER, KEY, SCORE
 
 
 def column(name, cells, separator=";"):
@@ -46,14 +46,14 @@ def column(name, cells, separator=";"):
     ],
 )
 def test_date_spellings_give_the_local_day(read, cell):
-    assert read(column("day", [cell]), KEY, DATE).column(1) == ["2025-01-31"]
+    assert read(column("day", [cell]), KEY, DAY).column(1) == ["2025-01-31"]
 
 
 @pytest.mark.parametrize(
     "cell", ["31.02.2025", "1899-12-31", "2101-01-01", "9999-12-31", "2025", "Jan 2025", "", "NA"]
 )
 def test_bad_date_rejects_its_row_alone(read, cell):
-    result = read(column("day", [cell, "2025-01-31"]), KEY, DATE)
+    result = read(column("day", [cell, "2025-01-31"]), KEY, DAY)
     assert (result.column(0), result.rejected) == (["r1"], [(2, "day")])
 
 
@@ -62,7 +62,7 @@ def test_many_timestamps_agree_with_the_standard_library(read, form):
     chance, start = random.Random(1), datetime(2024, 1, 1, tzinfo=UTC)
     moments = [start + timedelta(minutes=chance.randrange(10**7)) for _ in range(5000)]
     zone = ZoneInfo("Europe/Vienna") if "%z" in form else UTC
-    result = read(column("day", [moment.strftime(form) for moment in moments]), KEY, DATE)
+    result = read(column("day", [moment.strftime(form) for moment in moments]), KEY, DAY)
     assert result.column(1) == [str(moment.astimezone(zone).date()) for moment in moments]
 
 
@@ -70,17 +70,17 @@ def test_many_timestamps_agree_with_the_standard_library(read, form):
     ("last", "day"), [("13/04/2025", "2025-04-03"), ("04/13/2025", "2025-03-04")]
 )
 def test_last_row_settles_the_order_of_slash_dates(read, small_blocks, last, day):
-    assert read(column("day", ["03/04/2025"] * 300 + [last]), KEY, DATE).column(1)[0] == day
+    assert read(column("day", ["03/04/2025"] * 300 + [last]), KEY, DAY).column(1)[0] == day
 
 
 @pytest.mark.parametrize("others", [[], ["13/04/2025", *["01/01/2025"] * 300, "04/13/2025"]])
 def test_unsettled_slash_date_names_the_setting(read, small_blocks, others):
     text = column("day", ["03/04/2025", *others])
     with pytest.raises(SourceError, match="date_order") as caught:
-        read(text, KEY, DATE)
+        read(text, KEY, DAY)
     assert "03/04" in caught.value.private
     assert "03/04" not in str(caught.value)
-    assert read(text, KEY, DATE, date_order="mdy").column(1)[0] == "2025-03-04"
+    assert read(text, KEY, DAY, date_order="mdy").column(1)[0] == "2025-03-04"
 
 
 @pytest.mark.parametrize(
@@ -142,12 +142,12 @@ def test_reason_never_holds_the_id(read):
 def test_spell_is_open_only_when_its_end_says_so(read):
     ends = ["", "9999-12-31", "31.12.2999", "2025-01-31", "soon", "2025-01-30", "2205-01-01"]
     text = "who,day,end\n" + "".join(f"p{n},2025-01-31,{end}\n" for n, end in enumerate(ends))
-    result = read(text, Field(PERSON, "key", "who", required=True), DATE, Field(END, "date", "end"))
+    result = read(text, Field(PERSON, "key", "who", required=True), DAY, Field(END, "date", "end"))
     assert result.column(2) == [None, None, None, "2025-01-31"]
     assert [who for *_, who in result.rejects] == ["p4", "p5", "p6"]
 
 
-@pytest.mark.parametrize("field", [DATE, SCORE])
+@pytest.mark.parametrize("field", [DAY, SCORE])
 def test_wrong_column_fails_the_file_without_quoting_it(read, field):
     with pytest.raises(SourceError, match=f'49,999.*"{field.header}"') as caught:
         read(column(field.header, ["Huber"] * 60_000), KEY, field)

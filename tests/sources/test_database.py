@@ -3,8 +3,8 @@ from contextlib import closing
 
 import pytest
 
-from fairwatch.errors import PassingError, SourceError
-from fairwatch.periods import Span
+from fairwatch.domain.errors import PassingError, SourceError
+from fairwatch.domain.periods import Span
 from fairwatch.sources import Pull
 from tests.sources.feeds import collect, feed
 from tests.sources.postgres import free_port, postgres  # noqa: F401
@@ -52,7 +52,7 @@ def database(request, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("kind", ["timestamp", "timestamptz", "date", "text"])
 def test_later_pull_finds_equal_late_and_unstamped_rows(database, monkeypatch, kind):
-    monkeypatch.setattr("fairwatch.sources.database.FETCH_ROWS", 2)
+    monkeypatch.setattr("fairwatch.sources.database.pull.FETCH_ROWS", 2)
     database.create(kind)
     database.add(old="2025-01-01 10:00", newest="2025-03-10 10:00", future="9999-12-31 00:00")
     first, since = database.pull(watermark="changed")
@@ -66,7 +66,7 @@ def test_later_pull_finds_equal_late_and_unstamped_rows(database, monkeypatch, k
 
 
 def test_number_watermark_rereads_the_newest_rows_whatever_their_gaps(database, monkeypatch):
-    monkeypatch.setattr("fairwatch.sources.watermark.OVERLAP_ROWS", 3)
+    monkeypatch.setattr("fairwatch.sources.database.watermark.OVERLAP_ROWS", 3)
     database.create("bigint")
     database.add(a=10, b=20, c=30, stray=10**15)
     _, since = database.pull(watermark="changed")

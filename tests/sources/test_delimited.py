@@ -6,9 +6,9 @@ from dataclasses import replace
 
 import pytest
 
-from fairwatch.errors import SourceError
-from fairwatch.text import decode
-from tests.sources.feeds import DATE, HEADER, KEY, OFFICE, SCORE
+from fairwatch.domain.errors import SourceError
+from fairwatch.support.text import decode
+from tests.sources.feeds import DAY, HEADER, KEY, OFFICE, SCORE
 
 PLAIN = HEADER + "007,2025-01-31,Mödling,0.5\n7,2025-02-01,Wien,\n"
 ROWS = [("007", "2025-01-31", "Mödling", 0.5), ("7", "2025-02-01", "Wien", None)]
@@ -114,7 +114,7 @@ def test_missing_column_names_the_nearest_header_and_the_remedy(read):
     text = PLAIN.replace("office", "Ofice")
     with pytest.raises(SourceError, match=r'^input: .*"office".*\[columns\].*"office" = "Ofice"'):
         read(text)
-    assert read(text, KEY, DATE, replace(OFFICE, optional=True), SCORE).column(2) == [None, None]
+    assert read(text, KEY, DAY, replace(OFFICE, optional=True), SCORE).column(2) == [None, None]
 
 
 def test_file_without_header_does_not_show_its_first_row(read):

@@ -74,10 +74,10 @@ def test_name_of_a_url_holds_no_credentials(tmp_path):
 def test_finding_loads_no_arrow_and_reading_no_pandas(root):
     script = """
 import pathlib, sys
-from fairwatch.config.feeds import DAY, ID, Feed, Field
+from fairwatch.config.feeds import DATE, ID, Feed, Field
 from fairwatch.config.schema import Source
 from fairwatch.sources import find_files, read_file
-fields = Field(ID, "key", "id", True), Field(DAY, "date", "day", True)
+fields = Field(ID, "key", "id", True), Field(DATE, "date", "day", True)
 fields += (Field("o", "number", "office"),)
 feed = Feed("registrations", Source(path="inbox"), fields, "UTC")
 file = find_files(pathlib.Path(sys.argv[1]), feed)[0]

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet
 import pytest
 
-from fairwatch.errors import SourceError
+from fairwatch.domain.errors import SourceError
 from tests.sources.feeds import HEADER
 
 NAMES = HEADER.strip().split(",")

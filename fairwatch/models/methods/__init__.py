@@ -5,15 +5,15 @@ from importlib import import_module
 from typing import Any, Protocol, cast
 
 from fairwatch.config import Workspace
-from fairwatch.fitted import Fitted
-from fairwatch.models.scorer import Scorer, Table
-from fairwatch.people import People, Scored
+from fairwatch.domain.fitted import Fitted
+from fairwatch.domain.people import People, Scored
+from fairwatch.models.scorer import ParameterTable, Scorer
 
 Parameters = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Task:
+class TrainingData:
     """What a method learns from."""
 
     workspace: Workspace
@@ -26,7 +26,7 @@ class Task:
 
 
 @dataclass(frozen=True)
-class Stored:
+class StoredVersion:
     """A version, with what it takes from today's configuration."""
 
     fitted: Fitted
@@ -38,13 +38,13 @@ class Method(Protocol):
     METHOD: str
     """A sentence or two for the model card."""
 
-    def fit(self, task: Task, model: Any) -> tuple[Parameters, list[str]]:
+    def fit(self, data: TrainingData, model: Any) -> tuple[Parameters, list[str]]:
         """Parameters and warnings, for the model's table in the configuration."""
 
-    def load(self, stored: Stored) -> Scorer:
+    def load(self, stored: StoredVersion) -> Scorer:
         """Must need no more than NumPy."""
 
-    def tables(self, fitted: Fitted) -> list[Table]:
+    def tables(self, fitted: Fitted) -> list[ParameterTable]:
         """The parameters, for the model card."""
 
 

@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from fairwatch.cells import SELECTED
 from fairwatch.config.schema import EqualizedOdds
-from fairwatch.fitted import Fitted
+from fairwatch.domain.cells import SELECTED
+from fairwatch.domain.fitted import Fitted
+from fairwatch.domain.people import Bools, People, Scored
 from fairwatch.models import aif
 from fairwatch.models.derived import NO_SOLUTION, DerivedScorer
 from fairwatch.models.design import NEITHER, Sides
-from fairwatch.models.methods import Parameters, Task
-from fairwatch.models.scorer import Table
-from fairwatch.people import Bools, People, Scored
+from fairwatch.models.methods import Parameters, TrainingData
+from fairwatch.models.scorer import ParameterTable
 
 METHOD = (
     "Some of the base model's decisions are reversed by lot, at rates that give both groups the "
@@ -19,16 +19,16 @@ METHOD = (
 UNCHANGED = {"unselected": 0.0, "selected": 1.0}
 
 
-def fit(task: Task, model: EqualizedOdds) -> tuple[Parameters, list[str]]:
-    assert task.base
-    sides = Sides.of(task, model)
+def fit(data: TrainingData, model: EqualizedOdds) -> tuple[Parameters, list[str]]:
+    assert data.base
+    sides = Sides.of(data, model)
     rows = sides.side != NEITHER
     with aif.quietly():
         from aif360.algorithms.postprocessing import EqOddsPostprocessing
 
-        truth = aif.dataset(sides.side[rows], task.people.outcome[rows])
+        truth = aif.dataset(sides.side[rows], data.people.outcome[rows])
         decided = truth.copy()
-        decided.labels = task.base.decision[rows][:, None].astype(float)
+        decided.labels = data.base.decision[rows][:, None].astype(float)
         solution = EqOddsPostprocessing(**aif.GROUPS).fit(truth, decided).model_params
     parameters: Parameters = {"groups": list(sides.labels), "rates": {}}
     if not solution.success:
@@ -53,11 +53,11 @@ class LotScorer(DerivedScorer):
         return people.draw(self.settings["seed"], "equalized-odds") < chance
 
 
-def tables(fitted: Fitted) -> list[Table]:
+def tables(fitted: Fitted) -> list[ParameterTable]:
     columns = ("group", "if the base selects", "if it does not")
     rates = fitted.parameters["rates"].items()
     rows = [(group, own["selected"], own["unselected"]) for group, own in rates]
-    return [Table("Chance of being selected", columns, rows)]
+    return [ParameterTable("Chance of being selected", columns, rows)]
 
 
 load = LotScorer

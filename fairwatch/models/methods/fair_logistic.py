@@ -3,6 +3,7 @@
 import numpy as np
 
 from fairwatch.config.schema import FairLogistic
+from fairwatch.domain.people import Floats
 from fairwatch.models.design import NEITHER, Design, Sides
 from fairwatch.models.linear import (
     NOT_CONVERGED,
@@ -11,8 +12,7 @@ from fairwatch.models.linear import (
     linear_parameters,
     regress,
 )
-from fairwatch.models.methods import Parameters, Task
-from fairwatch.people import Floats
+from fairwatch.models.methods import Parameters, TrainingData
 
 METHOD = (
     "Logistic regression with balanced class weights, under a bound on the covariance between the "
@@ -23,9 +23,9 @@ load = LinearScorer
 tables = coefficient_tables
 
 
-def fit(task: Task, model: FairLogistic) -> tuple[Parameters, list[str]]:
-    sides = Sides.of(task, model)
-    design = Design.of(task, model, sides)
+def fit(data: TrainingData, model: FairLogistic) -> tuple[Parameters, list[str]]:
+    sides = Sides.of(data, model)
+    design = Design.of(data, model, sides)
     both = design.count * (design.side != NEITHER)
     both /= both.sum()
     # The covariance is linear in the coefficients: it is their product with this vector.

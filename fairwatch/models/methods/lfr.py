@@ -10,13 +10,13 @@ import msgspec
 import numpy as np
 
 from fairwatch.config.schema import Lfr
-from fairwatch.fitted import Fitted
+from fairwatch.domain.fitted import Fitted
+from fairwatch.domain.people import Floats, People, Scored
 from fairwatch.models.design import NEITHER, PROTECTED, REFERENCE, Design, Sides
 from fairwatch.models.encoding import by_feature
 from fairwatch.models.linear import NOT_CONVERGED, LearnedScorer, regress
-from fairwatch.models.methods import Parameters, Stored, Task
-from fairwatch.models.scorer import Batch, Table, Term, decide, probability
-from fairwatch.people import Floats, People, Scored
+from fairwatch.models.methods import Parameters, StoredVersion, TrainingData
+from fairwatch.models.scorer import ParameterTable, ScoreCache, Term, decide, probability
 
 METHOD = (
     "People are described by their nearness to a few prototypes, chosen to keep the outcome and to "
@@ -29,14 +29,14 @@ SMOOTHING = 1e-3
 """Rounds off the parity term's corner at 0, where a quasi-Newton search would stall."""
 
 
-def fit(task: Task, model: Lfr) -> tuple[Parameters, list[str]]:
+def fit(data: TrainingData, model: Lfr) -> tuple[Parameters, list[str]]:
     from scipy.optimize import minimize
     from threadpoolctl import threadpool_limits
 
-    sides = Sides.of(task, model)
-    design = Design.of(task, model, sides, MAX_PROFILES)
+    sides = Sides.of(data, model)
+    design = Design.of(data, model, sides, MAX_PROFILES)
     k, width = model.k, design.x.shape[1]
-    rng = np.random.default_rng(task.seed)
+    rng = np.random.default_rng(data.seed)
     start = np.append(rng.uniform(size=k), rng.uniform(-0.5, 0.5, k * width))
     with threadpool_limits(1):  # Another order of addition would lead to another local optimum.
         found = minimize(
@@ -121,7 +121,7 @@ class PrototypeScorer(LearnedScorer):
         "a term of its own. The prototypes' terms add up to the score's natural log odds."
     )
 
-    def __init__(self, stored: Stored) -> None:
+    def __init__(self, stored: StoredVersion) -> None:
         super().__init__(stored)
         self._log_odds = np.array(self.parameters["log_odds"])[:, None]
         self._parts = []
@@ -139,8 +139,8 @@ class PrototypeScorer(LearnedScorer):
                 squares += np.square(feature.standardised(people) - centres)
         return _shares(np.sqrt(squares))
 
-    def score(self, batch: Batch) -> Scored:
-        score = probability(np.asarray(sum(self._shares(batch.people) * self._log_odds)))
+    def score(self, cache: ScoreCache) -> Scored:
+        score = probability(np.asarray(sum(self._shares(cache.people) * self._log_odds)))
         return Scored(score, decide(score, self.threshold))
 
     def terms(self, person: People) -> list[Term]:
@@ -151,9 +151,9 @@ class PrototypeScorer(LearnedScorer):
         ]
 
 
-def tables(fitted: Fitted) -> list[Table]:
+def tables(fitted: Fitted) -> list[ParameterTable]:
     rows = list(enumerate(fitted.parameters["log_odds"], 1))
-    return [Table("Prototypes, in natural log odds", ("prototype", "coefficient"), rows)]
+    return [ParameterTable("Prototypes, in natural log odds", ("prototype", "coefficient"), rows)]
 
 
 load = PrototypeScorer

@@ -3,7 +3,7 @@
 from fairwatch.config.schema import Logistic
 from fairwatch.models.design import Design
 from fairwatch.models.linear import LinearScorer, coefficient_tables, linear_parameters, regress
-from fairwatch.models.methods import Parameters, Task
+from fairwatch.models.methods import Parameters, TrainingData
 
 METHOD = "Logistic regression with balanced class weights, and no mitigation."
 
@@ -11,7 +11,7 @@ load = LinearScorer
 tables = coefficient_tables
 
 
-def fit(task: Task, model: Logistic) -> tuple[Parameters, list[str]]:
-    design = Design.of(task, model)
+def fit(data: TrainingData, model: Logistic) -> tuple[Parameters, list[str]]:
+    design = Design.of(data, model)
     intercept, coefficients, warnings = regress(design.x, design.y, design.balanced())
     return linear_parameters(design, intercept, coefficients), warnings

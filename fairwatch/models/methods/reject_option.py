@@ -4,15 +4,15 @@ import math
 
 import numpy as np
 
-from fairwatch.cells import SELECTED
 from fairwatch.config.schema import RejectOption
-from fairwatch.fitted import Fitted
+from fairwatch.domain.cells import SELECTED
+from fairwatch.domain.fitted import Fitted
+from fairwatch.domain.people import Bools, Floats, Ints, People, Scored
 from fairwatch.models import aif
 from fairwatch.models.derived import NO_SOLUTION, DerivedScorer
 from fairwatch.models.design import PROTECTED, REFERENCE, Sides, distinct, ranks
-from fairwatch.models.methods import Parameters, Task
-from fairwatch.models.scorer import Table
-from fairwatch.people import Bools, Floats, Ints, People, Scored
+from fairwatch.models.methods import Parameters, TrainingData
+from fairwatch.models.scorer import ParameterTable
 
 METHOD = (
     "Where the base model's score is near its threshold, the group that it selects less often is "
@@ -21,13 +21,13 @@ METHOD = (
 MAX_PROFILES = 50_000
 
 
-def fit(task: Task, model: RejectOption) -> tuple[Parameters, list[str]]:
-    assert task.base
-    assert task.base_threshold is not None
-    sides, scores, threshold = Sides.of(task, model), task.base.score, task.base_threshold
-    keys = [task.people.outcome, sides.side, ranks(scores)]
+def fit(data: TrainingData, model: RejectOption) -> tuple[Parameters, list[str]]:
+    assert data.base
+    assert data.base_threshold is not None
+    sides, scores, threshold = Sides.of(data, model), data.base.score, data.base_threshold
+    keys = [data.people.outcome, sides.side, ranks(scores)]
     rows, count = distinct(keys, MAX_PROFILES)
-    side, outcome, scores = sides.side[rows], task.people.outcome[rows], scores[rows]
+    side, outcome, scores = sides.side[rows], data.people.outcome[rows], scores[rows]
 
     def gap(margin: float) -> float:
         """The protected group's selection rate, with `margin` in its favour, less the other's."""
@@ -92,9 +92,9 @@ class MarginScorer(DerivedScorer):
         return base.score > groups.lookup(thresholds)
 
 
-def tables(fitted: Fitted) -> list[Table]:
+def tables(fitted: Fitted) -> list[ParameterTable]:
     rows = list(fitted.parameters["shifts"].items())
-    return [Table("Added to the base model's threshold", ("group", "shift"), rows)]
+    return [ParameterTable("Added to the base model's threshold", ("group", "shift"), rows)]
 
 
 load = MarginScorer

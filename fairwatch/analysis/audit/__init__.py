@@ -1,0 +1,1 @@
+"""The AMAS study, repeated on a held-out split."""

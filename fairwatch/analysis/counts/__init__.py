@@ -1,0 +1,1 @@
+"""Rows to counts, and every metric, interval, breach and estimate from counts."""

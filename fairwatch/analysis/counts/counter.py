@@ -1,0 +1,180 @@
+"""Rows become counts here, once. Everything after this step reads counts."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from fairwatch.analysis.counts.ranking import POINT, Ranking
+from fairwatch.analysis.explain.bands import rank_among
+from fairwatch.domain import cells
+from fairwatch.domain.labels import EVERYONE, MISSING
+from fairwatch.domain.people import Categories, Days, Floats, Ints, People, Scored, distinct
+from fairwatch.domain.periods import DAY, Block, Period, first_day
+
+BAND, STRATUM, REASON, AGAINST = "band", "stratum", "reason", "against"
+TIER, FINAL, SUPPORT = "tier", "final", "support"
+"""The splits: by score band, stratum, reason for being unscored, another model's decision, group
+A/B/C, the caseworker's decision and the support received. `column_split` names the others."""
+MODEL_SPLITS = (BAND, STRATUM, REASON, AGAINST, TIER, FINAL, SUPPORT)
+OFFICE, COMMON = "@office", "@common"
+"""Attributes that are not configured: the caseworkers' office, and who is scored by every model."""
+
+Piece = dict[str, Any]
+
+
+def column_split(feature: str) -> str:
+    return f"column:{feature}"
+
+
+def banded(numbers: Floats, edges: Sequence[float]) -> Categories:
+    """Band i holds the numbers from `edges[i - 1]` up to `edges[i]`. Its label is i."""
+    codes = rank_among(numbers, edges) + 1
+    codes[np.isnan(numbers)] = 0
+    return Categories(codes, band_labels(edges))
+
+
+def band_labels(edges: Sequence[float]) -> tuple[str, ...]:
+    return (MISSING, *(f"{band:02}" for band in range(len(edges) + 1)))
+
+
+class Partition:
+    """People by all attributes at once. Counting these first, then adding up, saves passes."""
+
+    def __init__(self, size: int, groups: Mapping[str, Categories]) -> None:
+        self.groups = {EVERYONE: Categories(np.zeros(size, np.int8), (EVERYONE,)), **groups}
+        self.codes: Ints = np.zeros(size, np.intp)
+        self.size = 1
+        self.of_part: dict[str, Ints] = {EVERYONE: np.zeros(1, np.intp)}
+        for name, group in groups.items():
+            width = len(group.labels)
+            pairs, self.codes = distinct(self.codes * width + group.codes, self.size * width)
+            self.of_part = {key: codes[pairs // width] for key, codes in self.of_part.items()}
+            self.of_part[name], self.size = pairs % width, len(pairs)
+
+
+@dataclass(frozen=True)
+class _Axis:
+    """Each person's day or period, as a position in `days`."""
+
+    days: Days
+    codes: Ints
+
+
+class BlockCounter:
+    """Collects one block's rows for the store's four tables of counts."""
+
+    def __init__(self, people: People, block: Block, period: Period) -> None:
+        self._outcome = people.outcome
+        self.partition = Partition(len(people), people.groups)
+        self.everyone = Partition(len(people), {})
+        dates = [block.first + DAY * i for i in range((block.last - block.first).days + 1)]
+        starts, of_day = np.unique(
+            _days([first_day(d, period) for d in dates]), return_inverse=True
+        )
+        day = (people.day - np.datetime64(block.first)).view(np.int64)
+        self._daily, self._periodic = _Axis(_days(dates), day), _Axis(starts, of_day.take(day))
+        self._pieces: dict[str, list[Piece]] = defaultdict(list)
+
+    def count(self, model: str, decision: Ints) -> None:
+        for piece in self._tally(self._daily, self.partition, decision, None):
+            self._pieces["counts"].append(piece | {"model": model})
+
+    def split(
+        self, name: str, model: str, decision: Ints, by: Categories, partition: Partition
+    ) -> None:
+        for piece in self._tally(self._periodic, partition, decision, by):
+            self._pieces["splits"].append(piece | {"split": name, "model": model})
+
+    def rank(self, model: str, scored: Scored, also: Mapping[str, Categories]) -> None:
+        """What the AUC needs for each attribute; for those in `also`, only within periods."""
+        rows = np.flatnonzero((self._outcome <= cells.POSITIVE) & ~np.isnan(scored.score))
+        if not len(rows):
+            return
+        ranking = Ranking(scored.score.take(rows), self._outcome.take(rows))
+        days, period = self._periodic.days, self._periodic.codes.take(rows)
+        for attribute, groups in {**self.partition.groups, **also}.items():
+            group, labels = groups.codes.take(rows), np.array(groups.labels, object)
+            keys = {"model": model, "attribute": attribute}
+            pairs, right = ranking.pairs(period * len(labels) + group, len(days) * len(labels))
+            found = np.flatnonzero(pairs)
+            self._pieces["rankings"].append(
+                keys
+                | {"day": days[found // len(labels)], "group": labels[found % len(labels)]}
+                | {"pairs": pairs[found], "concordant": right[found]}
+            )
+            if attribute in also:
+                continue
+            sketch = ranking.sketch(group, len(labels))
+            self._pieces["sketches"].append(
+                keys
+                | {"day": days[:1].repeat(len(sketch.group)), "group": labels[sketch.group]}
+                | {"positive": sketch.positive, "sizes": sketch.sizes, "points": sketch.points}
+            )
+
+    def finished(self) -> dict[str, pa.Table]:
+        return {name: _table(pieces) for name, pieces in self._pieces.items()}
+
+    def _tally(
+        self, axis: _Axis, partition: Partition, decision: Ints, by: Categories | None
+    ) -> Iterator[Piece]:
+        """Only combinations that hold somebody are kept, so work grows with the rows alone."""
+        width = len(by.labels) if by else 1
+        keys: Ints = axis.codes * partition.size + partition.codes
+        if by:
+            keys *= width
+            keys += by.codes
+        keys *= 16
+        keys += decision * 4 + self._outcome
+        keys, people = _count_distinct(keys, len(axis.days) * partition.size * width * 16)
+        covered = keys % 16 < len(cells.NAMES)
+        if not covered.any():
+            return
+        time, part, label, cell = np.unravel_index(
+            keys[covered], (len(axis.days), partition.size, width, 16)
+        )
+        for attribute, groups in partition.groups.items():
+            shape = (len(axis.days), len(groups.labels), width)
+            key = np.ravel_multi_index((time, partition.of_part[attribute][part], label), shape)
+            rows, position = distinct(key, int(np.prod(shape)))
+            counts = np.bincount(position * 12 + cell, people[covered], len(rows) * 12)
+            when, group, which = np.unravel_index(rows, shape)
+            yield {
+                "day": axis.days[when],
+                "attribute": attribute,
+                "group": np.array(groups.labels, object)[group],
+                **({"label": np.array(by.labels, object)[which]} if by else {}),
+                "cells": counts.reshape(-1, 12).astype(np.int32),
+            }
+
+
+def _days(dates: Sequence[date]) -> Days:
+    return np.array(dates, "datetime64[D]")
+
+
+def _count_distinct(keys: Ints, size: int) -> tuple[Ints, Ints]:
+    if size > 4 * len(keys):
+        return np.unique(keys, return_counts=True)
+    people = np.bincount(keys)
+    present = np.flatnonzero(people)
+    return present, people[present]
+
+
+def _table(pieces: list[Piece]) -> pa.Table:
+    sizes = [len(piece["day"]) for piece in pieces]
+    columns = {}
+    for name, first in pieces[0].items():
+        values = [piece[name] for piece in pieces]
+        is_constant = isinstance(first, str)
+        columns[name] = np.array(values, object).repeat(sizes) if is_constant else np.concat(values)
+    if "cells" in columns:
+        columns |= dict(zip(cells.NAMES, columns.pop("cells").T, strict=True))
+    if "sizes" in columns:
+        offsets = np.concat([[0], columns.pop("sizes").cumsum()]) * POINT.itemsize
+        buffers = [None, pa.py_buffer(offsets), pa.py_buffer(columns["points"].view(np.uint8))]
+        columns["points"] = pa.Array.from_buffers(pa.large_binary(), len(offsets) - 1, buffers)
+    return pa.table(columns)

@@ -1,0 +1,181 @@
+"""Error rates of cohorts whose outcomes are not yet due, from how earlier cohorts turned out.
+
+Counts are [period, group, score band, cell], with a row for every period of the calendar. The
+estimate assumes that people of one group, band and decision turn out as such people lately did.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from msgspec import Struct
+
+from fairwatch.analysis.counts.intervals import Counts, Z, share
+from fairwatch.analysis.counts.measure import Measured, count, measure
+from fairwatch.domain import cells
+from fairwatch.domain.cells import NEGATIVE, POSITIVE, UNKNOWN, WAITING
+from fairwatch.domain.metrics import BASE, METRICS, Metric
+from fairwatch.domain.people import Bools, Floats
+
+FEWEST_OUTCOMES = 30
+"""The known outcomes that each side needs in the window before anything is estimated."""
+
+_PRIOR = 4.0
+"""How many people's worth of weight a thin band takes from the wider rate."""
+
+
+class TrackRecord(Struct, frozen=True):
+    """How estimates did, over the periods with an estimate, a carried value and the truth."""
+
+    periods: int
+    error: float | None
+    """The mean absolute error of the estimates."""
+    carried_error: float | None
+    coverage: float | None
+    """The share of the intervals that held the truth."""
+
+
+class Backtest(NamedTuple):
+    """Arrays over periods; NaN where a period is not wholly due or had too little before it."""
+
+    estimate: Measured
+    carried: Floats
+    truth: Floats
+    summary: TrackRecord
+
+
+def can_estimate(metric: Metric) -> bool:
+    return metric.needs_outcomes and metric.form in ("rate", "f1", "difference")
+
+
+def estimate(
+    metric: Metric, counts: Counts, *, group: int, reference: int | None, window: int
+) -> Measured:
+    """Each period's value once its outcomes are in, with a 95% interval for that very value.
+
+    Outcomes already known count as they are. NaN where nobody is waiting, or where the last
+    `window` periods with outcomes hold too few. The sizes are the expected ones.
+    """
+    sides = [group] if reference is None else [group, reference]
+    own = _by_decision(counts[:, sides])
+    return _predict(metric, own, counts, sides, window=window, lag=0)
+
+
+def backtest(
+    metric: Metric, counts: Counts, *, group: int, reference: int | None, window: int, lag: int
+) -> Backtest:
+    """What would have been said of each past period, knowing only those `lag` or more before it."""
+    assert lag >= 1
+    sides = [group] if reference is None else [group, reference]
+    own = _by_decision(counts[:, sides])
+    due = ~_is_waiting(own)
+    truth = np.where(
+        due, measure(metric, *counts[:, sides].sum(axis=2).swapaxes(0, 1)).value, np.nan
+    )
+    blind = np.zeros_like(own)
+    blind[due, ..., WAITING] = own[due].sum(axis=-1)
+    estimated = _predict(metric, blind, counts, sides, window=window, lag=lag)
+
+    known = np.flatnonzero(~np.isnan(truth))
+    earlier = np.searchsorted(known, np.arange(len(truth)) - lag, side="right")
+    carried = np.where(due, np.append(np.nan, truth[known])[earlier], np.nan)
+    judged = ~np.isnan(estimated.value + carried + truth)
+    summary = TrackRecord(0, None, None, None)
+    if judged.any():
+        summary = TrackRecord(
+            int(judged.sum()),
+            float(np.abs(estimated.value - truth)[judged].mean()),
+            float(np.abs(carried - truth)[judged].mean()),
+            float(((estimated.low <= truth) & (truth <= estimated.high))[judged].mean()),
+        )
+    return Backtest(estimated, carried, truth, summary)
+
+
+def calibration(counts: Counts) -> Measured:
+    """The share with a positive outcome, [group, score band], over all the periods given."""
+    return measure(METRICS["base_rate"], counts.sum(axis=0))
+
+
+def _by_decision(counts: Counts) -> Counts:
+    """Split the last axis into [decision, outcome], without the unscored: no rate counts them."""
+    return counts[..., : len(cells.SCORED)].reshape(*counts.shape[:-1], 2, 4)
+
+
+def _is_waiting(own: Counts) -> Bools:
+    return own[..., WAITING].sum(axis=(1, 2, 3)) > 0
+
+
+def _predict(
+    metric: Metric, own: Counts, counts: Counts, sides: list[int], *, window: int, lag: int
+) -> Measured:
+    """Complete `own`, [period, side, band, decision, outcome], from the outcomes in `counts`."""
+    assert can_estimate(metric)
+    periods = np.flatnonzero(_is_waiting(own))
+    past, everyone = _recent(counts, sides, periods - lag, window)
+    known = past[..., NEGATIVE] + past[..., POSITIVE]
+    due = known + past[..., UNKNOWN]
+    positive = _chance_of_positive(past, everyone)
+    recorded = (known + _PRIOR * np.nan_to_num(share(_total(known), _total(due)))) / (due + _PRIOR)
+
+    waiting = own[periods, ..., WAITING]
+    table = np.zeros((len(periods), len(sides), 3, 4))
+    table[:, :, :2] = own[periods].sum(axis=2)
+    table[:, :, :2, POSITIVE] += (waiting * recorded * positive).sum(axis=2)
+    table[:, :, :2, NEGATIVE] += (waiting * recorded * (1 - positive)).sum(axis=2)
+    expected = table.reshape(len(periods), len(sides), 12)
+    point = measure(metric, *expected.swapaxes(0, 1))
+
+    slopes = _by_decision(_slopes(metric, expected))[:, :, None]
+    if_positive, if_negative = slopes[..., POSITIVE], slopes[..., NEGATIVE]
+    from_outcome = (if_positive - if_negative) ** 2 * positive * (1 - positive)
+    from_record = (if_positive * positive + if_negative * (1 - positive)) ** 2
+    from_record *= recorded * (1 - recorded)
+    chance = waiting * (recorded * from_outcome + from_record)
+    fitting = waiting**2.0 * (
+        recorded**2 * from_outcome / np.maximum(known, 1) + from_record / np.maximum(due, 1)
+    )
+    margin = Z * np.sqrt((chance + fitting).sum(axis=(1, 2, 3)))
+
+    enough = (known.sum(axis=(2, 3)) >= FEWEST_OUTCOMES).all(axis=1)
+    ends, sizes = np.full((3, len(own)), np.nan), np.zeros((2, len(own)), int)
+    found = np.clip([point.value, point.value - margin, point.value + margin], *metric.bounds)
+    ends[:, periods[enough]] = found[:, enough]
+    sizes[:, periods[enough]] = np.rint([point.n, point.smallest])[:, enough]
+    return Measured(ends[0], ends[1], ends[2], sizes[0], sizes[1])
+
+
+def _recent(counts: Counts, sides: list[int], until: Counts, window: int) -> tuple[Counts, Counts]:
+    """The sides' and everyone's counts in the last `window` periods with outcomes, up to each."""
+    everyone = counts.sum(axis=1, keepdims=True)
+    usable = np.flatnonzero(count(everyone.sum(axis=(1, 2)), BASE.among))
+    both = _by_decision(np.concatenate([counts[:, sides], everyone], axis=1))[usable]
+    totals = np.concatenate([np.zeros((1, *both.shape[1:]), both.dtype), both.cumsum(axis=0)])
+    end = np.searchsorted(usable, until, side="right")
+    recent = totals[end] - totals[np.maximum(end - window, 0)]
+    return recent[:, :-1], recent[:, -1:]
+
+
+def _chance_of_positive(past: Counts, everyone: Counts) -> Floats:
+    """By side, band and decision. A thin band leans on everyone's, moved to its side's level."""
+    hits, known = everyone[..., POSITIVE], everyone[..., POSITIVE] + everyone[..., NEGATIVE]
+    by_decision = (hits.sum(axis=2, keepdims=True) + 0.5) / (known.sum(axis=2, keepdims=True) + 1)
+    common = (hits + by_decision) / (known + 1)
+    hits, known = past[..., POSITIVE], past[..., POSITIVE] + past[..., NEGATIVE]
+    spread = common * (1 - common)
+    log_odds = _total(hits - known * common) / (_total(known * spread) + 1)
+    prior = common / (common + (1 - common) * np.exp(-log_odds.clip(-5, 5)))
+    return (hits + _PRIOR * prior) / (known + _PRIOR)
+
+
+def _total(values: Counts) -> Counts:
+    return values.sum(axis=(2, 3), keepdims=True)
+
+
+def _slopes(metric: Metric, expected: Floats) -> Floats:
+    """How far one more person in each cell moves the metric, up to the sign of the side."""
+    slopes = np.zeros_like(expected)
+    for rate in metric.rates:
+        among = count(expected, rate.among)[..., None]
+        value = share(count(expected, rate.hits)[..., None], among)
+        step = share(np.isin(cells.ALL, rate.hits) - value * np.isin(cells.ALL, rate.among), among)
+        slopes += step * 2 / (1 + value) ** 2 if metric.form == "f1" else step
+    return slopes / len(metric.rates)

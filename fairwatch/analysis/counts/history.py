@@ -1,0 +1,217 @@
+"""All stored counts as arrays over periods, and every metric from them."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Sequence
+from datetime import date
+from functools import cache, cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from fairwatch.analysis.counts.conditional import measure_stratified
+from fairwatch.analysis.counts.counter import STRATUM
+from fairwatch.analysis.counts.intervals import Counts, share
+from fairwatch.analysis.counts.measure import (
+    Measured,
+    measure,
+    measure_auc,
+    outcome_sizes,
+    why_undefined,
+)
+from fairwatch.analysis.counts.names import Names
+from fairwatch.analysis.counts.ranking import POINT, Points, weighted_auc
+from fairwatch.config import Workspace
+from fairwatch.domain import cells
+from fairwatch.domain.errors import ConfigError
+from fairwatch.domain.labels import EVERYONE, MISSING, OBSERVED
+from fairwatch.domain.metrics import METRICS
+from fairwatch.domain.people import Bools, Days, Floats
+from fairwatch.domain.periods import DAY, Period, last_day
+
+WHOLE = slice(None)
+LONGEST_GAP = 60
+"""Empty periods are kept, but no more of them in a row: one mistyped year must stay cheap."""
+MOST_CELLS = 200_000_000
+
+
+class Split(NamedTuple):
+    labels: tuple[str, ...]
+    counts: Counts
+    """[period, group, label, cell]"""
+
+
+class History:
+    """Arrays run over `starts`, then over `groups[attribute]`, whose first is the reference.
+
+    Where a method takes `span`, None keeps the periods apart and a slice of them pools those.
+    """
+
+    def __init__(
+        self,
+        workspace: Workspace,
+        as_of: date,
+        *,
+        models: Sequence[str],
+        names: Names,
+        by_period: pa.Table,
+        read: Callable[..., pa.Table],
+    ) -> None:
+        """`read(table, **where)` gives stored counts. `models` are those that can score."""
+        self.workspace, self.as_of, self.models, self.names = workspace, as_of, models, names
+        self.period = workspace.config.period
+        self.starts = _with_gaps(sorted(pc.unique(by_period["day"]).to_pylist()), self.period)
+        self.ends = [last_day(start, self.period) for start in self.starts]
+        self.complete: Bools = np.array([end < as_of for end in self.ends], bool)
+        due = workspace.due_through(as_of)
+        self.due: Bools = self.complete & np.array([end <= due for end in self.ends], bool)
+        self.groups: dict[str, tuple[str, ...]] = {}
+        self.attributes = [EVERYONE, *workspace.attributes]
+        self._query = cache(read)
+        self._counts: dict[str, Counts] = {}
+        references = {name: spec.reference for name, spec in workspace.attributes.items()}
+        for attribute, reference in {EVERYONE: EVERYONE, **references}.items():
+            own = by_period.filter(pc.equal(by_period["attribute"], attribute))
+            others = set(pc.unique(own["group"]).to_pylist()) - {reference}
+            groups = self.groups[attribute] = (reference, *_in_order(others))
+            self._counts[attribute] = _dense(
+                own, model=[OBSERVED, *models], day=self.starts, group=groups
+            )
+        self._people = {name: own[0].sum(axis=-1) for name, own in self._counts.items()}
+        self.split = cache(self._split)
+        self.daily = cache(self._daily)
+        self._measured = cache(self._measure)
+
+    def counts(self, model: str, attribute: str = EVERYONE, span: slice | None = None) -> Counts:
+        return _pooled(self._counts[attribute][[OBSERVED, *self.models].index(model)], span)
+
+    def people(self, attribute: str = EVERYONE, span: slice | None = None) -> Counts:
+        return _pooled(self._people[attribute], span)
+
+    def measure(
+        self, model: str, attribute: str, metric: str, span: slice | None = None
+    ) -> Measured:
+        """For a comparison, the reference's own entry means nothing."""
+        return self._measured(model, attribute, metric, span and (span.start, span.stop))
+
+    def notes(
+        self, model: str, attribute: str, metric: str, span: slice | None = None
+    ) -> NDArray[np.object_]:
+        """Why each undefined value of `measure` is undefined."""
+        spec, counts = METRICS[metric], self.counts(model, attribute, span)
+        notes = why_undefined(spec, counts, counts[..., :1, :] if spec.is_comparison else None)
+        undefined = np.isnan(self.measure(model, attribute, metric, span).value)
+        if spec.form == "auc":
+            both = np.all(outcome_sizes(counts), axis=0)
+            otherwise: Any = np.where(
+                both, "the model gives no scores", "all outcomes are the same"
+            )
+        else:
+            otherwise = "no stratum holds what the comparison needs"
+        return np.where(undefined & (notes == ""), otherwise, notes)
+
+    def auc_within_periods(
+        self, model: str, attribute: str, groups: Sequence[str], span: slice | None
+    ) -> Floats:
+        """Exact for one period. For several, only people of the same period are compared."""
+        table = self._read("rankings", model=model, attribute=attribute)
+        pairs = _pooled(_dense(table, ("concordant", "pairs"), day=self.starts, group=groups), span)
+        return share(pairs[..., 0], pairs[..., 1])
+
+    def span(self, first: date, last: date) -> slice:
+        """The periods that overlap these days."""
+        begin = bisect_left(self.ends, first)
+        return slice(begin, max(begin, bisect_right(self.starts, last)))
+
+    @cached_property
+    def days(self) -> Days:
+        """The days that hold registrations."""
+        table = self._read("counts", model=OBSERVED, attribute=EVERYONE)
+        return np.sort(table["day"].to_numpy())
+
+    def _read(self, table: str, *, model: str, **where: str) -> pa.Table:
+        """A query costs about the same for all models as for one."""
+        rows = self._query(table, **where)
+        return rows.filter(pc.equal(rows["model"], model))
+
+    def _daily(self, model: str, attribute: str) -> Counts:
+        """[day, group, cell], over `days`."""
+        table = self._read("counts", model=model, attribute=attribute)
+        return _dense(table, day=self.days, group=self.groups[attribute])
+
+    def _split(self, name: str, model: str, attribute: str = EVERYONE) -> Split:
+        table = self._read("splits", split=name, model=model, attribute=attribute)
+        labels = _in_order(set(pc.unique(table["label"]).to_pylist()))
+        if attribute not in self.groups:
+            self.groups[attribute] = _in_order(set(pc.unique(table["group"]).to_pylist()))
+        return Split(
+            labels, _dense(table, day=self.starts, group=self.groups[attribute], label=labels)
+        )
+
+    def _measure(
+        self, model: str, attribute: str, name: str, ends: tuple[int, int] | None
+    ) -> Measured:
+        metric, span = METRICS[name], slice(*ends) if ends else None
+        counts = self.counts(model, attribute, span)
+        if metric.form == "stratified":
+            strata = _pooled(self.split(STRATUM, model, attribute).counts, span)
+            return measure_stratified(metric, strata, strata[..., :1, :, :])
+        if metric.form != "auc":
+            return measure(metric, counts, counts[..., :1, :] if metric.is_comparison else None)
+        if span == WHOLE:
+            return measure_auc(self._whole_auc(model, attribute), counts)
+        auc = self.auc_within_periods(model, attribute, self.groups[attribute], span)
+        return measure_auc(auc, counts)
+
+    def _whole_auc(self, model: str, attribute: str) -> Floats:
+        groups = self.groups[attribute]
+        table = self._query("sketches", model=model, attribute=attribute)
+
+        def side(group: str, positive: bool) -> Points:
+            own = pc.and_(pc.equal(table["group"], group), pc.equal(table["positive"], positive))
+            return np.frombuffer(b"".join(table["points"].filter(own).to_pylist()), POINT)
+
+        return np.array(
+            [weighted_auc(positives=side(g, True), negatives=side(g, False)) for g in groups]
+        )
+
+
+def _pooled(counts: Counts, span: slice | None) -> Counts:
+    return counts if span is None else counts[span].sum(axis=0)
+
+
+def _in_order(labels: set[str]) -> tuple[str, ...]:
+    return tuple(sorted(labels, key=lambda label: (MISSING in label, label)))
+
+
+def _with_gaps(starts: list[date], period: Period) -> list[date]:
+    filled: list[date] = []
+    for start in starts:
+        for _ in range(LONGEST_GAP if filled else 0):
+            if (following := last_day(filled[-1], period) + DAY) == start:
+                break
+            filled.append(following)
+        filled.append(start)
+    return filled
+
+
+def _dense(table: pa.Table, values: Sequence[str] = cells.NAMES, **axes: Any) -> Counts:
+    """An array with one axis for each keyword, and `values` last. Rows off the axes are dropped."""
+    shape = [len(labels) for labels in axes.values()]
+    if np.prod(shape) * len(values) > MOST_CELLS:
+        sizes = " by ".join(f"{size:,} {axis}s" for size, axis in zip(shape, axes, strict=True))
+        raise ConfigError(
+            f"fairwatch.toml: {sizes} is past the limit of {MOST_CELLS // 12:,} combinations. "
+            "Choose a longer period, or fewer groups or strata."
+        )
+    positions = [
+        pc.index_in(table[name], pa.array(labels, table[name].type)).fill_null(-1).to_numpy()
+        for name, labels in axes.items()
+    ]
+    keep = np.min(positions, axis=0) >= 0
+    numbers = np.stack([table[name].to_numpy() for name in values], axis=-1)
+    dense = np.zeros((*shape, len(values)), np.result_type(numbers.dtype, np.int64))
+    dense[tuple(position[keep] for position in positions)] = numbers[keep]
+    return dense

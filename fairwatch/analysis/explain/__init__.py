@@ -1,0 +1,1 @@
+"""The questions that counts cannot answer, asked of samples of rows."""

@@ -1,0 +1,86 @@
+"""Features as labels that may be shown: numbers in readable bands, rare labels pooled."""
+
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from fairwatch.domain.labels import MISSING
+from fairwatch.domain.people import Categories, Floats, Ints, People
+
+POOLED = "(other)"
+MOST_LABELS = 127
+"""A column keeps this many of its largest labels; the rest are pooled."""
+
+
+def label_features(
+    people: People, features: Mapping[str, str], *, min_size: int, bands: int = 4
+) -> dict[str, Categories]:
+    """Each feature by its kind ("number" or "category"), with only labels that have rows."""
+    bands = max(1, min(bands, len(people) // max(min_size, 1)))
+    return {
+        name: pool_rare(
+            band(people.number(name), bands) if kind == "number" else people.category(name),
+            min_size,
+        )
+        for name, kind in features.items()
+    }
+
+
+def pool_rare(column: Categories, min_size: int) -> Categories:
+    """Drop labels without rows, and merge those with under `min_size` into `POOLED`."""
+    sizes = np.bincount(column.codes, minlength=len(column.labels))
+    largest = np.argsort(-sizes, kind="stable")[:MOST_LABELS]
+    kept = largest[sizes[largest] >= max(min_size, 1)]
+    if len(kept) == len(sizes):
+        return column
+    labels = [column.labels[i] for i in kept] + [POOLED] * int(sizes[kept].sum() < sizes.sum())
+    pooled = Categories.of(labels)
+    recode = np.full(len(sizes), pooled.codes[-1] if labels else 0)
+    recode[kept] = pooled.codes[: len(kept)]
+    return Categories(recode.take(column.codes), pooled.labels)
+
+
+def band(values: Floats, bands: int) -> Categories:
+    """At most `bands` bands of about equal size, such as "25 to under 40", and `MISSING`.
+
+    A column with no more distinct values than that keeps them as its labels.
+    """
+    missing = np.isnan(values)
+    known = np.sort(values[~missing])
+    distinct = np.append(known[:1], known[1:][known[1:] != known[:-1]])
+    if len(distinct) <= bands:
+        edges, labels = distinct[1:].tolist(), [_text(value) for value in distinct]
+    else:
+        edges = _edges(known, distinct, bands)
+        ends = [_text(edge) for edge in edges]
+        labels = [f"{low} to under {high}" for low, high in pairwise(ends)]
+        labels = [f"under {ends[0]}", *labels, f"{ends[-1]} or more"] if ends else ["any"]
+    codes = rank_among(values, edges)
+    codes[missing] = len(labels)
+    return Categories.of([*labels, MISSING], codes)
+
+
+def rank_among(values: Floats, edges: Sequence[float]) -> Ints:
+    """How many of a few edges each value has reached. Several times faster than a binary search."""
+    codes = np.zeros(len(values), np.uint8)
+    for edge in edges:
+        codes += (values >= edge).view(np.uint8)
+    return codes
+
+
+def _edges(known: Floats, distinct: Floats, bands: int) -> list[float]:
+    """Round numbers near the quantiles: easier to read, and not any one person's value."""
+    slack = len(known) / bands / 8
+    edges = set()
+    for i in range(1, bands):
+        quantile = max(known[len(known) * i // bands], distinct[1])
+        below = np.searchsorted(known, quantile)
+        roundest_first = [0.0, *(float(f"{quantile:.{digits}g}") for digits in range(1, 18))]
+        near = np.abs(np.searchsorted(known, roundest_first) - below) <= max(slack, 1)
+        edges.add(roundest_first[near.argmax()])
+    return sorted(edges)
+
+
+def _text(value: float) -> str:
+    return np.format_float_positional(value + 0.0, trim="-")

@@ -1,0 +1,273 @@
+"""Why a gap is there and why it moved: parts that add up to the whole, and proxies.
+
+The parts are Oaxaca-Blinder terms: how much more of each label one side has, times what that label
+adds to the chance of selection in an additive fit. They describe association, not cause.
+"""
+
+from collections.abc import Mapping
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+from msgspec import Struct
+
+from fairwatch.analysis.counts.intervals import Z
+from fairwatch.analysis.explain.bands import POOLED, label_features
+from fairwatch.analysis.explain.matching import matched_difference
+from fairwatch.domain.people import Bools, Categories, Floats, Ints, People
+
+_BANDS = 16
+# Too small to shrink anything. It shares an effect evenly among features that repeat each other.
+_RIDGE = 1e-4
+_SHIFTED = 0.005
+"""The imbalance of a yes-or-no feature whose share moves by about seven points."""
+
+
+class Part(Struct, frozen=True):
+    feature: str
+    value: float
+    low: float
+    high: float
+
+
+class GapSplit(Struct, frozen=True):
+    """`gap` is the parts' values plus `remainder`."""
+
+    gap: float
+    parts: tuple[Part, ...]
+    """Largest first, whatever the sign."""
+    remainder: float
+    """Direct treatment, and whatever the features do not explain."""
+
+
+class ChangeSplit(Struct, frozen=True):
+    """`change` is `people` plus `treatment` plus `remainder`."""
+
+    before: float
+    after: float
+    change: float
+    people: float
+    parts: tuple[Part, ...]
+    """`people` by feature, largest first."""
+    treatment: float
+    """What changed between people who are alike."""
+    treatment_low: float
+    treatment_high: float
+    remainder: float
+    """Features acting together, and people with nobody like them in the other span."""
+
+
+class Proxy(Struct, frozen=True):
+    feature: str
+    auc: float
+    """How well the feature alone tells the group from the reference: 0.5 is chance, 1 perfect."""
+    label: str | None
+    """The label that is most typical of the group, if one is large enough to be named."""
+    group_share: float | None
+    reference_share: float | None
+
+
+class _Fit(NamedTuple):
+    """An additive fit of a rate on the features and on which of two sides a person is."""
+
+    difference: float
+    parts: Floats
+    variances: Floats
+    effects: list[Floats]
+    """What each label of each feature adds."""
+    importance: Floats
+    """The variance that each feature adds to the fitted rate."""
+    imbalance: Floats
+    """How much each feature tells the sides apart, alone or in a pair."""
+
+
+def split_gap(
+    people: People,
+    selected: Bools,
+    *,
+    group: Bools,
+    reference: Bools,
+    features: Mapping[str, str],
+    min_size: int,
+) -> GapSplit | None:
+    """Split the group's rate minus the reference's. None if either has under `min_size` people."""
+    if _too_few(min_size, group, reference):
+        return None
+    rows = group | reference
+    columns = _columns(people, rows, features, min_size)
+    fit = _fit(columns, selected[rows], group[rows])
+    parts = _ranked(features, fit.parts, fit.variances)
+    return GapSplit(fit.difference, parts, fit.difference - sum(part.value for part in parts))
+
+
+def split_change(
+    people: People,
+    selected: Bools,
+    *,
+    group: Bools,
+    reference: Bools,
+    before: Bools,
+    after: Bools,
+    features: Mapping[str, str],
+    min_size: int,
+) -> ChangeSplit | None:
+    """Split the gap after minus the gap before. None if a side is under `min_size` in a span."""
+    sides = [side & span for span in (before, after) for side in (group, reference)]
+    if _too_few(min_size, *sides):
+        return None
+    values, variances = np.zeros(len(features)), np.zeros(len(features))
+    treatment = treatment_variance = 0.0
+    for sign, side in ((1, group), (-1, reference)):
+        rows = side & (before | after)
+        columns = _columns(people, rows, features, min_size)
+        hit, later = selected[rows], after[rows]
+        fit = _fit(columns, hit, later)
+        values += sign * fit.parts
+        variances += fit.variances
+        # The fit's own term for the span would blame a non-linear model's bend on treatment.
+        score = np.zeros(len(hit))
+        for column, effects in zip(columns, fit.effects, strict=True):
+            score += effects.take(column.codes)
+        shifted = fit.imbalance >= _SHIFTED
+        order = np.lexsort([-fit.importance, -fit.imbalance * shifted])
+        value, variance = matched_difference(
+            hit,
+            later,
+            score,
+            shifted=[columns[i] for i in order if shifted[i]],
+            steady=[columns[i] for i in order if not shifted[i]],
+        )
+        treatment += sign * value
+        treatment_variance += variance
+    rates = [float(selected[side].mean()) for side in sides]
+    was, now = rates[0] - rates[1], rates[2] - rates[3]
+    parts = _ranked(features, values, variances)
+    moved = float(sum(part.value for part in parts))
+    margin = Z * treatment_variance**0.5
+    return ChangeSplit(
+        before=was,
+        after=now,
+        change=now - was,
+        people=moved,
+        parts=parts,
+        treatment=treatment,
+        treatment_low=treatment - margin,
+        treatment_high=treatment + margin,
+        remainder=now - was - moved - treatment,
+    )
+
+
+def find_proxies(
+    people: People, *, group: Bools, reference: Bools, features: Mapping[str, str], min_size: int
+) -> list[Proxy]:
+    """Every feature, the best stand-in first. Empty if a side has under `min_size` people."""
+    if _too_few(min_size, group, reference):
+        return []
+    rows = group | reference
+    found, in_group = [], group[rows]
+    columns = _columns(people, rows, features, min_size, bands=5)
+    for name, column in zip(features, columns, strict=True):
+        theirs, own = _table(column, in_group, 2).T
+        own_share, their_share = own / own.sum(), theirs / theirs.sum()
+        nameable = (own >= min_size) & (np.array(column.labels) != POOLED)
+        excess = np.where(nameable, own_share - their_share, 0)
+        top, auc = int(excess.argmax()), _held_out_auc(own, theirs)
+        if excess[top] > 0:
+            shares = float(own_share[top]), float(their_share[top])
+            found.append(Proxy(name, auc, column.labels[top], *shares))
+        else:
+            found.append(Proxy(name, auc, None, None, None))
+    return sorted(found, key=lambda proxy: -proxy.auc)
+
+
+def _too_few(min_size: int, *sides: Bools) -> bool:
+    return any(np.count_nonzero(side) < max(min_size, 1) for side in sides)
+
+
+def _columns(
+    people: People, rows: Bools, features: Mapping[str, str], min_size: int, bands: int = _BANDS
+) -> list[Categories]:
+    if not rows.all():
+        people = people[np.flatnonzero(rows)]
+    return list(label_features(people, features, min_size=min_size, bands=bands).values())
+
+
+def _table(column: Categories, other: Ints | Bools, size: int) -> Ints:
+    """People by label and by another code."""
+    index = column.codes.astype(np.uint16) * np.uint16(size) + other
+    return np.bincount(index, minlength=len(column.labels) * size).reshape(-1, size)
+
+
+def _fit(columns: list[Categories], hit: Bools, side: Bools) -> _Fit:
+    """Least squares from counts alone, on labels centred within each side."""
+    cell = side.astype(np.uint8) * np.uint8(2) + hit
+    totals = np.bincount(cell, minlength=4).reshape(2, 2)
+    sizes = totals.sum(axis=1)
+    rates = totals[:, 1] / sizes
+    difference = float(rates[1] - rates[0])
+    if not columns:
+        return _Fit(difference, np.zeros(0), np.zeros(0), [], np.zeros(0), np.zeros(0))
+    ends = np.cumsum([len(column.labels) for column in columns])
+    spans = [slice(end - len(c.labels), end) for c, end in zip(columns, ends, strict=True)]
+    tables = np.concatenate([_table(column, cell, 4) for column in columns]).reshape(-1, 2, 2)
+    people = tables.sum(axis=2)
+    shares = people / sizes
+
+    products = np.diag(people.sum(axis=1).astype(float))
+    narrow = [Categories(column.codes.astype(np.uint16), column.labels) for column in columns]
+    sided = [column.codes * np.uint16(2) + side for column in narrow]
+    alone = [_imbalance(people[span], sizes) for span in spans]
+    imbalance = np.diag(alone)
+    for i, j in combinations(range(len(columns)), 2):
+        by_side = _table(narrow[i], sided[j], 2 * len(columns[j].labels)).reshape(-1, 2)
+        pairs = (by_side[:, 0] + by_side[:, 1]).reshape(len(columns[i].labels), -1)
+        products[spans[i], spans[j]], products[spans[j], spans[i]] = pairs, pairs.T
+        imbalance[i, j] = imbalance[j, i] = _imbalance(by_side, sizes) - alone[i] - alone[j]
+    products += _RIDGE * np.eye(len(products)) - people @ shares.T
+    target = tables[:, :, 1].sum(axis=1) - people @ rates
+    shifts = np.zeros((len(products), len(columns)))
+    for i, span in enumerate(spans):
+        shifts[span, i] = shares[span, 1] - shares[span, 0]
+    solved = np.linalg.solve(products, np.column_stack([target, shifts]))
+    effects = solved[:, 0]
+
+    unexplained = max(sizes @ (rates * (1 - rates)) - effects @ target, 0)
+    noise = unexplained / max(len(hit) - len(products) + len(columns) - 2, 1)
+    spreads = np.array(
+        [effects[s] ** 2 @ shares[s] - (effects[s] @ shares[s]) ** 2 for s in spans]
+    ).clip(0)
+    # A feature that only repeats the side has no measurable effect, and a boundless variance.
+    variances = noise * (shifts * solved[:, 1:]).sum(axis=0) + spreads @ (1 / sizes)
+    return _Fit(
+        difference,
+        effects @ shifts,
+        variances.clip(0),
+        [effects[s] for s in spans],
+        spreads.mean(axis=1),
+        imbalance.max(axis=1),
+    )
+
+
+def _imbalance(by_side: Ints, sizes: Ints) -> float:
+    """Chi-squared a person of a [label, side] table, less what chance could give."""
+    n = by_side[:, 0] + by_side[:, 1]
+    rate, labels = sizes[1] / sizes.sum(), np.count_nonzero(n)
+    chi2 = ((by_side[:, 1] - n * rate) ** 2 / np.maximum(n, 1)).sum() / (rate * (1 - rate))
+    return max(float(chi2 - labels - 3 * np.sqrt(2 * labels)), 0) / sizes.sum()
+
+
+def _ranked(features: Mapping[str, str], values: Floats, variances: Floats) -> tuple[Part, ...]:
+    margins = np.minimum(Z * np.sqrt(variances), 2).tolist()
+    parts = [
+        Part(name, value, value - margin, value + margin)
+        for name, value, margin in zip(features, values.tolist(), margins, strict=True)
+    ]
+    return tuple(sorted(parts, key=lambda part: -abs(part.value)))
+
+
+def _held_out_auc(own: Ints, theirs: Ints) -> float:
+    """Each pair of people is ranked without that pair, or many labels would look like a proxy."""
+    others = own + theirs - 1
+    lead = np.sign(np.outer(own - 1, others) - np.outer(others, own))
+    np.fill_diagonal(lead, 0)
+    return max(0.5, float(0.5 + own @ lead @ theirs / (2 * own.sum() * theirs.sum())))

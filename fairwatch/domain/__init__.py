@@ -1,0 +1,1 @@
+"""The types that several rooms share, and the table of metrics."""

@@ -1,0 +1,1 @@
+"""Every table of `fairwatch export`."""

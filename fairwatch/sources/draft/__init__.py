@@ -1,0 +1,1 @@
+"""Drafting a configuration from a file."""

@@ -1,0 +1,1 @@
+"""Each file format to chunks of cells as they were saved."""

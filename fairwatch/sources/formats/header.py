@@ -1,0 +1,117 @@
+"""Finding a source's header row, and the fields' columns in it."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
+from functools import lru_cache
+from typing import Any, Self
+
+from fairwatch.config.feeds import ID, PERSON, Feed, Field
+from fairwatch.domain.errors import SourceError
+from fairwatch.domain.labels import fold
+from fairwatch.sources import limits
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where the fields stand. A header that is repeated has several positions."""
+
+    positions: dict[Field, list[int]]
+
+    @property
+    def used(self) -> list[int]:
+        return sorted({position for found in self.positions.values() for position in found})
+
+    def columns(self, column_at: Callable[[int, Field], Any]) -> dict[Field, Any]:
+        """Each field's Arrow array. Columns that share a header must agree."""
+        columns = {}
+        for field, positions in self.positions.items():
+            columns[field], *twins = (column_at(position, field) for position in positions)
+            if not all(twin.equals(columns[field]) for twin in twins):
+                raise SourceError(
+                    f'{len(positions)} columns are headed "{field.header}", and they differ. '
+                    "Rename those that are not meant."
+                )
+        return columns
+
+    def owner_in(self, cells: Sequence[Any]) -> Any:
+        """The cell that says whose row this is, if the row reaches that far."""
+        owner = owner_field(list(self.positions))
+        found = [cells[at] for at in self.positions[owner] if at < len(cells)] if owner else []
+        return found[0] if found else None
+
+
+def owner_field(fields: Sequence[Field]) -> Field | None:
+    """The field by which `forget` finds a reject: the id, or a spell's person."""
+    required = {field.name: field for field in fields if field.required}
+    return required.get(PERSON) or required.get(ID)
+
+
+@dataclass(frozen=True)
+class ColumnSearch:
+    """The columns to read. Without fields: every named column, as categories."""
+
+    fields: tuple[Field, ...] = ()
+    sheet: str | None = None
+
+    @classmethod
+    def by(cls, feed: Feed) -> Self:
+        return cls(feed.fields, feed.source.sheet)
+
+    def likeness(self, row: Sequence[str]) -> int:
+        """How much a row looks like the header. The first of the likeliest rows is taken."""
+        if self.fields:
+            cells = {_loose(cell) for cell in row}
+            return len({_loose(header) for f in self.fields for header in f.headers} & cells)
+        # Titles are narrower than the header; rows of data hold numbers and dates.
+        words = {cell for cell in row if re.search(r"[^\W\d_]", cell)}
+        return 0 if any(re.fullmatch(r"[\s\d.,/:+-]{6,}", cell) for cell in row) else len(words)
+
+    def is_header(self, row: Sequence[str]) -> bool:
+        """Whether the search can stop at this row."""
+        needed, cells = [f for f in self.fields if not f.optional], {_loose(cell) for cell in row}
+        return bool(needed) and all(cells & set(map(_loose, field.headers)) for field in needed)
+
+    def layout(self, row: Sequence[str], *, surely_header: bool = False) -> Layout:
+        """Raises `SourceError` if a column is missing."""
+        limits.check_columns(len(row))
+        positions: dict[Field, list[int]] = {}
+        places: dict[str, list[int]] = {}
+        for position, cell in enumerate(row):
+            places.setdefault(_loose(cell), []).append(position)
+        if not self.fields:
+            named = {row[found[0]].strip(): found[:1] for key, found in places.items() if key}
+            return Layout({Field(name, "category", name): at for name, at in named.items()})
+        for field in self.fields:
+            for header in reversed(field.headers):
+                if alike := places.get(_loose(header)):
+                    positions[field] = [
+                        at for at in alike if fold(row[at]) == fold(header)
+                    ] or alike
+        if missing := [f for f in self.fields if f not in positions and not f.optional]:
+            raise self._missing(missing, row, surely_header or bool(positions))
+        return Layout(positions)
+
+    def _missing(self, missing: list[Field], row: Sequence[str], is_header: bool) -> SourceError:
+        names = ", ".join(dict.fromkeys(f'"{field.header}"' for field in missing))
+        taken = {_loose(field.header) for field in self.fields}
+        others = {_loose(cell): cell.strip()[:60] for cell in row if _loose(cell) not in taken}
+        others.pop("", None)
+        first = missing[0]
+        near = get_close_matches(_loose(first.header), others, n=1, cutoff=0) if is_header else []
+        header = others[near[0]] if near else "the header in the file"
+        hint = f' The nearest header is "{header}".' if near else ""
+        if not is_header:
+            hint = f" None of the first {limits.HEADER_ROWS} rows holds a header that is known."
+        key = first.column or (first.header if first.has_role else first.name)
+        return SourceError(
+            f"it has no column {names}.{hint} If a column has another name here, say so under "
+            f'[columns], as in "{key}" = "{header}".',
+            private=f"The likeliest header row: {', '.join(row)[:500]}",
+        )
+
+
+@lru_cache(maxsize=4096)
+def _loose(header: str) -> str:
+    return re.sub(r"[\s_\ufeff\u200b-]", "", fold(header))

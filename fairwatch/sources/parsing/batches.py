@@ -1,0 +1,175 @@
+"""Chunks to batches: which rows are accepted, and what is listed as a reject."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from fairwatch.config.feeds import DATE, END, Feed, Field
+from fairwatch.domain.batch import REJECTS, Batch
+from fairwatch.domain.errors import SourceError
+from fairwatch.sources import arrays
+from fairwatch.sources.arrays import Mask
+from fairwatch.sources.formats.chunks import Chunk
+from fairwatch.sources.formats.header import owner_field
+from fairwatch.sources.parsing.cells import Converter, Problems, as_text
+
+TRIAL_ROWS = 50_000
+"""A source is refused if, up to this row, one cause spoils `_NEARLY_ALL` of its rows."""
+_NEARLY_ALL = 0.95
+_FEWEST_JUDGED = 10
+_QUOTED_CHARACTERS = 40
+_NO_REJECTS = pa.table([pa.nulls(0, column.type) for column in REJECTS], schema=REJECTS)
+
+
+class _Reject(NamedTuple):
+    row: int
+    column: str | None
+    reason: str
+    owner: str | None
+
+
+def to_batches(chunks: Callable[[], Iterator[Chunk]], feed: Feed) -> Iterator[Batch]:
+    """`chunks` starts a pass over the source. It is called again if a spelling is in doubt."""
+    converter = Converter(feed, chunks)
+    trial = _Trial(feed)
+    for chunk in chunks():
+        if not len(chunk.rows) and not chunk.faults:
+            continue
+        columns, problems = {}, {}
+        for field in feed.fields:
+            columns[field], problems[field] = converter.convert(field, chunk)
+        _add_row_rules(columns, problems)
+        problems = {
+            field: {reason: where for reason, where in found.items() if where.any()}
+            for field, found in problems.items()
+        }
+        trial.hear(chunk, problems)
+        yield _batch(chunk, columns, problems)
+    trial.judge()
+
+
+def _rejects_row(field: Field) -> bool:
+    # A spell without its end would count as still open.
+    return field.required or field.name == END
+
+
+def _add_row_rules(columns: dict[Field, pa.Array], problems: dict[Field, Problems]) -> None:
+    for field, values in columns.items():
+        if field.required and values.null_count:
+            explained = np.logical_or.reduce(list(problems[field].values()))
+            problems[field]["the cell is empty"] = ~arrays.present(values) & ~explained
+        if field.name == END:
+            start = next(column for other, column in columns.items() if other.name == DATE)
+            early = arrays.to_numpy(values, np.int32) < arrays.to_numpy(start, np.int32)
+            early &= arrays.present(values) & arrays.present(start)
+            problems[field]["{} is before the spell's start"] = early
+
+
+def _batch(chunk: Chunk, columns: dict[Field, pa.Array], problems: dict[Field, Problems]) -> Batch:
+    owner = owner_field(list(columns))
+    assert owner
+    accepted = np.ones(len(chunk.rows), np.bool_)
+    rejects = []
+    # A rejected row is listed once, for its first cause.
+    for field in sorted(columns, key=lambda field: not _rejects_row(field)):
+        for reason, where in problems[field].items():
+            rejects += _listed(chunk, field, reason, where & accepted, columns[owner])
+            if _rejects_row(field):
+                accepted &= ~where
+    dropped = set(chunk.rows[~accepted].tolist()) if chunk.faults else set()
+    rejects += [
+        _Reject(f.row, None, f.reason, f.owner) for f in chunk.faults if f.row not in dropped
+    ]
+    table = {"row": arrays.from_numpy(chunk.rows)} | {f.key: cells for f, cells in columns.items()}
+    if not accepted.all():
+        keep = arrays.from_numpy(accepted)
+        table = {name: _filtered(cells, keep) for name, cells in table.items()}
+    return Batch(pa.table(table), _reject_table(rejects))
+
+
+def _filtered(cells: pa.Array, keep: pa.Array) -> pa.Array:
+    cells = cells.filter(keep)
+    # A footer's words must not stay behind in the dictionary.
+    is_category = pa.types.is_dictionary(cells.type)
+    return cells.dictionary_decode().dictionary_encode() if is_category else cells
+
+
+def _listed(
+    chunk: Chunk, field: Field, reason: str, where: Mask, owners: pa.Array
+) -> list[_Reject]:
+    places = arrays.from_numpy(np.flatnonzero(where))
+    found = zip(
+        chunk.rows[where].tolist(),
+        _cells(chunk, field, where),
+        owners.take(places).to_pylist(),
+        strict=True,
+    )
+    return [
+        _Reject(row, field.header, reason.format(_quoted(cell, owner)), owner)
+        for row, cell, owner in found
+    ]
+
+
+def _cells(chunk: Chunk, field: Field, where: Mask) -> list[str | None]:
+    return arrays.trimmed(
+        as_text(chunk.columns[field]).filter(arrays.from_numpy(where))
+    ).to_pylist()
+
+
+def _quoted(cell: str | None, owner: str | None) -> str:
+    # A short id turns up by chance in dates and numbers.
+    if not cell or (owner and (cell == owner or (len(owner) > 4 and owner in cell))):
+        return "the cell"
+    return f'"{cell[:_QUOTED_CHARACTERS]}{"…" if len(cell) > _QUOTED_CHARACTERS else ""}"'
+
+
+def _reject_table(rejects: list[_Reject]) -> pa.Table:
+    if not rejects:
+        return _NO_REJECTS
+    rows, *texts = zip(*sorted(rejects, key=lambda reject: reject.row), strict=True)
+    columns = [arrays.from_numpy(np.array(rows, np.int64)), *map(arrays.strings, texts)]
+    return pa.table(columns, schema=REJECTS)
+
+
+class _Trial:
+    """Tells a wrong column or layout from bad cells, by the first rows."""
+
+    def __init__(self, feed: Feed) -> None:
+        self._feed = feed
+        self._rows = 0
+        self._spoiled: Counter[Field | None] = Counter()
+        self._examples: dict[Field | None, tuple[str, str | None]] = {}
+
+    def hear(self, chunk: Chunk, problems: dict[Field, Problems]) -> None:
+        early = chunk.rows <= TRIAL_ROWS
+        faults = [fault for fault in chunk.faults if fault.row <= TRIAL_ROWS and not fault.kept]
+        self._rows += int(early.sum()) + len(faults)
+        if faults:
+            self._spoiled[None] += len(faults)
+            self._examples.setdefault(None, (faults[0].reason, None))
+        for field, found in problems.items():
+            # A young cohort's outcomes may all read "pending".
+            for reason, where in found.items() if field.words is None else ():
+                if count := int((where & early).sum()):
+                    self._spoiled[field] += count
+                    if field not in self._examples:
+                        cell = _cells(chunk, field, where)[0]
+                        self._examples[field] = reason.format("the cell"), cell
+        if not early.all() or any(fault.row > TRIAL_ROWS for fault in chunk.faults[-1:]):
+            self.judge()
+
+    def judge(self) -> None:
+        for field, count in self._spoiled.most_common(1):
+            if count < max(_FEWEST_JUDGED, _NEARLY_ALL * self._rows):
+                return
+            reason, cell = self._examples[field]
+            message = f"in {count:,} of the first {self._rows:,} rows, {reason}"
+            if field:
+                setting = {"date": "date_order", "number": "decimal"}.get(field.kind)
+                also = f", and {setting} under [{self._feed.name}]" if setting else ""
+                message += f' in column "{field.header}". Check that this is the right column{also}'
+            private = f"The first is {_quoted(cell, None)}." if cell else ""
+            raise SourceError(f"{message}.", private=private)
