@@ -1,7 +1,4 @@
-"""Files and databases to batches of checked rows and rejects. See docs/sources.md.
-
-Importing this package, and finding local files, loads no heavy library.
-"""
+"""Files and databases to batches of checked rows and rejects. See docs/sources.md."""
 
 from fairwatch.sources.database.pull import Pull
 from fairwatch.sources.draft.config import draft_config

@@ -53,10 +53,7 @@ class InputFile:
     def digest(self) -> str:
         """The SHA-256 of the content. Raises `SourceError`."""
         with self.reading(), self.open() as stream:
-            digest = hashlib.sha256()
-            while block := stream.read(1 << 20):
-                digest.update(block)
-            return digest.hexdigest()
+            return hashlib.file_digest(stream, "sha256").hexdigest()  # type: ignore[call-overload]
 
     @contextmanager
     def reading(self) -> Iterator[None]:
@@ -152,9 +149,10 @@ def _remote_files(url: str) -> Iterator[InputFile]:
         details = filesystem.info(found)
         if details["type"] == "file" and not _NOT_DATA.fullmatch(found.rpartition("/")[2]):
             # Some file systems, such as S3, have the server in their paths; others do not.
-            own = found.lstrip("/")
-            inside = server and path.lstrip("/").startswith(server)
-            name = found if "://" in found else f"{scheme}://{own if inside else f'{server}/{own}'}"
+            place = found.lstrip("/")
+            if not (server and path.lstrip("/").startswith(server)):
+                place = f"{server}/{place}"
+            name = found if "://" in found else f"{scheme}://{place}"
             size, stamp = details.get("size") or 0, _remote_stamp(details)
             yield InputFile(_public(name + link + outer), size, stamp, found, filesystem)
 

@@ -5,54 +5,51 @@ import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, BinaryIO, cast
+from typing import BinaryIO, cast
 
 from fairwatch.config.feeds import Feed
+from fairwatch.domain.batch import Batch
 from fairwatch.domain.errors import SourceError
 from fairwatch.sources import limits
 from fairwatch.sources.files import InputFile
+from fairwatch.sources.formats import delimited, excel, json_lines, parquet
+from fairwatch.sources.formats.chunks import Chunk
+from fairwatch.sources.formats.header import ColumnSearch
+from fairwatch.sources.parsing.batches import to_batches
 from fairwatch.support.ahead import ahead
-
-if TYPE_CHECKING:
-    from fairwatch.domain.batch import Batch
-    from fairwatch.sources.formats.chunks import Chunk
 
 LARGE = 16 * limits.MB
 """From this size on, parsing, converting and the caller's work overlap."""
 
 
-def read_file(file: InputFile, feed: Feed) -> Iterator["Batch"]:
+def read_file(file: InputFile, feed: Feed) -> Iterator[Batch]:
     """Read a file in batches, with bounded memory. A file without rows gives none.
 
     May raise `SourceError` at any point, `FileChanged` among them. The batches that came before
     it are then void.
     """
-    from fairwatch.sources.formats.header import ColumnSearch
-    from fairwatch.sources.parsing.batches import to_batches
-
     with file.reading():
         pace = ahead if file.size > LARGE else iter
         yield from pace(to_batches(lambda: pace(read_chunks(file, ColumnSearch.by(feed))), feed))
 
 
-def read_chunks(file: InputFile, search: "ColumnSearch") -> Iterator["Chunk"]:
+def read_chunks(file: InputFile, search: ColumnSearch) -> Iterator[Chunk]:
     """The file's cells as they were saved. Its content decides the format, whatever its name."""
     with _unpacked(file) as stream:
         start = stream.read(64)
         stream.seek(0)
         if start.startswith(b"PAR1"):
-            from fairwatch.sources.formats.parquet import read
+            yield from parquet.read(stream, search)
         elif start.startswith(b"PK\x03\x04"):
-            from fairwatch.sources.formats.excel import read
+            yield from excel.read(stream, search)
         elif start.startswith(b"\xd0\xcf\x11\xe0"):
             raise SourceError("it is an old or encrypted Excel file. Save it as .xlsx or CSV.")
         elif re.match(rb"(\xef\xbb\xbf)?\s*\[\s*\{", start):
             raise SourceError("it is one JSON list. Save it as JSON Lines: one object a line.")
         elif start.lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n").startswith(b"{"):
-            from fairwatch.sources.formats.json_lines import read
+            yield from json_lines.read(stream, search)
         else:
-            from fairwatch.sources.formats.delimited import read
-        yield from read(stream, search)
+            yield from delimited.read(stream, search)
 
 
 class _LimitedGzip(gzip.GzipFile):

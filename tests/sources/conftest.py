@@ -1,6 +1,9 @@
+from itertools import islice
+
 import pytest
 
 from fairwatch.sources import find_files, read_file
+from fairwatch.sources.formats import lines
 from tests.sources.feeds import collect, feed
 
 
@@ -20,7 +23,14 @@ def read(tmp_path):
 @pytest.fixture
 def small_blocks(monkeypatch):
     """Put a batch boundary every few rows."""
-    monkeypatch.setattr("fairwatch.sources.formats.lines.BLOCK_BYTES", 97)
-    monkeypatch.setattr("fairwatch.sources.formats.lines.HEAD_BYTES", 2048)
-    monkeypatch.setattr("fairwatch.sources.formats.delimited._PART_BYTES", 40)
+    blocks = lines.blocks
+
+    def with_a_longer_start(stream):
+        """The first block shows the header and what a usual row is like."""
+        small = blocks(stream)
+        yield b"".join(islice(small, 20))
+        yield from small
+
+    monkeypatch.setattr(lines, "BLOCK_BYTES", 97)
+    monkeypatch.setattr(lines, "blocks", with_a_longer_start)
     monkeypatch.setattr("fairwatch.sources.formats.chunks.ROWS", 3)

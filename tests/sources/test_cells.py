@@ -43,6 +43,9 @@ def column(name, cells, separator=";"):
         "2025-01-30 18:00:00-05",
         "2025-01-31 22:59:59 UTC",
         "31JAN2025:10:00:00",
+        "Fr., 31.01.2025 10:00 Uhr",
+        "2025-02-01 00:30 GMT+2",
+        "20250131.0",
     ],
 )
 def test_date_spellings_give_the_local_day(read, cell):
@@ -50,7 +53,26 @@ def test_date_spellings_give_the_local_day(read, cell):
 
 
 @pytest.mark.parametrize(
-    "cell", ["31.02.2025", "1899-12-31", "2101-01-01", "9999-12-31", "2025", "Jan 2025", "", "NA"]
+    "cell",
+    [
+        "31.02.2025",
+        "1899-12-31",
+        "2101-01-01",
+        "9999-12-31",
+        "2025",
+        "Jan 2025",
+        "",
+        "NA",
+        "31 Jan",
+        "Friday",
+        "123456",
+        "12.5",
+        "1 2 3",
+        "25-01-31",
+        "2025-13-01",
+        "1.13.2025",
+        "2025-01-31 10:00 CST",
+    ],
 )
 def test_bad_date_rejects_its_row_alone(read, cell):
     result = read(column("day", [cell, "2025-01-31"]), KEY, DAY)

@@ -51,10 +51,18 @@ def test_short_texts_decode_right(text, encoding):
     assert decode(text.encode(encoding)) == text
 
 
-def test_late_cp1252_and_utf8_in_one_file_are_one_label(read, small_blocks):
-    tail = "NÖ-1,2025-01-31,Mödling,1\n"
-    result = read((HEADER + filler(300)).encode() + tail.encode("cp1252") + tail.encode())
-    assert result.rows[-2:] == [("NÖ-1", "2025-01-31", "Mödling", 1)] * 2
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_encoding_that_shows_only_in_the_last_row_is_found(read, small_blocks, encoding):
+    result = read((HEADER + filler(300) + "NÖ-1,2025-01-31,Mödling,1\n").encode(encoding))
+    assert result.rows[-1] == ("NÖ-1", "2025-01-31", "Mödling", 1)
+
+
+@pytest.mark.parametrize("between", [0, 300])
+@pytest.mark.parametrize("encodings", [("utf-8", "cp1252"), ("cp1252", "utf-8")])
+def test_file_in_two_encodings_is_refused(read, small_blocks, encodings, between):
+    first, second = ("NÖ-1,2025-01-31,Mödling,1\n".encode(encoding) for encoding in encodings)
+    with pytest.raises(SourceError, match="not text in one encoding"):
+        read(HEADER.encode() + first + filler(between).encode() + second)
 
 
 def test_rows_are_numbered_as_a_spreadsheet_shows_them(read):
@@ -91,17 +99,31 @@ def test_writer_that_always_drops_empty_last_cells_causes_no_rejects(read):
     assert (len(result.rows), result.rejects) == (5, [])
 
 
-@pytest.mark.parametrize(
-    ("later", "loaded"), [("", 0), ('y,2025-01-31,"Graz",1\n', 1), ('y,2025-01-31,Graz",1\n', 1)]
-)
-def test_unclosed_quote_costs_only_its_own_row(read, small_blocks, later, loaded):
-    result = read(HEADER + 'x,2025-01-31,"Wien,1\n' + filler(200) + later)
-    assert len(result.rows) == 200 + loaded
-    assert result.rejects == [(2, None, "a quote opens in this row and never closes", "x")]
+@pytest.mark.parametrize("rows", [0, 200, 60_000])
+@pytest.mark.parametrize("later", ["", 'y,2025-01-31,"Graz",1\n'])
+@pytest.mark.parametrize("broken", ['x,2025-01-31,"Wien,1\n', 'x,2025-01-31,Wien,"1\n'])
+def test_unclosed_quote_refuses_the_file_and_names_its_row(read, broken, rows, later):
+    before = 'a,2025-01-31,"two\nlines",1\n\n'
+    with pytest.raises(SourceError, match="a quote opens in row 4 "):
+        read(HEADER + before + broken + filler(rows) + later)
 
 
-def test_file_cut_off_inside_a_quote_rejects_that_row(read):
-    assert read(HEADER + filler(2) + 'x,2025-01-31,Wien,"1').rejected == [(4, None)]
+@pytest.mark.parametrize("rows", [0, 5])
+def test_two_stray_quotes_make_valid_csv_which_loads_and_is_listed(read, rows):
+    result = read(HEADER + 'x,2025-01-31,"Wien,1\n' + filler(rows) + 'y,2025-01-31,Graz",1\n')
+    assert result.column(0) == ["x"]
+    assert [(row, "look like rows" in why) for row, _, why, _ in result.rejects] == [(2, True)]
+
+
+def test_quoted_line_break_before_many_separators_is_one_cell(read):
+    note = "Called.\nSpeaks German, Turkish, English, and Arabic"
+    result = read(f'id,day,score,office\na,2025-01-31,1,"{note}"\n')
+    assert (result.column(2), result.rejects) == ([note], [])
+
+
+def test_quote_inside_a_cell_is_text(read):
+    result = read(HEADER + 'a,2025-01-31,5" Str.,1\nb,2025-01-31, "x, ""y""",1\n')
+    assert (result.column(2), result.rejects) == (['5" Str.', 'x, "y"'], [])
 
 
 def test_repeated_header_must_hold_the_same_cells(read):
@@ -144,12 +166,14 @@ def test_damaged_file_reads_the_same_wherever_batches_end(read, request, seed):
     chance = random.Random(seed)
     text = list(filler(400))
     for _ in range(80):
-        text[chance.randrange(len(text))] = chance.choice(['"', ",", "\n", "", " ", "ä", '""'])
+        text[chance.randrange(len(text))] = chance.choice([",", "\n", "", " ", "ä", 'x"', '""'])
     text = HEADER + "".join(text)
     whole = read(text)
     request.getfixturevalue("small_blocks")
     assert read(text) == whole
     assert len(whole.rows) > 300
+    listed = {*whole.numbers, *(row for row, _ in whole.rejected)}
+    assert listed == {n for n, line in enumerate(text.split("\n"), 1) if line.strip(' ,"')} - {1}
 
 
 def test_lone_carriage_return_ends_a_row(read):

@@ -1,6 +1,4 @@
 import hashlib
-import subprocess
-import sys
 import zipfile
 
 import pytest
@@ -69,20 +67,3 @@ def test_name_of_a_url_holds_no_credentials(tmp_path):
     memory.rm("/anna:s3cret@host", recursive=True)
     assert file.name == "memory://host/in/a.csv"
     assert "s3cret" not in repr(file)
-
-
-def test_finding_loads_no_arrow_and_reading_no_pandas(root):
-    script = """
-import pathlib, sys
-from fairwatch.config.feeds import DATE, ID, Feed, Field
-from fairwatch.config.schema import Source
-from fairwatch.sources import find_files, read_file
-fields = Field(ID, "key", "id", True), Field(DATE, "date", "day", True)
-fields += (Field("o", "number", "office"),)
-feed = Feed("registrations", Source(path="inbox"), fields, "UTC")
-file = find_files(pathlib.Path(sys.argv[1]), feed)[0]
-assert not {"pyarrow", "numpy", "sqlalchemy", "fsspec"} & set(sys.modules)
-assert len(next(read_file(file, feed)).rejects) == 1
-assert "pandas" not in sys.modules
-"""
-    assert subprocess.run([sys.executable, "-c", script, root]).returncode == 0

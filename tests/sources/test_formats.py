@@ -9,8 +9,9 @@ import pyarrow as pa
 import pyarrow.parquet
 import pytest
 
+from fairwatch.config.feeds import END, Field
 from fairwatch.domain.errors import SourceError
-from tests.sources.feeds import HEADER
+from tests.sources.feeds import DAY, HEADER, KEY
 
 NAMES = HEADER.strip().split(",")
 
@@ -61,6 +62,11 @@ def test_parquet_types_read_alike(read, name, cells):
 def test_empty_parquet_column_is_missing(read, kind):
     result = read(parquet(office=pa.nulls(1, kind), score=pa.nulls(1, kind)))
     assert (result.rows, result.rejects) == ([("7", "2025-01-31", None, None)], [])
+
+
+def test_last_moment_that_a_database_can_write_leaves_a_spell_open(read):
+    content = parquet(end=pa.array([datetime.max.replace(tzinfo=UTC)]))
+    assert read(content, KEY, DAY, Field(END, "date", "end")).rows == [("7", "2025-01-31", None)]
 
 
 def test_parquet_batches_keep_their_rows_and_nulls(read, small_blocks):
@@ -133,7 +139,7 @@ REFUSED = {
     "lists or records": lambda: parquet(office=[[1]]),
     "gzip data is damaged": lambda: gzip.compress(HEADER.encode())[:-6],
     "not a whole Excel": lambda: workbook(data=[NAMES])[:-50],
-    "UTF-16 text is damaged": lambda: HEADER.encode("utf-16")[:-1],
+    "is cut off, or is no table": lambda: HEADER.encode("utf-16")[:-1],
     "one JSON list": lambda: '[\n {"id": 1}\n]',
     "not JSON Lines": lambda: '{\n "rows": []\n}',
     'no column "score"': lambda: '{"id": 1, "day": "2025-01-31", "office": null}',

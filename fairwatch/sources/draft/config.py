@@ -6,14 +6,11 @@ from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from fairwatch.config import shipped_formula
 from fairwatch.config.workspace import Attribute
 from fairwatch.domain.labels import YES, fold
-
-if TYPE_CHECKING:
-    from fairwatch.sources.draft.sample import ColumnSample
+from fairwatch.sources.draft.sample import ColumnSample, sample_columns
 
 _COMMON = 10
 """A value that fewer rows share is never written into the draft."""
@@ -53,15 +50,13 @@ def draft_config(path: Path, workspace_root: Path) -> str:
 
     Raises `SourceError` if the file cannot be read.
     """
-    from fairwatch.sources.draft.sample import profile
-
     path, root = path.resolve(), workspace_root.resolve()
     location = path.relative_to(root) if path.is_relative_to(root) else path
-    return "\n".join(_Draft(profile(path, root)).lines(location.as_posix())) + "\n"
+    return "\n".join(_Draft(sample_columns(path, root)).lines(location.as_posix())) + "\n"
 
 
 class _Draft:
-    def __init__(self, columns: list["ColumnSample"]) -> None:
+    def __init__(self, columns: list[ColumnSample]) -> None:
         self._free = columns
         """The columns that have no role yet."""
         self._amas, self._inputs = _amas_inputs(columns)
@@ -96,7 +91,7 @@ class _Draft:
             [f"\n# CHECK: {remark}", *limit] if models and groups else _example(remark, *limit)
         )
 
-    def _take(self, words: str, fits: Callable[["ColumnSample"], object]) -> "ColumnSample | None":
+    def _take(self, words: str, fits: Callable[[ColumnSample], object]) -> ColumnSample | None:
         """The first free column whose header has one of the words, and whose cells fit."""
         for column in self._free:
             if re.search(words, _words(column)) and fits(column):
@@ -105,7 +100,7 @@ class _Draft:
         return None
 
     def _registrations(self, location: str) -> Lines:
-        def dated(column: "ColumnSample") -> bool:
+        def dated(column: ColumnSample) -> bool:
             return column.is_date and not re.search(_BIRTH, _words(column))
 
         day = self._take(_DAY, dated) or self._take("", dated) or self._take("dat(e|um)", bool)
@@ -131,7 +126,7 @@ class _Draft:
     def _outcomes(self) -> Lines:
         horizon = 'horizon = "7 months"  # CHECK: how long after registration an outcome is known'
 
-        def observed(column: "ColumnSample") -> bool:
+        def observed(column: ColumnSample) -> bool:
             return not re.search(_SCORE, _words(column))
 
         if column := self._take(_OUTCOME, lambda c: observed(c) and (c.is_yes_no or not c.counts)):
@@ -174,9 +169,8 @@ class _Draft:
             if re.search(_AGE, _words(column)) and column.numbers and len(column.counts) > 5:
                 sizes = Counter(bisect_right(_AGE_BANDS, age) for age in column.numbers)
                 if sum(size >= _COMMON for size in sizes.values()) > 1:
-                    band = Attribute("", "", bands=_AGE_BANDS).band_labels[
-                        sizes.most_common()[0][0]
-                    ]
+                    labels = Attribute("", "", bands=_AGE_BANDS).band_labels
+                    band = labels[sizes.most_common()[0][0]]
                     yield from (table, f"bands = {list(_AGE_BANDS)}")
                     yield f"reference = {_text(band)}  {remark}"
             elif len(column.counts) <= 10 * _MOST_VALUES and (common := _common(column)):
@@ -196,7 +190,7 @@ class _Draft:
             yield from found
 
 
-def _amas_inputs(columns: list["ColumnSample"]) -> tuple[str | None, dict[str, "ColumnSample"]]:
+def _amas_inputs(columns: list[ColumnSample]) -> tuple[str | None, dict[str, ColumnSample]]:
     """The AMAS model whose inputs are all there, and the column of each."""
     for kind in ("amas-2018", "amas-youth"):
         inputs = shipped_formula(kind).inputs
@@ -212,11 +206,11 @@ def _amas_inputs(columns: list["ColumnSample"]) -> tuple[str | None, dict[str, "
     return None, {}
 
 
-def _words(column: "ColumnSample") -> str:
+def _words(column: ColumnSample) -> str:
     return fold(re.sub(r"[_.-]|(?<=[a-z])(?=[A-Z])", " ", column.header))
 
 
-def _common(column: "ColumnSample") -> list[str]:
+def _common(column: ColumnSample) -> list[str]:
     return [value for value, count in column.counts.most_common() if count >= _COMMON]
 
 

@@ -10,8 +10,7 @@ from fairwatch.domain.labels import NO, YES, fold
 from fairwatch.sources.files import InputFile
 from fairwatch.sources.formats.header import ColumnSearch
 from fairwatch.sources.parsing import dates
-from fairwatch.sources.parsing.cells import distinct_text
-from fairwatch.sources.parsing.numbers import NO_VALUE
+from fairwatch.sources.parsing.text import NO_VALUE, distinct_text
 from fairwatch.sources.reading import read_chunks
 
 SAMPLE_ROWS = 20_000
@@ -53,7 +52,7 @@ class ColumnSample:
         return sorted(found) if len(found) > _MOST * self._values.total() else []
 
 
-def profile(path: Path, root: Path) -> list[ColumnSample]:
+def sample_columns(path: Path, root: Path) -> list[ColumnSample]:
     """The columns of a file, judged by its first rows. Raises `SourceError`."""
     if not path.is_file():
         raise SourceError(f"There is no file {path}.")

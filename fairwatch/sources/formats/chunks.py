@@ -1,5 +1,6 @@
 """What every format hands on: a run of rows with their cells as saved."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
@@ -9,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from fairwatch.config.feeds import Field, FieldKind
-from fairwatch.sources import arrays
+from fairwatch.domain.people import Ints
 from fairwatch.sources.formats.header import Layout
 
 ROWS = 131_072
@@ -26,10 +27,10 @@ class RowFault(NamedTuple):
 
 @dataclass(frozen=True)
 class Chunk:
-    rows: arrays.Vector
+    rows: Ints
     """Row numbers, as a spreadsheet shows them."""
     columns: dict[Field, pa.Array]
-    """Bytes, text or typed values. An optional field may be absent."""
+    """Text or typed values. An optional field may be absent."""
     faults: list[RowFault] = field(default_factory=list)
     point_is_usual: bool = True
     """Whether 1.234 is a fraction when no other cell tells."""
@@ -55,8 +56,9 @@ def spelled(value: Any) -> str:
         return str(value).lower()
     if isinstance(value, float):
         # From 2**53 on, a float has lost digits, and its exponent form shows that.
-        whole = value.is_integer() and abs(value) < 2**53
-        return "" if value != value else str(int(value)) if whole else repr(value)
+        if value.is_integer() and abs(value) < 2**53:
+            return str(int(value))
+        return "" if math.isnan(value) else repr(value)
     if isinstance(value, Decimal):
         digits = f"{value:f}"
         return digits.rstrip("0").rstrip(".") if "." in digits else digits
@@ -67,10 +69,10 @@ def spelled(value: Any) -> str:
 
 def _column(values: list[Any], kind: FieldKind) -> pa.Array:
     if kind != "number":
-        return arrays.strings([spelled(value) for value in values])
+        return pa.array([spelled(value) or None for value in values], pa.string())
     if set(map(type, values)) <= {float, bool, type(None)}:
-        return arrays.from_numpy(np.array(values, np.float64))
-    return arrays.strings([_without_mark(value) for value in values])
+        return pa.array(np.array(values, np.float64))
+    return pa.array([_without_mark(value) or None for value in values], pa.string())
 
 
 def _without_mark(value: Any) -> str:

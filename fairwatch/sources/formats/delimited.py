@@ -1,270 +1,205 @@
-"""CSV and its relatives.
+"""CSV and its relatives: where the header stands, and what becomes of irregular rows."""
 
-Arrow reads each block in which every line is one regular row. Any other block is read row by row,
-with the same result for its regular rows.
-"""
-
-import csv
-import io
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import chain, islice
-from typing import BinaryIO
+from itertools import accumulate, chain
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.csv
+import pyarrow.compute as pc
 
-from fairwatch.config.feeds import Field
+from fairwatch.config.feeds import DATE
 from fairwatch.domain.errors import SourceError
-from fairwatch.sources import arrays, limits
+from fairwatch.domain.people import Ints
+from fairwatch.sources import limits
 from fairwatch.sources.formats import lines
 from fairwatch.sources.formats.chunks import Chunk, RowFault
+from fairwatch.sources.formats.dialect import Dialect
 from fairwatch.sources.formats.header import ColumnSearch
 
 SEPARATORS = ",;\t|"
-_PART_BYTES = limits.MB // 4
 _SAMPLE_ROWS = 50
-_BYTEWISE = "latin-1"
-"""Carries bytes through the csv module unchanged. Cells are decoded later."""
-_CATEGORY = pa.dictionary(pa.int32(), pa.binary())
+_CATEGORY = pa.dictionary(pa.int32(), pa.string())
+
+_TOO_SHORT = "the row has {cells} of the header's {header} cells"
+_FILLED_UP = _TOO_SHORT + "; the others are taken as empty"
+_TOO_LONG = (
+    "the row has {cells} cells and the header {header}; a cell that holds the separator needs "
+    "quotes"
+)
+_HOLDS_ROWS = "a quoted cell runs over lines that look like rows; check its quotes"
 
 
-@dataclass(frozen=True)
-class _Header:
+class _Header(NamedTuple):
     cells: list[str]
-    separator: str
+    dialect: Dialect
     row: int
     end: int
-    """In bytes from the start of the file."""
+    """In bytes from the start of the text."""
 
 
 def read(stream: BinaryIO, search: ColumnSearch) -> Iterator[Chunk]:
-    csv.field_size_limit(max(csv.field_size_limit(), 2 * limits.LINE_BYTES))
     blocks = lines.blocks(stream)
     first = next(blocks, b"")
     if not first or first.isspace():
         raise SourceError("it is empty. Even a file without rows needs its header.")
-    header = _find_header(first, search)
-    body = first[header.end :]
-    reader = _Reader(header, search, _first_lines(body, _SAMPLE_ROWS))
+    header = _find_header(first[: 2 * limits.LINE_BYTES], search)
+    body, unfinished = first[header.end :], b""
+    reader = _Reader(header, search, sample=body[: limits.LINE_BYTES])
     for block in chain([body], blocks):
-        yield from reader.read(block)
-    if reader.unfinished:
-        yield reader.row_by_row(b"", last=True)
+        text = unfinished + block
+        rows = header.dialect.whole_rows(text)
+        unfinished = text[len(rows) :]
+        if rows.lstrip(b"\r\n" + header.dialect.separator.encode()):
+            yield reader.read(rows)
+        else:  # Spreadsheets save millions of empty rows.
+            reader.next_row += rows.count(b"\n")
+        if len(unfinished) > limits.LINE_BYTES:
+            break
+    if unfinished:
+        raise SourceError(
+            f"a quote opens in row {reader.next_row:,} and is not closed at the end of its cell. "
+            "Close it, or take it out."
+        )
 
 
-def _first_lines(block: bytes, count: int) -> list[str]:
-    return list(islice(io.TextIOWrapper(io.BytesIO(block), _BYTEWISE, newline=""), count))
-
-
-def _find_header(block: bytes, search: ColumnSearch) -> _Header:
-    top = _first_lines(block, limits.HEADER_ROWS)
-    declared = re.match(r'"?sep=([\t !#-~])', top[0], re.IGNORECASE)
+def _find_header(start: bytes, search: ColumnSearch) -> _Header:
+    """The first row that holds the columns or, failing that, the one that is most like it."""
+    top = start.splitlines(keepends=True)[: limits.HEADER_ROWS]
+    offsets = [0, *accumulate(map(len, top))]
+    declared = re.match(r'"?sep=([\t!#-~])', top[0].decode(errors="replace"), re.IGNORECASE)
     hidden = 1 if declared else 0  # A spreadsheet does not show that line.
-    best, likeness = _Header([], ",", 0, 0), -1
-    for at in range(hidden, len(top)):
-        used = sorted((s for s in SEPARATORS if s in top[at]), key=top[at].count, reverse=True)
-        for separator in declared[1] if declared else used or SEPARATORS:
-            reader = csv.reader(top[at : at + 20], delimiter=separator, skipinitialspace=True)
-            try:
-                raw = next(reader)
-            except csv.Error:
+    best, best_likeness = _Header([], Dialect(","), 0, 0), -1
+    for number in range(hidden, len(top)):
+        used = Counter({mark: top[number].count(mark.encode()) for mark in SEPARATORS})
+        likeliest = [mark for mark, times in used.most_common() if times] or [","]
+        for dialect in map(Dialect, [declared[1]] if declared else likeliest):
+            row = dialect.row.match(start, offsets[number])
+            if not row:
                 continue
-            limits.check_columns(len(raw))
-            cells = [_decoded(cell[: limits.CELL_BYTES]) for cell in raw]
-            end = sum(map(len, top[: at + reader.line_num]))
-            header = _Header(cells, separator, at + 1 - hidden, end)
-            if search.is_header(cells):
+            limits.check_columns(dialect.width(row[0]))
+            header = _Header(dialect.cells(row[0]), dialect, number + 1 - hidden, row.end())
+            if search.is_header(header.cells):
                 return header
-            if (score := search.likeness(cells)) > likeness:
-                best, likeness = header, score
+            if (likeness := search.likeness(header.cells)) > best_likeness:
+                best, best_likeness = header, likeness
     return best
 
 
-def _decoded(cell: str) -> str:
-    return arrays.decode_cell(cell.encode(_BYTEWISE))
-
-
 class _Reader:
-    """The rows below a header."""
+    """The rows below a header, block by block."""
 
-    def __init__(self, header: _Header, search: ColumnSearch, sample: list[str]) -> None:
-        self.layout = search.layout(header.cells)
-        self.separator = header.separator
+    def __init__(self, header: _Header, search: ColumnSearch, sample: bytes) -> None:
         self.next_row = header.row + 1
-        self.unfinished = b""
-        """Lines from an open quote on, which the next block may close."""
-        self.headed = len(header.cells)
-        self.named = max((at + 1 for at, cell in enumerate(header.cells) if cell), default=0)
-        widths = [len(cells) for cells in map(self._cells, sample) if cells and any(cells[1:])]
-        usual = Counter(width for width in widths if width >= self.named).most_common(1)
-        self.width = usual[0][0] if usual and usual[0][1] > 1 else self.headed
+        self._dialect = dialect = header.dialect
+        self._layout = search.layout(header.cells)
+        self._headed = len(header.cells)
+        self._named = max((i + 1 for i, cell in enumerate(header.cells) if cell), default=0)
+        first_rows = dialect.split(dialect.whole_rows(sample[: sample.rfind(b"\n") + 1]))
+        widths = [dialect.width(r) for r in first_rows[:_SAMPLE_ROWS] if not dialect.is_empty(r)]
+        usual = Counter(width for width in widths if width >= self._named).most_common(1)
+        self._width = usual[0][0] if usual and usual[0][1] > 1 else self._headed
         """How many cells a regular row has, a trailing separator's empty one included."""
-        limits.check_columns(self.width)
-        self.ragged = sum(width < self.named for width in widths) >= 3
+        limits.check_columns(self._width)
+        self._is_ragged = sum(1 < width < self._named for width in widths) >= 3
         """The writer leaves out empty cells at the end of a row."""
-        plain = {
-            at
-            for field, positions in self.layout.positions.items()
-            if field.kind in ("key", "number")
-            for at in positions
-        }
-        self.surplus = range(self.headed, self.width)
-        self.types = {
-            str(at): pa.binary() if at in plain else _CATEGORY
-            for at in (*self.layout.used, *self.surplus)
-        }
+        self._spare = range(self._headed, self._width)
+        self._types = dict.fromkeys([*self._layout.used, *self._spare], _CATEGORY)
+        for field, positions in self._layout.positions.items():
+            if field.kind in ("key", "number"):
+                self._types |= dict.fromkeys(positions, pa.string())
 
-    def read(self, block: bytes) -> Iterator[Chunk]:
-        if not block:
-            return
-        if chunk := self._at_once(block):
-            yield chunk
-            return
-        parts = [
-            self._at_once(part) or self.row_by_row(part) for part in lines.split(block, _PART_BYTES)
-        ]
-        yield self._chunk(
-            np.concatenate([part.rows for part in parts]),
-            {f: pa.concat_arrays([_plain(p.columns[f]) for p in parts]) for f in parts[0].columns},
-            [fault for part in parts for fault in part.faults],
+    def read(self, block: bytes) -> Chunk:
+        first = self.next_row
+        irregular: dict[int, list[int]] = defaultdict(list)
+
+        def set_aside(row: Any) -> str:
+            irregular[row.actual_columns].append(row.number - 1)
+            return "skip"
+
+        table = self._dialect.parse(block, self._width, self._types, set_aside)
+        size = len(table) + sum(map(len, irregular.values()))
+        self.next_row += size
+        places: Ints = np.arange(size)
+        faults: list[RowFault] = []
+        if irregular or self._has_doubtful_rows(table, block):
+            rows = self._dialect.split(block)
+            table, places, faults = self._sort_out(table, rows, irregular)
+        return Chunk(
+            places + first,
+            self._layout.columns(lambda position, _: table[str(position)].combine_chunks()),
+            [fault._replace(row=fault.row + first) for fault in faults],
+            point_is_usual=self._dialect.separator == ",",
         )
 
-    def _at_once(self, block: bytes) -> Chunk | None:
-        if self.unfinished or (b'"' in block and self._has_odd_quotes(block)):
-            return None
-        try:
-            table = pyarrow.csv.read_csv(
-                pa.BufferReader(block),
-                pyarrow.csv.ReadOptions(
-                    column_names=[str(at) for at in range(self.width)],
-                    use_threads=False,
-                    block_size=len(block) + 1,
-                ),
-                pyarrow.csv.ParseOptions(delimiter=self.separator),
-                pyarrow.csv.ConvertOptions(
-                    column_types=self.types,
-                    include_columns=list(self.types),
-                    null_values=[""],
-                    strings_can_be_null=True,
-                ),
+    def _has_doubtful_rows(self, table: pa.Table, block: bytes) -> bool:
+        """Rows that may be empty, have text past the header, or run over several lines."""
+        return (
+            all(_blank(column).any() for column in table.columns)
+            or any(table[str(position)].null_count < len(table) for position in self._spare)
+            or (b'"' in block and block.count(b"\n") > len(table))
+        )
+
+    def _sort_out(
+        self, regular: pa.Table, rows: list[bytes], irregular: dict[int, list[int]]
+    ) -> tuple[pa.Table, Ints, list[RowFault]]:
+        """The rows that are loaded, their places in `rows`, and the faults by such places."""
+        aside = [place for places in irregular.values() for place in places]
+        tables = [regular]
+        for width, places in irregular.items():
+            limits.check_columns(width)
+            tables.append(
+                self._dialect.parse(b"".join(rows[i] for i in places), width, self._types)
             )
-        except pa.ArrowInvalid:
-            return None
-        count = table.num_rows
-        if count != np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")):
-            return None
-        found = {int(name): table[name].chunk(0) for name in self.types}
-        if any(found[at].null_count < count for at in self.surplus) or _has_empty_row(
-            list(found.values())
-        ):
-            return None
-        rows = np.arange(self.next_row, self.next_row + count)
-        self.next_row += count
-        return self._chunk(rows, self.layout.columns(lambda at, _: found[at]), [])
-
-    def _has_odd_quotes(self, block: bytes) -> bool:
-        """Quotes that Arrow would take as text, or leave open, without a sign of it."""
-        last = block[block.rfind(b"\n", 0, -1) + 1 :].splitlines()[-1].decode(_BYTEWISE)
-        return b' "' in block or self._cells(last) is None
-
-    def row_by_row(self, block: bytes, *, last: bool = False) -> Chunk:
-        block, self.unfinished = self.unfinished + block, b""
-        if not block.strip(b"\r\n" + self.separator.encode(_BYTEWISE)):
-            self.next_row += block.count(b"\n") + block.count(b"\r") - block.count(b"\r\n")
-            block = b""
-        text = _first_lines(block, len(block))
-        numbers, records, faults = [], [], []
-        at = 0
-        while at < len(text):
-            cells, taken = self._cells(text[at]), 1
-            if cells is None:
-                cells, taken = self._over_several_lines(text, at)
-                if not taken and not last:
-                    self.unfinished = "".join(text[at:]).encode(_BYTEWISE)
-                    break
-            row = self.next_row
-            if cells is None:
-                owner = self._owner(text[at].replace('"', "").split(self.separator))
-                faults.append(RowFault(row, "a quote opens in this row and never closes", owner))
-            elif any(cells) and (len(cells) == self.width or "".join(cells).strip()):
-                fault = self._fault(row, cells)
-                faults += [fault] if fault else []
-                if not fault or fault.kept:
-                    numbers.append(row)
-                    records.append(cells + [""] * (self.named - len(cells)))
-            at += taken or 1
-            self.next_row += 1
-        columns = self.layout.columns(
-            lambda at, _: arrays.binaries([cells[at].encode(_BYTEWISE) for cells in records])
-        )
-        return self._chunk(np.array(numbers, np.int64), columns, faults)
-
-    def _cells(self, line: str) -> list[str] | None:
-        """One line's cells, or None if a quote is still open at its end."""
-        if '"' not in line:
-            return line.rstrip("\r\n").split(self.separator)
-        reader = csv.reader((line, ""), delimiter=self.separator, skipinitialspace=True)
-        cells = next(reader)
-        return cells if reader.line_num == 1 else None
-
-    def _over_several_lines(self, text: list[str], at: int) -> tuple[list[str] | None, int]:
-        """A row with quoted line breaks, and its count of lines: 0 if the text ends too soon."""
-        # Two stray quotes would make valid CSV of the whole rows between them.
-        if sum(line.count(self.separator) >= self.named - 1 for line in text[at : at + 2]) == 2:
-            return None, 1
-        size = 0
-        for end in range(at + 1, len(text)):
-            size += len(text[end])
-            if size > limits.LINE_BYTES:
-                return None, 1
-            if '"' in text[end] and self._cells(f'"{text[end]}') is not None:
-                break
-        else:
-            return None, 0
-        own = text[at : end + 1]
-        reader = csv.reader(own, delimiter=self.separator, skipinitialspace=True, strict=True)
-        try:
-            return next(reader), len(own)
-        except csv.Error:
-            return None, 1
-
-    def _fault(self, row: int, cells: list[str]) -> RowFault | None:
-        count = len(cells)
-        if count < self.named:
-            kept = count > 1
-            if kept and self.ragged:
-                return None
-            ending = "; the others are taken as empty" if kept else ""
-            reason = f"the row has {count} of the header's {self.named} cells{ending}"
-            return RowFault(row, reason, self._owner(cells), kept)
+        order = np.argsort([*np.delete(np.arange(len(rows)), aside), *aside])
+        table = pa.concat_tables(tables).combine_chunks().take(order)
+        widths = np.full(len(rows), self._width)
+        for width, places in irregular.items():
+            widths[places] = width
+        is_empty = np.all([_blank(column) for column in table.columns], axis=0)
+        is_empty[is_empty] = [self._dialect.is_empty(rows[i]) for i in np.flatnonzero(is_empty)]
         # An empty cell too many also counts: a shifted row looks so when its last cell is empty.
-        spare = cells[self.named :] if count > self.width else cells[self.headed :]
-        if count > max(self.width, self.headed) or "".join(spare).strip():
-            reason = (
-                f"the row has {count} cells and the header {self.named}; a cell that holds the "
-                "separator needs quotes"
+        too_long = widths > max(self._width, self._headed)
+        for position in self._spare:
+            too_long |= ~_blank(table[str(position)])
+        too_short = widths < self._named
+        loaded = ~is_empty & ~too_long & ~(too_short & (widths == 1))
+        reasons = {place: _HOLDS_ROWS for place, row in enumerate(rows) if self._holds_rows(row)}
+        for place in np.flatnonzero(too_long & ~is_empty).tolist():
+            reasons[place] = _TOO_LONG
+        for place in np.flatnonzero(too_short & ~is_empty).tolist():
+            if not (loaded[place] and self._is_ragged):
+                reasons[place] = _FILLED_UP if loaded[place] else _TOO_SHORT
+        faults = [
+            RowFault(
+                place,
+                reason.format(cells=widths[place], header=self._named),
+                self._owner(table, place),
+                kept=loaded[place],
             )
-            return RowFault(row, reason, self._owner(cells))
-        return None
+            for place, reason in sorted(reasons.items())
+        ]
+        return table.filter(loaded), np.flatnonzero(loaded), faults
 
-    def _owner(self, cells: list[str]) -> str | None:
-        return _decoded(self.layout.owner_in(cells) or "").strip()
+    def _holds_rows(self, row: bytes) -> bool:
+        """Two stray quotes make valid CSV, and one cell, of all the rows between them."""
+        if row.count(b"\n") < 2:
+            return False
+        parts = [line.decode().split(self._dialect.separator) for line in row.splitlines()]
+        dates = [at[0] for field, at in self._layout.positions.items() if field.name == DATE]
+        return all(
+            len(cells) == self._width and all(re.search(r"\d\d", cells[at]) for at in dates)
+            for cells in parts
+        )
 
-    def _chunk(
-        self, rows: arrays.Vector, columns: dict[Field, pa.Array], faults: list[RowFault]
-    ) -> Chunk:
-        return Chunk(rows, columns, faults, point_is_usual=self.separator == ",")
+    def _owner(self, table: pa.Table, place: int) -> str | None:
+        position = self._layout.owner_position
+        cell = None if position is None else table[str(position)][place].as_py()
+        return cell and cell.strip()
 
 
-def _plain(cells: pa.Array) -> pa.Array:
-    return cells.cast(pa.binary())
-
-
-def _has_empty_row(columns: list[pa.Array]) -> bool:
-    if not all(column.null_count for column in columns):
-        return False
-    return not np.logical_or.reduce([arrays.present(column) for column in columns]).all()
+def _blank(column: pa.ChunkedArray) -> Any:
+    is_space = pc.utf8_is_space(column.cast(pa.string()))
+    return is_space.fill_null(True).to_numpy()

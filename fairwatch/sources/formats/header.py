@@ -35,11 +35,11 @@ class Layout:
                 )
         return columns
 
-    def owner_in(self, cells: Sequence[Any]) -> Any:
-        """The cell that says whose row this is, if the row reaches that far."""
+    @property
+    def owner_position(self) -> int | None:
+        """Of the cell that says whose row this is."""
         owner = owner_field(list(self.positions))
-        found = [cells[at] for at in self.positions[owner] if at < len(cells)] if owner else []
-        return found[0] if found else None
+        return self.positions[owner][0] if owner else None
 
 
 def owner_field(fields: Sequence[Field]) -> Field | None:
@@ -86,9 +86,8 @@ class ColumnSearch:
         for field in self.fields:
             for header in reversed(field.headers):
                 if alike := places.get(_loose(header)):
-                    positions[field] = [
-                        at for at in alike if fold(row[at]) == fold(header)
-                    ] or alike
+                    exact = [at for at in alike if fold(row[at]) == fold(header)]
+                    positions[field] = exact or alike
         if missing := [f for f in self.fields if f not in positions and not f.optional]:
             raise self._missing(missing, row, surely_header or bool(positions))
         return Layout(positions)

@@ -1,15 +1,14 @@
 """JSON Lines: one object a line."""
 
-import json
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 from typing import Any, BinaryIO
 
-import msgspec
+from pydantic_core import from_json
 
 from fairwatch.domain.errors import SourceError
-from fairwatch.sources import arrays, limits
+from fairwatch.sources import limits
 from fairwatch.sources.formats import chunks, lines
 from fairwatch.sources.formats.header import ColumnSearch, Layout
 
@@ -65,11 +64,7 @@ def _first(found: dict[str, Any], names: list[str], places: list[int]) -> Any:
 
 def _parsed(line: bytes) -> dict[str, Any] | None:
     try:
-        found = msgspec.json.decode(line)
-    except (ValueError, RecursionError):
-        # Slower, but it takes the NaN that Python writes, and text in other encodings.
-        try:
-            found = json.loads(arrays.decode_cell(line))
-        except (ValueError, RecursionError):
-            return None
+        found = from_json(line, allow_inf_nan=True)  # Python writes NaN for a missing number.
+    except ValueError:
+        return None
     return found if isinstance(found, dict) else None

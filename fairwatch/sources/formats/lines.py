@@ -1,68 +1,71 @@
-"""A text stream in blocks of whole lines."""
+"""A text file in blocks of whole lines, as UTF-8."""
 
 import codecs
+import re
 from collections.abc import Iterator
 from typing import BinaryIO
 
 from fairwatch.domain.errors import SourceError
 from fairwatch.sources import limits
+from fairwatch.support.text import encoding_of
 
 BLOCK_BYTES = 16 * limits.MB
-HEAD_BYTES = limits.LINE_BYTES
-"""Read first, to see what kind of text this is."""
 _STRAY_NULS = 8
+_DOS_END_OF_FILE = b"\x1a"
+_UTF8_LETTER = re.compile(rb"\xc3[\x80-\xbf]")
+"""In Windows-1252 these bytes would read "Ã¶" and the like, which nobody writes."""
 
 
 def blocks(stream: BinaryIO) -> Iterator[bytes]:
-    """Blocks that end in a line feed, in an encoding that extends ASCII, without a leading mark."""
+    """Each block ends in a line feed."""
     rest = b""
-    for piece in _pieces(stream):
-        end = piece.rfind(b"\n") + 1
-        block = b"".join((rest, memoryview(piece)[:end])) if end else b""
-        rest = piece[end:] if end else rest + piece
-        _check_lines(block)
-        _check_lines(rest)
-        if block:
-            yield block
-    # Old exports end with a DOS end-of-file mark.
-    if rest := rest.rstrip(b"\x1a"):
+    for number, piece in enumerate(_as_utf8(stream)):
+        if number == 0:
+            _require_text(piece)
+            piece = piece.removeprefix(codecs.BOM_UTF8)
+            ends_lines_with_returns = b"\n" not in piece
+        text = rest + (piece.replace(b"\r", b"\n") if ends_lines_with_returns else piece)
+        _require_short_lines(text)
+        end = text.rfind(b"\n") + 1
+        if end:
+            yield text[:end]
+        rest = text[end:]
+    if rest := rest.rstrip(_DOS_END_OF_FILE):
         yield rest + b"\n"
 
 
-def split(block: bytes, size: int) -> Iterator[bytes]:
-    """A block in parts of whole lines, each a little over `size`."""
-    start = 0
-    while start < len(block):
-        end = block.find(b"\n", start + size) + 1 or len(block)
-        yield block[start:end]
-        start = end
+def _as_utf8(stream: BinaryIO) -> Iterator[bytes]:
+    """The first piece that is not plain ASCII tells the file's encoding."""
+    encoding, decoder = "ascii", None
+    try:
+        while piece := stream.read(BLOCK_BYTES) + stream.readline(limits.LINE_BYTES):
+            if decoder is None and not piece.isascii():
+                encoding = encoding_of(piece)
+                decoder = codecs.getincrementaldecoder(encoding)()
+            if encoding == "cp1252" and _UTF8_LETTER.search(piece):
+                raise ValueError
+            yield decoder.decode(piece).encode() if decoder else piece
+        if decoder:
+            decoder.decode(b"", final=True)
+    except ValueError:
+        raise SourceError(
+            "it is not text in one encoding (UTF-8, UTF-16 or Windows-1252): it mixes several, is "
+            "cut off, or is no table. Save it as CSV in UTF-8, or narrow the path."
+        ) from None
 
 
-def _pieces(stream: BinaryIO) -> Iterator[bytes]:
-    piece = stream.read(HEAD_BYTES)
-    wide = piece.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    decoder = codecs.getincrementaldecoder("utf-16")()
-    only_returns = b"\r" in piece and b"\n" not in piece
-    if not wide and piece.count(b"\0", 0, 256) > _STRAY_NULS:
+def _require_text(start: bytes) -> None:
+    if start.count(b"\0", 0, 256) > _STRAY_NULS:
         raise SourceError(
             "it is not CSV, Parquet, Excel (.xlsx) or JSON Lines. Save it as CSV in UTF-8, or "
             "narrow the path so that it is not matched."
         )
-    piece = piece.removeprefix(codecs.BOM_UTF8) + stream.read(BLOCK_BYTES)
-    try:
-        while piece:
-            piece = decoder.decode(piece).encode() if wide else piece
-            yield piece.replace(b"\r", b"\n") if only_returns else piece
-            piece = stream.read(BLOCK_BYTES)
-        decoder.decode(b"", final=True)
-    except UnicodeError:
-        raise SourceError("its UTF-16 text is damaged or cut off. Deliver it again.") from None
 
 
-def _check_lines(block: bytes) -> None:
+def _require_short_lines(text: bytes) -> None:
     start = 0
-    while len(block) - start > limits.LINE_BYTES:
-        start = block.rfind(b"\n", start, start + limits.LINE_BYTES + 1) + 1
+    while len(text) - start > limits.LINE_BYTES:
+        start = text.rfind(b"\n", start, start + limits.LINE_BYTES + 1) + 1
         if not start:
             raise SourceError(
                 f"a line is longer than {limits.LINE_BYTES // limits.MB} MB, which is the limit. "

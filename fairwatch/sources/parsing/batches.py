@@ -6,29 +6,29 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from fairwatch.config.feeds import DATE, END, Feed, Field
 from fairwatch.domain.batch import REJECTS, Batch
 from fairwatch.domain.errors import SourceError
-from fairwatch.sources import arrays
-from fairwatch.sources.arrays import Mask
+from fairwatch.domain.people import Bools
 from fairwatch.sources.formats.chunks import Chunk
 from fairwatch.sources.formats.header import owner_field
-from fairwatch.sources.parsing.cells import Converter, Problems, as_text
+from fairwatch.sources.parsing import text
+from fairwatch.sources.parsing.cells import Converter, Problems
 
 TRIAL_ROWS = 50_000
 """A source is refused if, up to this row, one cause spoils `_NEARLY_ALL` of its rows."""
 _NEARLY_ALL = 0.95
 _FEWEST_JUDGED = 10
 _QUOTED_CHARACTERS = 40
-_NO_REJECTS = pa.table([pa.nulls(0, column.type) for column in REJECTS], schema=REJECTS)
 
 
 class _Reject(NamedTuple):
     row: int
     column: str | None
     reason: str
-    owner: str | None
+    id: str | None
 
 
 def to_batches(chunks: Callable[[], Iterator[Chunk]], feed: Feed) -> Iterator[Batch]:
@@ -60,11 +60,10 @@ def _add_row_rules(columns: dict[Field, pa.Array], problems: dict[Field, Problem
     for field, values in columns.items():
         if field.required and values.null_count:
             explained = np.logical_or.reduce(list(problems[field].values()))
-            problems[field]["the cell is empty"] = ~arrays.present(values) & ~explained
+            problems[field]["the cell is empty"] = text.where(values.is_null()) & ~explained
         if field.name == END:
             start = next(column for other, column in columns.items() if other.name == DATE)
-            early = arrays.to_numpy(values, np.int32) < arrays.to_numpy(start, np.int32)
-            early &= arrays.present(values) & arrays.present(start)
+            early = text.where(pc.less(values, start))
             problems[field]["{} is before the spell's start"] = early
 
 
@@ -83,11 +82,12 @@ def _batch(chunk: Chunk, columns: dict[Field, pa.Array], problems: dict[Field, P
     rejects += [
         _Reject(f.row, None, f.reason, f.owner) for f in chunk.faults if f.row not in dropped
     ]
-    table = {"row": arrays.from_numpy(chunk.rows)} | {f.key: cells for f, cells in columns.items()}
+    table = {"row": pa.array(chunk.rows)} | {f.key: cells for f, cells in columns.items()}
     if not accepted.all():
-        keep = arrays.from_numpy(accepted)
+        keep = pa.array(accepted)
         table = {name: _filtered(cells, keep) for name, cells in table.items()}
-    return Batch(pa.table(table), _reject_table(rejects))
+    listed = [reject._asdict() for reject in sorted(rejects, key=lambda reject: reject.row)]
+    return Batch(pa.table(table), pa.Table.from_pylist(listed, REJECTS))
 
 
 def _filtered(cells: pa.Array, keep: pa.Array) -> pa.Array:
@@ -98,13 +98,12 @@ def _filtered(cells: pa.Array, keep: pa.Array) -> pa.Array:
 
 
 def _listed(
-    chunk: Chunk, field: Field, reason: str, where: Mask, owners: pa.Array
+    chunk: Chunk, field: Field, reason: str, where: Bools, owners: pa.Array
 ) -> list[_Reject]:
-    places = arrays.from_numpy(np.flatnonzero(where))
     found = zip(
         chunk.rows[where].tolist(),
         _cells(chunk, field, where),
-        owners.take(places).to_pylist(),
+        owners.filter(where).to_pylist(),
         strict=True,
     )
     return [
@@ -113,10 +112,8 @@ def _listed(
     ]
 
 
-def _cells(chunk: Chunk, field: Field, where: Mask) -> list[str | None]:
-    return arrays.trimmed(
-        as_text(chunk.columns[field]).filter(arrays.from_numpy(where))
-    ).to_pylist()
+def _cells(chunk: Chunk, field: Field, where: Bools) -> list[str | None]:
+    return text.trimmed(chunk.columns[field].filter(where)).to_pylist()
 
 
 def _quoted(cell: str | None, owner: str | None) -> str:
@@ -124,14 +121,6 @@ def _quoted(cell: str | None, owner: str | None) -> str:
     if not cell or (owner and (cell == owner or (len(owner) > 4 and owner in cell))):
         return "the cell"
     return f'"{cell[:_QUOTED_CHARACTERS]}{"…" if len(cell) > _QUOTED_CHARACTERS else ""}"'
-
-
-def _reject_table(rejects: list[_Reject]) -> pa.Table:
-    if not rejects:
-        return _NO_REJECTS
-    rows, *texts = zip(*sorted(rejects, key=lambda reject: reject.row), strict=True)
-    columns = [arrays.from_numpy(np.array(rows, np.int64)), *map(arrays.strings, texts)]
-    return pa.table(columns, schema=REJECTS)
 
 
 class _Trial:
@@ -152,7 +141,9 @@ class _Trial:
             self._examples.setdefault(None, (faults[0].reason, None))
         for field, found in problems.items():
             # A young cohort's outcomes may all read "pending".
-            for reason, where in found.items() if field.words is None else ():
+            if field.words is not None:
+                continue
+            for reason, where in found.items():
                 if count := int((where & early).sum()):
                     self._spoiled[field] += count
                     if field not in self._examples:

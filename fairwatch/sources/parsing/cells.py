@@ -10,17 +10,26 @@ import pyarrow.compute as pc
 from fairwatch.config.feeds import END, Feed, Field
 from fairwatch.domain.errors import SourceError
 from fairwatch.domain.labels import fold
-from fairwatch.sources import arrays, limits
-from fairwatch.sources.arrays import Mask, Vector
-from fairwatch.sources.formats.chunks import Chunk, spelled
+from fairwatch.domain.people import Bools
+from fairwatch.sources import limits
+from fairwatch.sources.formats.chunks import Chunk
 from fairwatch.sources.parsing import dates, numbers
 from fairwatch.sources.parsing.convention import Convention, Evidence
+from fairwatch.sources.parsing.text import (
+    as_floats,
+    as_text,
+    distinct_text,
+    is_numeric,
+    trimmed,
+    where,
+    without,
+)
 
-Problems = dict[str, Mask]
+Problems = dict[str, Bools]
 """Where each reason applies. In a reason, {} stands for the cell."""
 
 _TOO_LONG = f"the cell is longer than {limits.CELL_BYTES:,} bytes"
-_NO_KEY = arrays.strings(["NULL", "null", "\\N", "#N/A", "#NV", "NA", "N/A", "NaN", "nan", "None"])
+_NO_KEY = ["NULL", "null", "\\N", "#N/A", "#NV", "NA", "N/A", "NaN", "nan", "None"]
 _ROUNDED_KEY = r"^\d([.,]\d+)?[eE]\+\d+$"
 
 
@@ -52,8 +61,8 @@ class Converter:
             return self._dates(field, cells)
         if field.kind == "category":
             return self._category(field, cells)
-        if _is_numeric(cells.type):
-            values, bad = numbers.finite(_floats(cells))
+        if is_numeric(cells.type):
+            values, bad = numbers.finite(as_floats(cells))
         else:
             values, bad = numbers.to_numbers(
                 as_text(cells), field.header, self._marks, point_is_usual=chunk.point_is_usual
@@ -72,13 +81,13 @@ class Converter:
         bad = ~good & (days != dates.MISSING)
         if field.name == END:
             bad &= days < dates.NEVER
-        values = arrays.from_numpy(days.astype(np.int32), good).view(pa.date32())
+        values = pa.array(days.astype(np.int32), pa.date32(), mask=~good)
         return values, {"{} is not a date from 1900 to 2100": bad}
 
     def _category(self, field: Field, cells: pa.Array) -> tuple[pa.Array, Problems]:
         distinct, places = distinct_text(cells)
-        too_long = arrays.lengths(distinct) > limits.CELL_BYTES
-        labels = arrays.only(distinct, ~too_long).to_pylist()
+        too_long = _too_long(distinct)
+        labels = without(distinct, too_long).to_pylist()
         codes = {label: code for code, label in enumerate(dict.fromkeys(filter(None, labels)))}
         seen = self._categories[field]
         seen.update(codes)
@@ -96,14 +105,14 @@ class Converter:
             problems[reason] = np.array([*unknown, False])[places]
         if len(codes) < len(labels):
             places = np.array([*(codes.get(label, -1) for label in labels), -1], np.int32)[places]
-            distinct = arrays.strings(list(codes))
-        indices = arrays.from_numpy(np.maximum(places, 0), places >= 0)
+            distinct = pa.array(list(codes), pa.string())
+        indices = without(pa.array(places), places < 0)
         return pa.DictionaryArray.from_arrays(indices, distinct, safe=False), problems
 
     def _survey_marks(self) -> Iterator[Evidence]:
         for chunk in self._chunks():
             for field, cells in chunk.columns.items():
-                if field.kind == "number" and len(cells) and not _is_numeric(cells.type):
+                if field.kind == "number" and len(cells) and not is_numeric(cells.type):
                     distinct = distinct_text(cells)[0]
                     usual = chunk.point_is_usual
                     yield numbers.evidence(distinct, field.header, point_is_usual=usual)
@@ -115,57 +124,17 @@ class Converter:
                     yield dates.evidence(distinct_text(cells)[0], field.header, self._feed.timezone)
 
 
-def as_text(cells: pa.Array) -> pa.Array:
-    """Any column as plain text or bytes."""
-    kind = cells.type
-    if kind in (pa.string(), pa.binary()):
-        return cells
-    if pa.types.is_dictionary(kind):
-        return as_text(cells.dictionary).take(cells.indices)
-    if kind in (pa.large_binary(), pa.binary_view()):
-        return cells.cast(pa.binary())
-    if (
-        kind in (pa.large_string(), pa.string_view())
-        or pa.types.is_integer(kind)
-        or _is_dated(kind)
-    ):
-        return cells.cast(pa.string())
-    if kind == pa.float32():
-        cells = _floats(cells)
-    return arrays.strings([spelled(value) for value in cells.to_pylist()])
-
-
-def distinct_text(cells: pa.Array) -> tuple[pa.Array, Vector]:
-    """A column's trimmed values, and each cell's place among them: -1 for a null."""
-    if not pa.types.is_dictionary(cells.type):
-        cells = (cells if _is_numeric(cells.type) else as_text(cells)).dictionary_encode()
-    places = arrays.to_numpy(cells.indices.cast(pa.int32()), np.int32)
-    if cells.null_count:
-        places = np.where(arrays.present(cells), places, np.int32(-1))
-    return arrays.trimmed(as_text(cells.dictionary)), places
-
-
 def _keys(cells: pa.Array) -> tuple[pa.Array, Problems]:
-    text = arrays.trimmed(as_text(cells))
-    too_long = arrays.lengths(text) > limits.CELL_BYTES
-    dropped = too_long | arrays.mask(pc.is_in(text, _NO_KEY))
-    problems = {_TOO_LONG: too_long}
-    if b"+" in arrays.content(text):
-        rounded = arrays.mask(pc.match_substring_regex(text, _ROUNDED_KEY))
-        problems["the id was rounded like a number; export it as text"] = rounded
-        dropped |= rounded
-    return arrays.only(text, ~dropped), problems
+    text = trimmed(cells)
+    too_long = _too_long(text)
+    rounded = where(pc.match_substring(text, "+"))  # Several times quicker than the pattern.
+    rounded[rounded] = where(pc.match_substring_regex(text.filter(rounded), _ROUNDED_KEY))
+    problems = {_TOO_LONG: too_long, "the id was rounded like a number; export it as text": rounded}
+    return without(text, too_long | rounded | where(pc.is_in(text, pa.array(_NO_KEY)))), problems
 
 
-def _floats(cells: pa.Array) -> pa.Array:
-    # By way of their digits, so that 0.66 stays on the same side of a threshold of 0.66.
-    inexact = cells.type == pa.float32() or pa.types.is_decimal(cells.type)
-    return (cells.cast(pa.string()) if inexact else cells).cast(pa.float64(), safe=False)
-
-
-def _is_numeric(kind: pa.DataType) -> bool:
-    tests = pa.types.is_floating, pa.types.is_integer, pa.types.is_decimal, pa.types.is_boolean
-    return any(test(kind) for test in tests)
+def _too_long(text: pa.Array) -> Bools:
+    return where(pc.greater(pc.binary_length(text), limits.CELL_BYTES))
 
 
 def _is_dated(kind: pa.DataType) -> bool:

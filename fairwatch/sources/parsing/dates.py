@@ -1,103 +1,107 @@
-"""Cells to days."""
+"""Cells to days. dateutil parses them; this keeps it from guessing."""
 
 import re
 from contextlib import suppress
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta, tzinfo
 from functools import lru_cache
+from typing import Any
 from zoneinfo import ZoneInfo
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from dateutil import parser, tz
 
-from fairwatch.sources import arrays
-from fairwatch.sources.arrays import Vector
+from fairwatch.domain.people import Ints
 from fairwatch.sources.parsing.convention import Convention, Evidence
-from fairwatch.sources.parsing.numbers import NO_VALUE
+from fairwatch.sources.parsing.text import NO_VALUE
 
 # Days are counted from 1970, as in Arrow. These two stand for cells that hold none.
 MISSING, BAD = -(10**8), -(10**8) - 1
 
-_EPOCH = date(1970, 1, 1).toordinal()
-FIRST = date(1900, 1, 1).toordinal() - _EPOCH
-LAST = date(2100, 12, 31).toordinal() - _EPOCH
-NEVER = date(2999, 1, 1).toordinal() - _EPOCH
+_EPOCH = date(1970, 1, 1)
+FIRST = (date(1900, 1, 1) - _EPOCH).days
+LAST = (date(2100, 12, 31) - _EPOCH).days
+NEVER = (date(2999, 1, 1) - _EPOCH).days
 """From here on, a date is a database's way to say "no end"."""
 
 _EXCEL_EPOCH = date(1899, 12, 30)
-_MANY = 4_000
-_QUARTER_HOUR = 900
-_TICKS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
-_MONTH_NAMES = (
-    "january januar jänner jaenner|february februar feber|march märz maerz mrz|april|may mai|"
-    "june juni|july juli|august|september|october oktober|november|december dezember"
-)
-_MONTHS = {
-    name[:length]: number
-    for number, names in enumerate(_MONTH_NAMES.split("|"), 1)
-    for name in names.split()
-    for length in (3, 4, None)
-}
-_PLAIN_TIME = r"[ T]([01]?\d|2[0-3]):[0-5]\d(:[0-5]\d([.,]\d+)?)?$"
-_TIME = re.compile(
-    r"(?:t|,? |:(?=\d\d:\d\d:))(?P<hour>\d\d?):(?P<minute>\d\d)(?::\d\d(?:[.,]\d+)?)? ?"
-    r"(?P<half>[ap]m)?(?: uhr)? ?(?P<utc>z|utc|gmt)? ?"
-    r"(?:(?P<sign>[+-])(?P<hours>\d\d?):?(?P<minutes>\d\d)?)?$"
-)
-_WEEKDAY = re.compile(
-    r"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|[a-z]+tag|mittwoch|[a-z]{2})\.?,? "
-)
-_YEAR_FIRST = re.compile(r"(\d{4})[-/.] ?(\d\d?)[-/.] ?(\d\d?)\.?|(\d{4})(\d\d)(\d\d)(?:\.0)?")
-_YEAR_LAST = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)")
+_LONGEST = 64
+_PLAIN_TIME = r"(?i)(,? +|[T:])([01]?\d|2[0-4]):[0-5]\d(:[0-5]\d([.,]\d+)?)? ?([ap]m|uhr)?$"
 _SERIAL = re.compile(r"([2-7]\d{4}|2958465)(?:[.,]\d+)?")
+_YEAR_FIRST = re.compile(r"\d{4}[-/.]\d\d?[-/.]\d|\d{8}(?!\d)")
+_YEAR_LAST = re.compile(r"(\d\d?)([-/.])(\d\d?)\2(\d{4}|\d\d)(?!\d)")
 
 
-def from_typed(cells: pa.Array, timezone: str) -> Vector:
+class _EnglishAndGerman(parser.parserinfo):
+    JUMP: Any = (*parser.parserinfo.JUMP, "uhr")
+    MONTHS: Any = tuple(
+        tuple(name[:length] for name in names.split() for length in (3, 4, None))
+        for names in (
+            *("january januar jänner jaenner", "february februar feber", "march märz maerz mrz"),
+            *("april", "may mai", "june juni", "july juli", "august", "september"),
+            *("october oktober", "november", "december dezember"),
+        )
+    )
+    WEEKDAYS: Any = tuple(
+        (*english, german, german[:2])
+        for english, german in zip(
+            parser.parserinfo.WEEKDAYS,
+            ["montag", "dienstag", "mittwoch", "donnerstag", "freitag", "samstag", "sonntag"],
+            strict=True,
+        )
+    )
+
+    def convertyear(self, year: int, century_specified: bool = False) -> int:
+        """dateutil's own choice of century moves with today's date."""
+        if century_specified:
+            return year
+        return year + (1900 if year >= 69 else 2000)
+
+
+_WORDS = _EnglishAndGerman()
+
+
+def from_typed(cells: pa.Array, timezone: str) -> Ints:
     """The day of each date or timestamp."""
-    kind, present = cells.type, arrays.present(cells)
-    if pa.types.is_date(kind):
-        days = arrays.to_numpy(cells.cast(pa.date32(), safe=False), np.int32)
-        return np.where(present, days, MISSING)
-    seconds = np.where(present, arrays.to_numpy(cells, np.int64), 0) // _TICKS[kind.unit]
-    if kind.tz:
-        # Clocks change only on the quarter hour.
-        usual = np.clip(seconds, FIRST * 86_400, LAST * 86_400)
-        quarters, places = np.unique(usual // _QUARTER_HOUR, return_inverse=True)
-        zone, start = ZoneInfo(timezone), datetime(1970, 1, 1, tzinfo=UTC)
-        moments = (start + timedelta(seconds=q * _QUARTER_HOUR) for q in quarters.tolist())
-        offsets = [moment.astimezone(zone).utcoffset() for moment in moments]
-        seconds = seconds + np.array(offsets, "timedelta64[s]").astype(np.int64)[places]
-    return np.where(present, np.clip(seconds // 86_400, FIRST - 1, NEVER), MISSING)
+    if pa.types.is_timestamp(cells.type) and cells.type.tz:
+        # Arrow's own conversion knows no summer time after 2037; pandas's ends with the year 9999.
+        moments = cells.cast(pa.timestamp("s", "UTC"), safe=False).to_pandas()
+        moments = moments.clip(datetime(1000, 1, 1, tzinfo=UTC), datetime(9000, 1, 1, tzinfo=UTC))
+        cells = pa.array(moments.dt.tz_convert(timezone).dt.tz_localize(None))
+    days = cells.cast(pa.date32(), safe=False)
+    return days.cast(pa.int32()).fill_null(MISSING).to_numpy()
 
 
-def from_text(distinct: pa.Array, header: str, orders: Convention, timezone: str) -> Vector:
+def from_text(distinct: pa.Array, header: str, orders: Convention, timezone: str) -> Ints:
     """The day of each trimmed text."""
-    places: Vector | slice = slice(None)
-    if len(distinct) > _MANY:
-        # So many values are timestamps, and too many to parse one by one.
+    for iso in (pa.date32(), pa.timestamp("us", "UTC")):
         with suppress(pa.ArrowInvalid):
-            return from_typed(distinct.cast(pa.timestamp("us", "UTC")), timezone)
-        days = pc.replace_substring_regex(distinct, _PLAIN_TIME, "")
-        days = days.dictionary_encode(null_encoding="encode")
-        distinct, places = days.dictionary, arrays.to_numpy(days.indices, np.int32)
-    cells = distinct.to_pylist()
+            return from_typed(distinct.cast(iso), timezone)
+    days = _without_time(distinct).dictionary_encode(null_encoding="encode")
+    cells = days.dictionary.to_pylist()
     readings = [_readings(cell, orders.setting, timezone) for cell in cells]
-    month_first = orders.settle(_evidence(cells, readings, header)) == "mdy"
-    found = np.array(readings, np.int64).reshape(-1, 2)
-    chosen, other = found.T[::-1] if month_first else found.T
-    return np.where(chosen == BAD, other, chosen)[places]
+    day_first, month_first = np.array(readings, np.int64).reshape(-1, 2).T
+    chosen, other = day_first, month_first
+    if orders.settle(_evidence(cells, readings, header)) == "mdy":
+        chosen, other = month_first, day_first
+    return np.where(chosen == BAD, other, chosen)[days.indices.to_numpy()]
 
 
 def evidence(distinct: pa.Array, header: str, timezone: str) -> Evidence:
-    cells = pc.replace_substring_regex(distinct, _PLAIN_TIME, "").unique().to_pylist()
+    cells = _without_time(distinct).unique().to_pylist()
     return _evidence(cells, [_readings(cell, None, timezone) for cell in cells], header)
 
 
 def is_date(cell: str) -> bool:
     """Whether a text is a date in some reading, and not just a number."""
-    return not _SERIAL.fullmatch(cell) and any(
-        FIRST <= day <= LAST for day in _readings(cell, None, "UTC")
-    )
+    readings = _readings(re.sub(_PLAIN_TIME, "", cell), None, "UTC")
+    return not _SERIAL.fullmatch(cell) and any(FIRST <= day <= LAST for day in readings)
+
+
+def _without_time(cells: pa.Array) -> pa.Array:
+    """A time without a zone leaves the day as written."""
+    return pc.replace_substring_regex(cells, _PLAIN_TIME, "")
 
 
 def _evidence(cells: list[str], readings: list[tuple[int, int]], header: str) -> Evidence:
@@ -115,59 +119,57 @@ def _evidence(cells: list[str], readings: list[tuple[int, int]], header: str) ->
 @lru_cache(maxsize=32_768)
 def _readings(cell: str | None, order: str | None, timezone: str) -> tuple[int, int]:
     """The day if days come first, and if months do. A set `order` leaves one reading."""
-    text = " ".join((cell or "").lower().split())
-    if not text or text in NO_VALUE or text == "0000-00-00":
+    text = " ".join((cell or "").split())
+    if not text or text.lower() in NO_VALUE or text == "0000-00-00":
         return MISSING, MISSING
-    if len(text) > 64:
-        return BAD, BAD
-    time = _TIME.search(text)
-    text = text[: time.start()] if time else text
-    first, second = (
-        _day(text, order or usual, bool(order), time, timezone) for usual in ("dmy", "mdy")
-    )
-    return first, second
+    text = re.sub(r"(?<=\d[-/.]) (?=\d)|(?<=^\d{8})\.0$", "", text).upper()
+    text = re.sub(r"(UTC|GMT) ?(?=[+-])", "", text)  # dateutil would reverse that sign.
+    if (word := re.match(r"([A-Z]+)\.?,? ", text)) and _WORDS.weekday(word[1]) is not None:
+        text = text[word.end() :]
+    digits = _YEAR_LAST.match(text)
+    if digits and not order:
+        if digits[2] == "-" and len(digits[4]) == 2:  # 25-01-31 may as well begin with its year.
+            return BAD, BAD
+        if digits[2] != ".":
+            return _day(text, "dmy", timezone), _day(text, "mdy", timezone)
+    day = _day(text, "ymd" if _YEAR_FIRST.match(text) else order or "dmy", timezone)
+    return day, day
 
 
-def _day(text: str, order: str, is_set: bool, time: re.Match[str] | None, timezone: str) -> int:
+def _day(text: str, order: str, timezone: str) -> int:
+    if serial := _SERIAL.fullmatch(text):
+        return (_EXCEL_EPOCH + timedelta(days=int(serial[1])) - _EPOCH).days
     try:
-        day = _date(text, order, is_set)
-        if time and (time["utc"] or time["sign"]) and 1900 <= day.year <= 2100:
-            hour = int(time["hour"])
-            if time["half"]:
-                hour = hour % 12 + (12 if time["half"] == "pm" else 0)
-            offset = timedelta(hours=int(time["hours"] or 0), minutes=int(time["minutes"] or 0))
-            moment = datetime(day.year, day.month, day.day, hour, int(time["minute"]), tzinfo=UTC)
-            moment += offset if time["sign"] == "-" else -offset
-            day = moment.astimezone(ZoneInfo(timezone))
-    except ValueError:
+        moment = _parsed(text, order)
+        if moment.tzinfo and 1900 <= moment.year <= 2100:
+            moment = moment.astimezone(ZoneInfo(timezone))
+    except (ValueError, ArithmeticError):
         return BAD
-    return day.toordinal() - _EPOCH
+    return (moment.date() - _EPOCH).days
 
 
-def _date(text: str, order: str, is_set: bool) -> date:
-    if found := _YEAR_FIRST.fullmatch(text):
-        return date(*(int(part) for part in found.groups() if part))
-    if found := _SERIAL.fullmatch(text):
-        return _EXCEL_EPOCH + timedelta(days=int(found[1]))
-    if found := _YEAR_LAST.fullmatch(text):
-        first, mark, second, last = found.groups()
-        if not is_set and mark == "-" and len(last) == 2:
-            raise ValueError("25-01-31 may as well start with its year")
-        parts = dict(
-            zip(order if is_set or mark != "." else "dmy", (first, second, last), strict=True)
+def _parsed(text: str, order: str) -> datetime:
+    """dateutil fills in missing parts, and tries other orders. Both raise `ValueError` here."""
+    digits = _YEAR_LAST.match(text)
+    has_month = any(_WORDS.month(word) for word in re.findall(r"[^\W\d]+", text))
+    if len(text) > _LONGEST or not (digits or has_month or _YEAR_FIRST.match(text)):
+        raise ValueError("this has not the shape of a date")
+    moment, again = (
+        parser.parser(_WORDS).parse(
+            text, default, tzinfos=_zone, dayfirst=order == "dmy", yearfirst=order == "ymd"
         )
-        return date(_year(parts["y"]), int(parts["m"]), int(parts["d"]))
-    words = re.findall(
-        r"[^\W\d_]+|\d+", re.sub(r"(?<=\d)(st|nd|rd|th)\b", "", _WEEKDAY.sub("", text))
+        for default in (datetime(4, 1, 1), datetime(8, 3, 15))
     )
-    (month,) = (_MONTHS.get(word, 0) for word in words if not word.isdigit())
-    day, year = (word for word in words if word.isdigit())
-    if len(day) == 4 or (order == "ymd" and len(year) < 4):
-        day, year = year, day
-    return date(_year(year), month, int(day[:3]))
+    if digits:
+        written = dict(zip(order, map(int, digits.group(1, 3, 4)), strict=True))
+        if (moment.day, moment.month) != (written["d"], written["m"]):
+            raise ValueError("this is no date in that order")
+    if moment != again:
+        raise ValueError("a part of the date is missing")
+    return moment
 
 
-def _year(digits: str) -> int:
-    if len(digits) == 2:
-        return int(digits) + (1900 if int(digits) >= 69 else 2000)
-    return int(digits) if len(digits) == 4 else 0
+def _zone(name: str | None, offset: int | None) -> tzinfo | None:
+    if name and offset is None:
+        raise ValueError("a zone's abbreviation may stand for several zones")
+    return None if offset is None else tz.tzoffset(name, offset)

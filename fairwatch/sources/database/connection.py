@@ -1,0 +1,134 @@
+"""A connection through SQLAlchemy, whose faults quote no row and no password."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, date, datetime
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import URL, Connection, NullPool, create_engine, exc, literal, make_url
+
+from fairwatch.config.feeds import Feed
+from fairwatch.domain.errors import FairwatchError, PassingError, SourceError
+
+CONNECT_SECONDS = 15
+
+_READ_ONLY = {"sqlite": "PRAGMA query_only = ON"} | dict.fromkeys(
+    ("postgresql", "mysql", "mariadb", "oracle"), "SET TRANSACTION READ ONLY"
+)
+SECRET_OPTION = re.compile(r"\b(password|passwd|pwd)=", re.IGNORECASE)
+_REFUSAL = re.compile(
+    r"authentication|password|does not exist|denied|pg_hba|not permitted|login failed|ORA-01017|"
+    r"certificate|invalid \w+ (option|value)|unable to open",
+    re.IGNORECASE,
+)
+_SQLITE_ABOUT_QUERY = re.compile(r"no such |near |ambiguous |incomplete |attempt to write|file is")
+_PASSING_STATES = ("08", "40", "53", "57P")
+
+
+@contextmanager
+def connected(root: Path, feed: Feed) -> Iterator[Connection]:
+    """Read-only. Raises `PassingError` if the server is out of reach, or else `SourceError`."""
+    url = _url(root, feed)
+    backend = url.get_backend_name()
+    timed = backend in ("postgresql", "mysql", "mariadb") and "connect_timeout" not in url.query
+    options = {"connect_timeout": CONNECT_SECONDS} if timed else {}
+    try:
+        engine = create_engine(url, poolclass=NullPool, connect_args=options)
+    except (ImportError, exc.ArgumentError):
+        raise SourceError(
+            f'no driver for "{url.drivername}" is installed, or the URL does not suit it. '
+            "SQLAlchemy's list of dialects names the package and the form."
+        ) from None
+    is_open = False
+    try:
+        with engine.connect().execution_options(no_parameters=True) as connection:
+            is_open = True
+            if url.get_driver_name() == "psycopg":
+                _accept_infinity(connection.connection.driver_connection)
+            if backend in _READ_ONLY:
+                connection.exec_driver_sql(_READ_ONLY[backend])
+            yield connection
+    except exc.DBAPIError as error:
+        text = " ".join(str(error.orig).partition("\n")[0].split())
+        text = text.replace(url.password, "***") if url.password else text
+        raise _query_fault(error, text) if is_open else _connection_fault(text) from None
+    except exc.SQLAlchemyError:
+        raise SourceError("the query gives no table. It must be one SELECT.") from None
+
+
+def _url(root: Path, feed: Feed) -> URL:
+    source, table = feed.source, feed.name
+    try:
+        url = make_url(re.sub(r"^postgres(ql)?://", "postgresql+psycopg://", source.url or ""))
+    except (exc.ArgumentError, ValueError):
+        raise SourceError("this is no URL such as postgresql://user@host/database.") from None
+    if url.password or any(SECRET_OPTION.search(f"{k}={v}") for k, v in url.query.items()):
+        raise SourceError(
+            "the URL holds a password. Move it to an environment variable, and name that "
+            f'under [{table}], as in password_env = "FAIRWATCH_DB_PASSWORD".'
+        )
+    if source.password_env:
+        if source.password_env not in os.environ:
+            # Its text stays out of the message: people put the password itself there.
+            raise SourceError(f"the variable that {table}.password_env names is not set.")
+        url = url.set(password=os.environ[source.password_env])
+    if url.get_backend_name() == "sqlite" and "uri" not in url.query:
+        path = root / (url.database or "")
+        if not path.is_file():
+            raise SourceError(f"there is no database file {path}.")
+        url = url.set(database=str(path))
+    return url
+
+
+def sql_literal(connection: Connection, value: object) -> str:
+    return str(literal(value).compile(connection, compile_kwargs={"literal_binds": True}))
+
+
+def _accept_infinity(connection: Any) -> None:
+    """An open spell may end at PostgreSQL's `infinity`, on which psycopg would raise."""
+    from psycopg.pq import Format
+
+    adapters = connection.adapters
+    for name, lowest, highest in (
+        ("date", date.min, date.max),
+        ("timestamp", datetime.min, datetime.max),
+        ("timestamptz", datetime.min.replace(tzinfo=UTC), datetime.max.replace(tzinfo=UTC)),
+    ):
+        usual = adapters.get_loader(adapters.types[name].oid, Format.TEXT)
+        adapters.register_loader(name, _loader(usual, {b"-infinity": lowest, b"infinity": highest}))
+
+
+def _loader(usual: Any, special: dict[bytes, date]) -> type:
+    from psycopg.adapt import Loader
+
+    class Bounded(Loader):
+        def __init__(self, oid: int, context: Any = None) -> None:
+            super().__init__(oid, context)
+            self._usual = usual(oid, context)
+
+        def load(self, data: Any) -> Any:
+            return special.get(bytes(data)) or self._usual.load(data)
+
+    return Bounded
+
+
+def _connection_fault(text: str) -> FairwatchError:
+    if _REFUSAL.search(text):
+        return SourceError(
+            f"the server refused the connection ({text}). Check url and password_env."
+        )
+    return PassingError(f"the server cannot be reached ({text}).")
+
+
+def _query_fault(error: Any, text: str) -> FairwatchError:
+    state = getattr(error.orig, "sqlstate", None) or ""
+    if error.connection_invalidated or state.startswith(_PASSING_STATES) or "is locked" in text:
+        return PassingError("the database broke off the query, or is busy.", private=text)
+    # Only faults in the query's own text are sure to quote no row.
+    if state.startswith(("42", "25", "0A")) or _SQLITE_ABOUT_QUERY.match(text):
+        return SourceError(f"the query failed: {text}.")
+    cause = type(error.orig).__name__
+    return SourceError(f"the query failed ({cause}). `fairwatch check` shows why.", private=text)
