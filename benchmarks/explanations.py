@@ -15,6 +15,7 @@ from fairwatch.analysis.explain.bands import label_features
 from fairwatch.analysis.explain.causes import find_proxies, split_change, split_gap
 from fairwatch.analysis.explain.slices import find_slices
 from fairwatch.domain import cells
+from fairwatch.domain.disclosure import Disclosure
 from fairwatch.domain.metrics import METRICS
 from fairwatch.domain.people import Categories, People
 
@@ -55,7 +56,7 @@ def model(people):
 
 
 def sides(group):
-    return {"group": group, "reference": ~group, "features": FEATURES, "min_size": 10}
+    return {"group": group, "reference": ~group, "features": FEATURES, "disclosure": Disclosure(10)}
 
 
 def planted_gap(rng, n):
@@ -76,7 +77,7 @@ def planted_change(rng, n, *, shift=True, penalty=0.0):
 
 
 def columns_of(people):
-    columns = label_features(people, FEATURES, min_size=10)
+    columns = label_features(people, FEATURES, disclosure=Disclosure(10))
     return columns | {"copy of a": columns["a"]}
 
 
@@ -90,7 +91,9 @@ def planted_slice(rng, n, *, rate=0.2, lift=0.2):
     names = rng.choice([*SMALL, "x"], rng.integers(1, 4), replace=False)
     planted = {(name, rng.choice(columns[name].labels)) for name in names}
     inside = np.all([columns[name].holds(label) for name, label in planted], axis=0)
-    found = find_slices(people, rng.random(n) < rate + lift * inside, columns=columns, min_size=10)
+    found = find_slices(
+        people, rng.random(n) < rate + lift * inside, columns=columns, disclosure=Disclosure(10)
+    )
     same = [planted]
     if len(names) == 1 and SIZES.get(names[0]) == 2:
         same = [{(names[0], label)} for label in columns[names[0]].labels]
@@ -129,7 +132,7 @@ def estimate_errors(rng, seeds, metric, **world):
 def timings(rng):
     group, after = rng.random((2, 200_000)) < 0.5
     people = population(rng, len(group), "x", group)
-    hit, columns = model(people) > 1, label_features(people, FEATURES, min_size=10)
+    hit, columns = model(people) > 1, label_features(people, FEATURES, disclosure=Disclosure(10))
     counts = cohorts(rng, periods=260)
     waiting = counts.copy()
     waiting[-LAG:] = 0
@@ -141,7 +144,7 @@ def timings(rng):
             people, hit, before=~after, after=after, **sides(group)
         ),
         "find_proxies": lambda: find_proxies(people, **sides(group)),
-        "find_slices": lambda: find_slices(people, hit, columns=columns, min_size=10),
+        "find_slices": lambda: find_slices(people, hit, columns=columns, disclosure=Disclosure(10)),
         "estimate, 260 periods": lambda: estimate(METRICS["aod"], waiting, **pair),
         "backtest": lambda: backtest(METRICS["aod"], counts, lag=LAG, **pair),
     }.items():

@@ -7,10 +7,10 @@ import pytest
 from scipy.spatial.distance import jensenshannon
 from sklearn.metrics import roc_auc_score
 
-from fairwatch.config import load_workspace
 from fairwatch.demo import amas_config, incidents, population, write_demo
 from fairwatch.domain.cells import UNKNOWN, UNSCORED
-from fairwatch.models import ModelSet, apply
+from fairwatch.models.loading import load_workspace
+from fairwatch.models.model_set import ModelSet, apply
 from tests.models.builders import people_of, train
 
 
@@ -82,7 +82,7 @@ def test_winter_is_busier_than_june(sample):
 
 def test_the_mitigations_narrow_the_gender_gap_at_a_modest_cost(sample):
     versions, people = train(sample.workspace, sample.people[:40_000]), sample.people[40_000:]
-    assert [version.warnings for version in versions] == [()] * 6
+    assert [version.cautions for version in versions] == [()] * 6
     female, gaps, accuracies = people.groups["gender"].holds("female"), {}, {}
     for name, result in apply(sample.workspace, versions, people).items():
         rows = result.decision != UNSCORED

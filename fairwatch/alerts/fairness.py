@@ -13,7 +13,7 @@ from msgspec import structs
 from fairwatch.alerts.episodes import Episode, episodes
 from fairwatch.analysis.counts.evidence import Breach, find_breaches
 from fairwatch.analysis.counts.history import History
-from fairwatch.analysis.counts.measure import count, measure
+from fairwatch.analysis.counts.measure import count, is_unbounded, measure
 from fairwatch.analysis.counts.outlook import is_estimated, outlook
 from fairwatch.config.schema import Limit
 from fairwatch.domain.alert import Alert
@@ -35,15 +35,16 @@ class Comparison(NamedTuple):
 def covered(history: History, limit: Limit) -> list[Comparison]:
     """A limit on a per-group metric covers the reference too, and everyone together."""
     workspace, compares = history.workspace, METRICS[limit.metric].is_comparison
-    attributes = ([] if compares or limit.groups else [EVERYONE]) + workspace.attributes_under(
-        limit
-    )
+    attributes = workspace.attributes_under(limit)
+    if not compares and not limit.groups:
+        attributes = [EVERYONE, *attributes]
+    first_group = 1 if compares else 0
     return [
         Comparison(model, attribute, group)
         for model in workspace.models_under(limit)
         if model in history.models
         for attribute in attributes
-        for group in range(compares, len(history.groups[attribute]))
+        for group in range(first_group, len(history.groups[attribute]))
     ]
 
 
@@ -54,9 +55,11 @@ def outside(limit: Limit | Alert, low: Floats, high: Floats) -> Bools:
     return (high < least - _ROUNDING) | (low > most + _ROUNDING)
 
 
-def fairness_alerts(history: History) -> Iterator[Alert]:
-    for limit in history.workspace.config.limits:
-        yield from _LimitCheck(history, limit).alerts()
+def fairness_alerts(history: History) -> list[Alert]:
+    """Without their facts. Limits that say the same give one alert."""
+    limits = history.workspace.config.limits
+    found = (alert for limit in limits for alert in _LimitCheck(history, limit).alerts())
+    return list(dict.fromkeys(found))
 
 
 def _last_turn(episode: Episode, bad: Bools, above: Bools) -> int:
@@ -70,11 +73,11 @@ class _LimitCheck:
     def __init__(self, history: History, limit: Limit) -> None:
         self._history, self._limit, self._metric = history, limit, METRICS[limit.metric]
         config = history.workspace.config
-        self._min_size = config.min_group_size
+        self._disclosure = history.disclosure
         self._dated: Callable[[date], date] = lambda day: day
-        self._judged, self._last_day = history.complete, history.as_of - DAY
+        self._last_day = history.as_of - DAY
         if self._metric.needs_outcomes and config.outcomes:
-            self._dated, self._judged = config.outcomes.horizon.after, history.due
+            self._dated = config.outcomes.horizon.after
             self._last_day = min(self._last_day, history.workspace.due_through(history.as_of))
 
     def alerts(self) -> Iterator[Alert]:
@@ -93,33 +96,35 @@ class _LimitCheck:
         for comparison in comparisons:
             sides = history.daily(*comparison[:2])[: len(days), [comparison.group, 0]]
             people = count(sides, among).cumsum(axis=0).min(axis=1)
-            seen[comparison], showable[comparison] = np.searchsorted(people, [1, self._min_size])
+            seen[comparison] = np.count_nonzero(people == 0)
+            showable[comparison] = np.count_nonzero(~self._disclosure.allows(people))
         # Shared among the comparisons seen so far, so that a new group never moves a past breach.
         sharing = np.searchsorted(sorted(seen.values()), np.arange(len(days)), side="right")
         false_alarms = limit.false_alarms / np.maximum(sharing, 1)
         found = {}
         for comparison in comparisons:
-            if showable[comparison] < len(days):
-                counts, first = history.daily(*comparison[:2]), days[showable[comparison]].item()
-                found[comparison] = [
-                    structs.replace(
-                        breach,
-                        since=max(
-                            breach.since, min(days[seen[comparison]].item(), breach.breached)
-                        ),
-                        breached=max(breach.breached, first),
-                    )
-                    for breach in find_breaches(
-                        self._metric,
-                        low=limit.low,
-                        high=limit.high,
-                        days=days,
-                        group=counts[: len(days), comparison.group],
-                        reference=counts[: len(days), 0],
-                        false_alarms=false_alarms,
-                    )
-                    if (breach.resolved or date.max) > first
-                ]
+            if showable[comparison] == len(days):
+                continue
+            counts = history.daily(comparison.model, comparison.attribute)[: len(days)]
+            breaches = find_breaches(
+                self._metric,
+                low=limit.low,
+                high=limit.high,
+                days=days,
+                group=counts[:, comparison.group],
+                reference=counts[:, 0],
+                false_alarms=false_alarms,
+            )
+            first_seen, first_shown = days[[seen[comparison], showable[comparison]]].tolist()
+            found[comparison] = [
+                structs.replace(
+                    breach,
+                    since=max(breach.since, min(first_seen, breach.breached)),
+                    breached=max(breach.breached, first_shown),
+                )
+                for breach in breaches
+                if (breach.resolved or date.max) > first_shown
+            ]
         return found
 
     def _episodes(self, comparison: Comparison, breaches: Sequence[Breach]) -> Iterator[Alert]:
@@ -127,10 +132,11 @@ class _LimitCheck:
         history = self._history
         measured = history.measure(comparison.model, comparison.attribute, self._metric.name)
         value, size = measured.value[:, comparison.group], measured.smallest[:, comparison.group]
-        if self._metric.form == "ratio":  # With no bound, the ratio has no value but is above any.
-            scaled = history.measure(comparison.model, comparison.attribute, "dis").value
-            value = np.where(scaled[:, comparison.group] == 1, np.inf, value)
-        judged = self._judged & ~np.isnan(value) & (size >= self._min_size)
+        if self._metric.form == "ratio":
+            counts = history.counts(comparison.model, comparison.attribute)
+            unbounded = is_unbounded(self._metric, counts[:, comparison.group], counts[:, 0])
+            value = np.where(unbounded, np.inf, value)
+        judged = history.judged(self._metric) & ~np.isnan(value) & self._disclosure.allows(size)
         bad = judged & outside(self._limit, value, value)
         above = value > (np.inf if self._limit.high is None else self._limit.high)
         position, before = np.arange(len(value)), date.min
@@ -182,9 +188,7 @@ class _LimitCheck:
         found = outlook(self._history, *comparison[:2]).as_first_seen(
             self._metric.name, comparison.group
         )
-        judged = (
-            self._history.complete & ~np.isnan(found.value) & (found.smallest >= self._min_size)
-        )
+        judged = self._history.complete & self._disclosure.shows(found)
         for episode in episodes(
             bad=judged & outside(self._limit, found.low, found.high),
             good=judged & ~outside(self._limit, found.value, found.value),
@@ -215,6 +219,7 @@ class _LimitCheck:
             model=comparison.model,
             attribute=comparison.attribute,
             group=self._history.groups[comparison.attribute][comparison.group],
+            group_name=self._history.group_name(comparison.attribute, comparison.group),
             low=self._limit.low,
             high=self._limit.high,
             opened=opened,

@@ -3,30 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
-from itertools import count
+from itertools import chain, count
 
 from msgspec import structs
 
-from fairwatch.domain.alert import CONDITIONS, Alert, Event
+from fairwatch.alerts.kinds import KINDS
+from fairwatch.domain.alert import Alert, Event
 from fairwatch.support.digest import digest
-
-GROUNDS_GONE = "Corrected data or a changed configuration removed its grounds."
-LOOKED_BACK = "A run with --as-of looked back to a date before it opened."
-
-
-def condition(metric: str, attribute: str, opened: date, detail: str) -> Alert:
-    """A data alert about the present. It resolves on the first night that does not find it."""
-    return Alert(
-        kind="data",
-        metric=metric,
-        attribute=attribute,
-        opened=opened,
-        breached=opened,
-        first=opened,
-        last=opened,
-        detail=detail,
-        headline=detail,
-    )
 
 
 def reconcile(
@@ -42,7 +25,7 @@ def reconcile(
         unmatched[alert.subject].append(alert)
     taken = {alert.id for alert in stored}
     alerts, events = [], list[Event]()
-    for new in sorted(set(found), key=lambda alert: (alert.opened, str(alert.subject))):
+    for new in sorted(found, key=lambda alert: (alert.opened, str(alert.subject))):
         old = _match(unmatched[new.subject], new)
         if old is None:
             ids = (f"{new.kind}-{digest(new.subject, new.opened, n)[:8]}" for n in count())
@@ -53,7 +36,7 @@ def reconcile(
             new = _carried_over(old, new)
         alerts.append(new)
         events += _events(old, new, as_of)
-    for old in (alert for own in unmatched.values() for alert in own):
+    for old in chain(*unmatched.values()):
         new = _not_found(old, as_of) if complete else old
         alerts.append(new)
         events += _events(old, new, as_of)
@@ -61,49 +44,48 @@ def reconcile(
 
 
 def _match(candidates: Sequence[Alert], new: Alert) -> Alert | None:
-    if new.metric in CONDITIONS:
+    if _is_condition(new):
         return next((old for old in candidates if not old.resolved), None)
     same = [old for old in candidates if old.opened == new.opened]
     overlapping = [old for old in candidates if old.first <= new.last and new.first <= old.last]
     return next(iter(same + [old for old in overlapping if not old.resolved] + overlapping), None)
 
 
+def _is_condition(alert: Alert) -> bool:
+    return alert.kind == "data" and KINDS[alert.metric].is_condition
+
+
 def _carried_over(old: Alert, new: Alert) -> Alert:
-    told = {
-        "headline": new.detail or old.headline,
-        "facts": old.facts,
-        "group_name": old.group_name,
-    }
-    new = structs.replace(new, id=old.id, **told)
+    new = structs.replace(new, id=old.id, facts=new.facts or old.facts)
     if new.kind == "data" and old.opened < new.opened:  # It was raised before its period ended.
         return structs.replace(new, opened=old.opened, breached=old.breached)
     return new
 
 
 def _not_found(old: Alert, as_of: date) -> Alert:
-    resolved = old.resolved or max(as_of, old.opened)
-    closed = "" if old.metric in CONDITIONS else LOOKED_BACK if as_of < old.opened else GROUNDS_GONE
-    return structs.replace(old, resolved=resolved, closed=closed)
+    ended = structs.replace(old, resolved=old.resolved or max(as_of, old.opened))
+    if _is_condition(old):
+        return ended
+    return structs.replace(ended, closed="looked_back" if as_of < old.opened else "grounds_gone")
 
 
 def _events(old: Alert | None, new: Alert, as_of: date) -> Iterator[Event]:
     if new.closed:
         if old and not old.closed:
-            yield Event(new.id, as_of, "closed", new.closed)
+            yield Event(new.id, as_of, "closed", closure=new.closed)
         return
     if old is None and new.opened != new.breached:
         yield Event(new.id, new.opened, "watch")
     if old and (old.closed or (old.resolved and not new.resolved)):
-        yield Event(new.id, as_of, "reopened", "Its grounds are back.")
-    elif old and any(
-        before and before != now for before, now in zip(_dates(old), _dates(new), strict=True)
-    ):
-        was = ", ".join(f"{n} {d}" for n, d in zip(_DATES, _dates(old), strict=True) if d)
+        yield Event(new.id, as_of, "reopened")
+    elif old and _dates_moved(old, new):
         yield Event(
             new.id,
             as_of,
             "revised",
-            f"Late or corrected data, or an earlier --as-of, moved its dates from: {was}.",
+            was_opened=old.opened,
+            was_breached=old.breached,
+            was_resolved=old.resolved,
         )
     if new.breached and not (old and old.breached):
         yield Event(new.id, new.breached, "breach")
@@ -111,8 +93,6 @@ def _events(old: Alert | None, new: Alert, as_of: date) -> Iterator[Event]:
         yield Event(new.id, new.resolved, "resolved")
 
 
-_DATES = ("opened", "breached", "resolved")
-
-
-def _dates(alert: Alert) -> list[date | None]:
-    return [getattr(alert, name) for name in _DATES]
+def _dates_moved(old: Alert, new: Alert) -> bool:
+    pairs = (old.opened, new.opened), (old.breached, new.breached), (old.resolved, new.resolved)
+    return any(before and before != now for before, now in pairs)

@@ -1,4 +1,4 @@
-"""The `fairwatch` command. Heavy imports happen inside the commands, so that it starts at once."""
+"""The `fairwatch` command: arguments in, calls of the API, text out."""
 
 import gc
 import logging
@@ -53,7 +53,7 @@ for module in (setup, running, serving, alerts, models, data):
 
 
 def main() -> None:
-    os.umask(0o077)
+    os.umask(0o077)  # For the files of Prefect and of the demo.
     # The matrices here are small: BLAS threads only cost start-up time and fight over the cores.
     os.environ.setdefault("OMP_NUM_THREADS", "1")
     gc.set_threshold(100_000)  # Imports make many objects and no garbage.

@@ -1,16 +1,15 @@
 """Options and ways of printing that several commands share."""
 
 import re
+import sys
 from collections.abc import Callable, Iterable, Sequence
 from datetime import date
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, NoReturn, TypeVar
 
 import click
 
-if TYPE_CHECKING:
-    from fairwatch.config import Workspace
-    from fairwatch.domain.alert import Alert, Handling
+import fairwatch
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -54,12 +53,6 @@ as_of_option = click.option("--as-of", type=DATE, help="Work as if today were th
 direct_option = click.option("--direct", is_flag=True, help="Do the same steps without Prefect.")
 
 
-def workspace_in(folder: Path) -> "Workspace":
-    from fairwatch.config import load_workspace
-
-    return load_workspace(folder)
-
-
 def say(text: str = "", *, label: str = "", colour: str | None = None, err: bool = False) -> None:
     """Users' text stays text: control characters never reach the terminal."""
     prefix = click.style(f"{label:<9}", fg=colour, bold=True) + " " if label else ""
@@ -73,24 +66,44 @@ def say_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
         say("  ".join(map(str.ljust, line, widths)).rstrip())
 
 
-def say_alerts(
-    listed: Sequence[tuple["Alert", "Handling | None"]], most: int | None = None
-) -> None:
-    for alert, handling in listed[:most]:
+def labelled(name: str, simulated: bool) -> str:
+    return f"{name} (simulated data)" if simulated else name
+
+
+def say_alerts(alerts: Sequence["fairwatch.AlertSummary"], most: int | None = None) -> None:
+    for alert in alerts[:most]:
         remarks = [alert.id, f"opened {alert.opened}"]
         if alert.resolved:
             remarks.append(f"{'closed' if alert.closed else 'resolved'} {alert.resolved}")
-        if handling and handling.acknowledged:
+        if alert.acknowledged:
             remarks.append("acknowledged")
-        if handling and handling.silenced:
-            remarks.append(f"silenced until {handling.silenced.until}")
-        colour = None if alert.resolved else "red" if alert.breached else "yellow"
-        say(
-            f"{alert.headline} ({', '.join(remarks)})",
-            label=alert.level.capitalize(),
-            colour=colour,
-        )
-    if most and len(listed) > most:
-        say(f"and {len(listed) - most:,} more: `fairwatch alerts` lists them.", label="...")
-    if not listed:
+        if alert.silenced_until:
+            remarks.append(f"silenced until {alert.silenced_until}")
+        colour = None if alert.resolved else {"breach": "red", "watch": "yellow"}[alert.level]
+        say(f"{alert.headline} ({', '.join(remarks)})", label=alert.level.title(), colour=colour)
+    if most and len(alerts) > most:
+        say(f"and {len(alerts) - most:,} more: `fairwatch alerts` lists them.", label="...")
+    if not alerts:
         say("none open", label="Alerts", colour="green")
+
+
+def end_with(summary: "fairwatch.Summary", *, fail_on_breach: bool = False) -> NoReturn:
+    say(labelled(f"{summary.name}, as of {summary.as_of}", summary.simulated))
+    for line in summary.loaded or ["nothing new"]:
+        say(line, label="Loaded")
+    for note in summary.notes:
+        say(note, label="Note")
+    if summary.open_alerts is not None:
+        say_alerts(summary.open_alerts, most=5)
+    if summary.report:
+        say(str(summary.report), label="Report")
+    for problem in summary.problems:
+        say(problem, label="Error", colour="red", err=True)
+    sys.exit(summary.exit_status or (3 if fail_on_breach and summary.breaches else 0))
+
+
+def as_flow(folder: Path, flow: str, **parameters: Any) -> "fairwatch.Summary | None":
+    """None if there is no Prefect server at hand, and the work is not worth starting one."""
+    from fairwatch.serving.launch import run_flow
+
+    return run_flow(folder, flow, parameters)

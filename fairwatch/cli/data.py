@@ -1,14 +1,18 @@
 """Getting data out of the store: as tables, as a record, or for good."""
 
 import sys
-from contextlib import nullcontext
 from datetime import date
 from pathlib import Path
 from typing import Literal
 
 import click
 
-from fairwatch.cli.common import DATE, say, workspace_in, workspace_option
+import fairwatch
+from fairwatch.cli.common import (
+    DATE,
+    say,
+    workspace_option,
+)
 from fairwatch.domain.errors import ConfigError
 
 TABLES = (
@@ -23,7 +27,9 @@ FORMATS = ("csv", "json", "parquet")
 @click.option("--format", type=click.Choice(FORMATS), help="[default: FILE's ending, or csv]")
 @click.option("-o", "--output", metavar="FILE", type=click.Path(dir_okay=False, path_type=Path))
 @workspace_option
-def export(folder: Path, what: str, format: str | None, output: Path | None) -> None:
+def export(
+    folder: Path, what: str, format: Literal["csv", "json", "parquet"] | None, output: Path | None
+) -> None:
     """Write a table, as CSV on standard output unless told otherwise.
 
     \b
@@ -31,20 +37,9 @@ def export(folder: Path, what: str, format: str | None, output: Path | None) -> 
       fairwatch export metrics
       fairwatch export scores -o scores.parquet
     """
-    from fairwatch.exports import stored as exports
-    from fairwatch.exports import writing as tables
-    from fairwatch.pipeline.context import as_last_run
-    from fairwatch.support.files import replacing
-
-    ending = output.suffix.lower().lstrip(".") if output else ""
-    format = format or (ending if ending in FORMATS else "csv")
     if format == "parquet" and not output and sys.stdout.isatty():
         raise ConfigError("Parquet is not text. Name a file with -o FILE.")
-    with as_last_run(workspace_in(folder), "export") as context:
-        if output:
-            exports.refuse_own_file(context, output)
-        with replacing(output) if output else nullcontext(sys.stdout.buffer) as out:
-            tables.write(exports.export(context, what), format, out)
+    fairwatch.Monitor(folder).export_to(output or sys.stdout.buffer, what, format)
 
 
 @click.command()
@@ -53,11 +48,7 @@ def export(folder: Path, what: str, format: str | None, output: Path | None) -> 
 @workspace_option
 def record(folder: Path, first: date | None, last: date | None) -> None:
     """Write a dated, printable audit record for a span."""
-    from fairwatch.pipeline.analysing import write_record
-    from fairwatch.pipeline.context import as_last_run
-
-    with as_last_run(workspace_in(folder), "record") as context:
-        say(str(write_record(context, first, last)), label="Record")
+    say(str(fairwatch.Monitor(folder).record(first, last)), label="Record")
 
 
 @click.command()
@@ -70,11 +61,7 @@ def forget(
     folder: Path, ids: tuple[str, ...], by: Literal["registration", "person"] | None
 ) -> None:
     """Erase people from the store, and never load them again."""
-    from fairwatch.pipeline import erasing
-    from fairwatch.pipeline.context import as_last_run
-
-    with as_last_run(workspace_in(folder), "forget") as context:
-        done = erasing.forget(context, ids, by)
+    done = fairwatch.Monitor(folder).forget(*ids, by=by)
     say(f"{done.registrations:,} registrations, with their outcomes and spells", label="Erased")
     if done.unknown:
         say(f"{done.unknown:,} of the ids were not stored. They will not be loaded.", label="Note")
@@ -95,16 +82,10 @@ def withdraw(folder: Path, files: tuple[str, ...], outdated: bool, undo: bool) -
 
     It can be undone only while the file is still there.
     """
-    from fairwatch.pipeline import withdrawing
-    from fairwatch.pipeline.context import as_last_run
-
     if not files and (undo or not outdated):
         raise click.UsageError("Name a file, or a number from `fairwatch export loads`.")
-    with as_last_run(workspace_in(folder), "withdraw") as context:
-        if undo:
-            chosen = withdrawing.reinstate(context, files)
-        else:
-            chosen = withdrawing.withdraw(context, files, outdated=outdated)
+    monitor = fairwatch.Monitor(folder)
+    chosen = monitor.reinstate(*files) if undo else monitor.withdraw(*files, outdated=outdated)
     for load in chosen:
         say(f"{load.name} ({load.rows:,} rows)", label="Restores" if undo else "Withdrew")
     say("The next run updates the pages." if chosen else "No load is outdated.", label="Note")

@@ -1,25 +1,25 @@
 """Training, listing, comparing and explaining models."""
 
-import sys
 from datetime import date
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
+import fairwatch
 from fairwatch.cli.common import (
+    as_flow,
     as_of_option,
     direct_option,
+    end_with,
+    labelled,
     say,
     say_table,
-    workspace_in,
     workspace_option,
 )
-from fairwatch.cli.running import say_summary
-from fairwatch.domain.errors import ConfigError
 
 if TYPE_CHECKING:
-    from fairwatch.models import Explanation
+    from fairwatch.models.explanation import Explanation
 
 
 @click.command()
@@ -32,13 +32,8 @@ def train(folder: Path, names: tuple[str, ...], as_of: date | None, direct: bool
 
     A new version scores the people registered after that date. Earlier scores stand.
     """
-    from fairwatch.flows import run_training
-    from fairwatch.pipeline import jobs
-
-    workspace = workspace_in(folder)
-    summary = jobs.train(folder, names, as_of) if direct else run_training(workspace, names, as_of)
-    say_summary(summary)
-    sys.exit(summary.exit_status)
+    summary = None if direct else as_flow(folder, "training", models=list(names), as_of=as_of)
+    end_with(summary or fairwatch.Monitor(folder).train(*names, as_of=as_of))
 
 
 @click.command()
@@ -59,46 +54,28 @@ def audit(
     folder: Path, seed: int, repeats: int, where: tuple[str, ...], as_of: date | None, direct: bool
 ) -> None:
     """Repeat the study on your data: all models on a 70/30 split, on one page."""
-    from fairwatch.flows import run_audit
-    from fairwatch.pipeline import jobs
-
-    workspace, plan = workspace_in(folder), jobs.AuditPlan(seed, repeats, where)
-    summary = jobs.audit(folder, plan, as_of) if direct else run_audit(workspace, plan, as_of)
-    say_summary(summary)
-    sys.exit(summary.exit_status)
+    plan: dict[str, Any] = {"seed": seed, "repeats": repeats, "where": list(where), "as_of": as_of}
+    summary = None if direct else as_flow(folder, "audit", **plan)
+    end_with(summary or fairwatch.Monitor(folder).audit(**plan))
 
 
 @click.command()
 @workspace_option
 def models(folder: Path) -> None:
     """List the models and their versions."""
-    from fairwatch.pipeline.context import as_last_run
-    from fairwatch.pipeline.training import model_states
-
-    with as_last_run(workspace_in(folder), "models") as context:
-        states = model_states(context)
+    states, rows = fairwatch.Monitor(folder).models(), []
+    for name, kind, fitted, state, _ in states:
+        training: tuple[object, ...] = ("",) * 5
+        if fitted:
+            span, people = f"{fitted.since} to {fitted.until}", f"{fitted.people:,}"
+            training = (fitted.version, fitted.trained_on, span, people, fitted.data_digest)
+        rows.append((name, kind, *training, state))
     say_table(
-        ("model", "kind", "version", "trained on", "training span", "people", "data", "state"),
-        (
-            (state.name, state.kind)
-            + (
-                (
-                    own.version,
-                    own.trained_on,
-                    f"{own.since} to {own.until}",
-                    f"{own.people:,}",
-                    own.data_digest,
-                )
-                if (own := state.fitted)
-                else ("",) * 5
-            )
-            + (state.state,)
-            for state in states
-        ),
+        ("model", "kind", "version", "trained on", "training span", "people", "data", "state"), rows
     )
-    for state in states:
-        for warning in state.cautions:
-            say(f"{state.name}: {warning}", label="Warning", colour="yellow")
+    for model in states:
+        for warning in model.cautions:
+            say(f"{model.name}: {warning}", label="Warning", colour="yellow")
 
 
 @click.command()
@@ -106,46 +83,38 @@ def models(folder: Path) -> None:
 @workspace_option
 def explain(folder: Path, id: str) -> None:
     """Show one registration's scores, term by term, and what would alter them."""
-    from fairwatch.pipeline.context import as_last_run
-
-    with as_last_run(workspace_in(folder), "explain") as context:
-        found = [person for _, person in context.reader().by_id(id.strip()) if len(person)]
-        if not found:
-            raise ConfigError(f'No registration with the id "{id}" is stored. Ids are exact.')
-        explanations = context.panel().explain(found[0])
-    simulated = " (simulated data)" * context.workspace.config.simulated
-    say(f"Registration {id} of {found[0].day[0]}{simulated}")
+    registered, simulated, explanations = fairwatch.Monitor(folder).explain(id)
+    say(labelled(f"Registration {id} of {registered}", simulated))
     for explanation in explanations:
         say()
         _say_explanation(explanation)
 
 
-def _say_explanation(own: "Explanation") -> None:
+def _say_explanation(result: "Explanation") -> None:
     verdicts = ("not selected", "selected", "unscored", "not scored")
-    line = verdicts[own.decision] + (f": {own.reason}" if own.reason else "")
-    if own.score is not None and own.threshold is not None:
-        distance = own.score - own.threshold
+    line = verdicts[result.decision] + (f": {result.reason}" if result.reason else "")
+    if result.score is not None and result.threshold is not None:
+        distance = result.score - result.threshold
         side = f"{abs(distance):.3f} {'above' if distance > 0 else 'below'}"
-        line += f". The score {own.score:.3f} is {side} the threshold {own.threshold:g}."
-    say(line, label=own.model + (f" v{own.version}" if own.version else ""))
-    if own.terms:
-        say_table(
-            ("  input", "value", "log odds" if any(t.contribution for t in own.terms) else ""),
+        line += f". The score {result.score:.3f} is {side} the threshold {result.threshold:g}."
+    say(line, label=result.model + (f" v{result.version}" if result.version else ""))
+    if result.terms:
+        unit = "log odds" if any(term.contribution for term in result.terms) else ""
+        rows = [
             (
-                (
-                    f"  {t.input}",
-                    t.value,
-                    "" if t.contribution is None else f"{t.contribution:+.3f}",
-                )
-                for t in own.terms
-            ),
-        )
-    if own.terms and not own.reason:
-        say(f"  {own.note}")
-    for change in own.changes:
+                f"  {term.input}",
+                term.value,
+                "" if term.contribution is None else f"{term.contribution:+.3f}",
+            )
+            for term in result.terms
+        ]
+        say_table(("  input", "value", unit), rows)
+    if result.terms and not result.reason:
+        say(f"  {result.note}")
+    for change in result.changes:
         score = "" if change.score is None else f" (score {change.score:.3f})"
         say(f"  With {change.input} = {change.value}: {verdicts[change.decision]}{score}.")
-    if own.terms and not own.changes and not own.reason:
+    if result.terms and not result.changes and not result.reason:
         say("  No single change to a changeable input alters this decision.")
 
 

@@ -3,21 +3,20 @@
 import sys
 from datetime import date
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
+import fairwatch
 from fairwatch.cli.common import (
+    as_flow,
     as_of_option,
     direct_option,
+    end_with,
+    labelled,
     say,
     say_alerts,
-    workspace_in,
     workspace_option,
 )
-
-if TYPE_CHECKING:
-    from fairwatch.pipeline.summary import Summary
 
 
 @click.command()
@@ -36,31 +35,8 @@ def run(folder: Path, as_of: date | None, direct: bool, fail_on: str | None) -> 
       fairwatch run --direct --as-of 2025-01-31
       fairwatch run --fail-on breach
     """
-    if direct:
-        from fairwatch.pipeline.nightly import run_night
-
-        summary = run_night(folder, as_of)
-    else:
-        from fairwatch.flows import run_nightly
-
-        summary = run_nightly(workspace_in(folder), as_of)
-    say_summary(summary)
-    breached = any(alert.breached for alert in summary.open_alerts or ())
-    sys.exit(summary.exit_status or (3 if fail_on and breached else 0))
-
-
-def say_summary(summary: "Summary") -> None:
-    say(f"{summary.name}, as of {summary.as_of}" + " (simulated data)" * summary.simulated)
-    for line in summary.loaded or ["nothing new"]:
-        say(line, label="Loaded")
-    for note in summary.notes:
-        say(note, label="Note")
-    if summary.open_alerts is not None:
-        say_alerts([(alert, None) for alert in summary.open_alerts], most=5)
-    if summary.report:
-        say(str(summary.report), label="Report")
-    for problem in summary.problems:
-        say(problem, label="Error", colour="red", err=True)
+    summary = None if direct else as_flow(folder, "nightly", as_of=as_of)
+    end_with(summary or fairwatch.Monitor(folder).run(as_of), fail_on_breach=bool(fail_on))
 
 
 @click.command()
@@ -70,13 +46,8 @@ def status(folder: Path) -> None:
 
     Exits with 1 when the last good run is overdue by the schedule.
     """
-    from fairwatch.pipeline import status as pipeline
-    from fairwatch.storage.store import open_store
-
-    workspace = workspace_in(folder)
-    with open_store(workspace, "status") as store:
-        found = pipeline.status(workspace, store, workspace.now())
-    say(workspace.config.name + " (simulated data)" * workspace.config.simulated)
+    found = fairwatch.Monitor(folder).status()
+    say(labelled(found.name, found.simulated))
     if last := found.last:
         line = f"{last.started}, as of {last.as_of}: {last.result}. {last.problems or ''}"
         say(line.strip(), label="Last run", colour=None if last.result == "ok" else "red")
@@ -86,17 +57,15 @@ def status(folder: Path) -> None:
         )
         say(f"A good run is overdue: {good}.", label="Overdue", colour="red")
     for feed in found.feeds:
-        late = feed.is_overdue(found.today)
-        say(
-            f"{feed.feed}: {feed}" + ", overdue" * late,
-            label="Feed",
-            colour="red" if late else None,
-        )
+        if feed.overdue:
+            say(f"{feed.name}: {feed.received}, overdue", label="Feed", colour="red")
+        else:
+            say(f"{feed.name}: {feed.received}", label="Feed")
     if found.waiting:
         say(f"{', '.join(found.waiting)}: not trained yet", label="Waiting")
-    for channel, error in {own.channel: own.error for own in found.undelivered}.items():
+    for channel, error in found.unsent.items():
         say(f"to {channel}; the next run tries again. {error or ''}", label="Unsent", colour="red")
-    say_alerts(found.alerts, most=10)
+    say_alerts(found.open_alerts, most=10)
     sys.exit(found.overdue)
 
 

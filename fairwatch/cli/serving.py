@@ -28,7 +28,7 @@ def serve(folders: tuple[Path, ...], folder: Path, port: int | None) -> None:
       fairwatch serve
       fairwatch serve vienna graz linz --port 4300
     """
-    from fairwatch.flows import serving
+    from fairwatch.serving import serve as serving
 
     def tell(label: str, text: str) -> None:
         say(text, label=label, colour=_COLOURS.get(label), err=label == "Error")

@@ -1,14 +1,16 @@
 """Making a workspace, and trying it out."""
 
 import sys
-from datetime import date, timedelta
 from pathlib import Path
 
 import click
 
-from fairwatch.cli.common import say, workspace_in, workspace_option
-from fairwatch.cli.running import say_summary
-from fairwatch.domain.errors import ConfigError
+import fairwatch
+from fairwatch.cli.common import (
+    end_with,
+    say,
+    workspace_option,
+)
 
 _FOLDER = click.Path(file_okay=False, path_type=Path)
 
@@ -17,21 +19,7 @@ _FOLDER = click.Path(file_okay=False, path_type=Path)
 @click.argument("folder", metavar="DIR", type=_FOLDER)
 def demo(folder: Path) -> None:
     """Make a workspace of simulated registrations, and run it."""
-    from fairwatch.config import CONFIG_FILE
-    from fairwatch.demo import write_demo
-    from fairwatch.pipeline.nightly import run_night
-
-    if (folder / CONFIG_FILE).exists() and workspace_in(folder).config.simulated:
-        say(f"{folder} holds a demo already. Running it again.", err=True)
-    elif folder.exists() and any(folder.iterdir()):
-        raise ConfigError(f"{folder} is not empty. Name a new folder for the demo.")
-    else:
-        say("Simulating two years of young job seekers ...", err=True)
-        folder.mkdir(parents=True, exist_ok=True)
-        write_demo(folder, date.today())
-    summary = run_night(folder)
-    say_summary(summary)
-    sys.exit(summary.exit_status)
+    end_with(fairwatch.Monitor.demo(folder).run())
 
 
 @click.command()
@@ -45,22 +33,8 @@ def demo(folder: Path) -> None:
 )
 def init(folder: Path, sample: Path | None) -> None:
     """Write a commented fairwatch.toml: for AMAS, or drafted from a file."""
-    from fairwatch.config import CONFIG_FILE
-
-    path = folder / CONFIG_FILE
-    if path.exists():
-        raise ConfigError(f"{path} exists. Edit it, or name another folder.")
-    if sample:
-        from fairwatch.sources import draft_config
-
-        text = draft_config(sample.resolve(), folder.resolve())
-    else:
-        from fairwatch.demo import amas_config
-
-        text = amas_config(date((date.today() - timedelta(days=365)).year - 1, 12, 31))
-    (folder / "inbox").mkdir(parents=True, exist_ok=True)
-    path.write_text(text, "utf-8")
-    say(str(path), label="Wrote")
+    fairwatch.Monitor.init(folder, sample)
+    say(str(folder / "fairwatch.toml"), label="Wrote")
     first = "Read its guesses" if sample else f"Put your files in {folder / 'inbox'}"
     say(f"{first}, then: fairwatch check -w {folder}", label="Next")
 
@@ -69,10 +43,7 @@ def init(folder: Path, sample: Path | None) -> None:
 @workspace_option
 def check(folder: Path) -> None:
     """Validate the configuration and the sources. Store nothing."""
-    workspace = workspace_in(folder)
-    from fairwatch.pipeline import checking
-
-    checked = checking.check(workspace)
+    checked = fairwatch.Monitor(folder).check()
     for line in checked.lines:
         say(line)
     for note in checked.notes:

@@ -2,24 +2,15 @@
 
 import math
 from collections.abc import Iterable, Iterator
+from datetime import date
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from cronsim import CronSim, CronSimError
+from cronsim import CronSimError
 
 from fairwatch.config.decoding import suggestion
 from fairwatch.config.formula import Formula
-from fairwatch.config.schema import (
-    Address,
-    Column,
-    Config,
-    Learner,
-    Limit,
-    PostProcessor,
-    ProtectingLearner,
-    RejectOption,
-    Source,
-    Trained,
-)
+from fairwatch.config.schedule import next_runs
+from fairwatch.config.schema import Address, Config, Limit, Source
 from fairwatch.config.workspace import CONFIG_FILE, Workspace, folded
 from fairwatch.domain.errors import ConfigError
 from fairwatch.domain.labels import EVERYONE, NO, OBSERVED, YES, fold
@@ -28,20 +19,21 @@ from fairwatch.domain.metrics import METRICS
 Faults = Iterator[str]
 
 
-def check(workspace: Workspace) -> None:
+def check(workspace: Workspace, model_faults: Faults) -> None:
     """Raise `ConfigError` with the first fault. Later rules rely on the earlier ones."""
-    for fault in _faults(workspace):
+    for fault in _faults(workspace, model_faults):
         raise ConfigError(f"{CONFIG_FILE}: {fault}")
 
 
-def _faults(workspace: Workspace) -> Faults:
+def _faults(workspace: Workspace, model_faults: Faults) -> Faults:
     config = workspace.config
     try:
         ZoneInfo(config.timezone)
     except (ZoneInfoNotFoundError, ValueError, OSError):
         yield f'timezone "{config.timezone}" is unknown. Use a name such as "Europe/Vienna".'
     try:
-        CronSim(config.schedule, workspace.now())
+        if not next_runs(config, workspace.now(), 1):
+            raise CronSimError("that time never comes")
     except CronSimError as error:
         yield f'schedule "{config.schedule}": {error}. Write it as cron does, as in "0 4 * * *".'
     yield from _source("registrations", config.registrations)
@@ -49,8 +41,9 @@ def _faults(workspace: Workspace) -> Faults:
     yield from _groups(workspace)
     for formula in workspace.formulas.values():
         yield from _formula(formula)
-    for name in config.models:
-        yield from _model(name, workspace)
+    if OBSERVED in config.models:
+        yield f"[models.{OBSERVED}]: that name is taken by the true outcomes. Choose another."
+    yield from model_faults
     for number, limit in enumerate(config.limits, 1):
         yield from (f"limit no. {number}: {fault}" for fault in _limit(limit, workspace))
     for channel in config.notify:
@@ -63,7 +56,7 @@ def _faults(workspace: Workspace) -> Faults:
     yield from _extras(workspace)
 
 
-def _unknown(place: str, names: Iterable[str | None], known: Iterable[str]) -> Faults:
+def unknown(place: str, names: Iterable[str | None], known: Iterable[str]) -> Faults:
     for name in names:
         if name is not None and name not in known:
             yield f'{place} "{name}" is unknown. {suggestion(name, known)}'
@@ -105,7 +98,7 @@ def _groups(workspace: Workspace) -> Faults:
         if name == EVERYONE:
             yield f'[groups.{name}]: the name "{name}" is taken. Choose another, and set column.'
         if group.of:
-            yield from _unknown(f"[groups.{name}]: the plain group table", group.of, plain)
+            yield from unknown(f"[groups.{name}]: the plain group table", group.of, plain)
             if len(set(group.of)) < 2 or group.reference is not None or group.column or group.bands:
                 yield f"[groups.{name}]: an intersection holds only `of`, with two or more names."
         elif group.reference is None:
@@ -114,7 +107,7 @@ def _groups(workspace: Workspace) -> Faults:
             yield f"groups.{name}.bands must rise, as in [25, 50]."
     for name, attribute in workspace.attributes.items():
         if attribute.bands:
-            yield from _unknown(
+            yield from unknown(
                 f"[groups.{name}]: the band", [attribute.reference], attribute.band_labels
             )
 
@@ -125,41 +118,14 @@ def _formula(formula: Formula) -> Faults:
         place = f'the coefficients "{formula.title}", [inputs.{name}]'
         if sum((bool(spec.coefficients), bool(spec.bands), spec.per_unit is not None)) != 1:
             yield f"{place} needs one of coefficients, bands and per_unit."
-        yield from _unknown(f"{place}: the category input", spec.only_for, categories)
-
-
-def _model(name: str, workspace: Workspace) -> Faults:
-    config = workspace.config
-    model = config.models[name]
-    place = f"[models.{name}]"
-    if name == OBSERVED:
-        yield f'{place}: the name "{name}" is taken by the true outcomes. Choose another.'
-    if isinstance(model, Column):
-        if (model.threshold is None) == (not model.positive):
-            yield f"{place} needs either threshold (for scores) or positive (for decisions)."
-        if not math.isfinite(model.threshold or 0):
-            yield f"{place}: threshold must be a finite number."
-    if isinstance(model, Trained) and not (config.training and config.outcomes):
-        yield f"{place} is trained, so it needs [training] with until, and [outcomes]."
-    if isinstance(model, Learner):
-        if not workspace.features:
-            yield f"{place} has nothing to learn from. List its inputs under [features]."
-        yield from _unknown(f"{place}: the feature", model.features, workspace.features)
-    if isinstance(model, ProtectingLearner | PostProcessor):
-        yield from _unknown(f"{place}: the group table", [model.protect], config.groups)
-    if isinstance(model, PostProcessor):
-        bases = [key for key, base in config.models.items() if not isinstance(base, PostProcessor)]
-        yield from _unknown(f"{place}: the base model", [model.base], bases)
-        base = config.models[model.base]
-        if isinstance(model, RejectOption) and isinstance(base, Column) and base.positive:
-            yield f'{place} needs scores, and "{model.base}" gives only decisions.'
+        yield from unknown(f"{place}: the category input", spec.only_for, categories)
 
 
 def _limit(limit: Limit, workspace: Workspace) -> Faults:
     config = workspace.config
-    yield from _unknown("the metric", [limit.metric], METRICS)
-    yield from _unknown("the model", limit.models, config.models)
-    yield from _unknown("the group table", limit.groups, config.groups)
+    yield from unknown("the metric", [limit.metric], METRICS)
+    yield from unknown("the model", limit.models, config.models)
+    yield from unknown("the group table", limit.groups, config.groups)
     metric = METRICS[limit.metric]
     if (limit.within is None) == (limit.min is None and limit.max is None):
         yield "give either within, or min and max."
@@ -193,21 +159,19 @@ def _extras(workspace: Workspace) -> Faults:
     drift, training = config.drift, config.training
     if drift.reference_until and drift.reference_periods:
         yield "[drift] takes either reference_periods or reference_until."
-    if drift.reference_from and drift.reference_from > (
-        drift.reference_until or drift.reference_from
-    ):
+    if (drift.reference_from or date.min) > (drift.reference_until or date.max):
         yield "drift.reference_from is after drift.reference_until."
     if training and training.since and training.since > training.until:
         yield "training.since is after training.until."
     if config.tiers:
-        yield from _unknown("[tiers]: the model", [config.tiers.model], config.models)
+        yield from unknown("[tiers]: the model", [config.tiers.model], config.models)
         if bool(config.tiers.column) == bool(config.tiers.file):
             yield "[tiers] needs the long-term score: either column or file."
-    yield from _unknown("[caseworkers]: the model", [config.caseworkers.model], config.models)
+    yield from unknown("[caseworkers]: the model", [config.caseworkers.model], config.models)
     if config.caseworkers.decision and not config.caseworkers.positive:
         yield "[caseworkers] needs positive: the values of decision that mean selected."
-    yield from _unknown("[about.models]: the model", config.about.models, config.models)
-    yield from _unknown("changeable: the feature", config.changeable or (), workspace.features)
+    yield from unknown("[about.models]: the model", config.about.models, config.models)
+    yield from unknown("changeable: the feature", config.changeable or (), workspace.features)
     horizon = config.outcomes.horizon.days if config.outcomes else 0
     if config.retention and config.retention.days <= horizon:
         yield "retention must be longer than outcomes.horizon, or no outcome would ever count."
@@ -215,4 +179,4 @@ def _extras(workspace: Workspace) -> Faults:
         if name.startswith("@"):
             yield f'the name "{name}" begins with @. Choose another, and map it under [columns].'
     read = [field.name for feed in workspace.feeds() for field in feed.fields]
-    yield from _unknown("[values]: the column", map(fold, config.values), read)
+    yield from unknown("[values]: the column", map(fold, config.values), read)

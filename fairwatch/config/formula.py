@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from fairwatch.config.schema import Name, Section, Word, Words
+from fairwatch.config.schema import ColumnKind, Name, Section, Word, Words
 
 
 class Band(Section, frozen=True):
@@ -27,7 +27,7 @@ class Input(Section, frozen=True):
     changeable: bool = False
 
     @property
-    def kind(self) -> Literal["number", "category"]:
+    def kind(self) -> ColumnKind:
         return "number" if self.bands or self.per_unit is not None else "category"
 
 

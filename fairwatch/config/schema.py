@@ -1,6 +1,7 @@
 """The keys of fairwatch.toml, as types. docs/configuration.md describes each one."""
 
 from datetime import date
+from pathlib import Path
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, field
@@ -16,6 +17,9 @@ Count = Annotated[int, Meta(ge=1)]
 Weight = Annotated[float, Meta(ge=0)]
 Seed = Annotated[int, Meta(ge=0)]
 Level = Literal["watch", "breach"]
+ColumnKind = Literal["number", "category"]
+
+AMAS_THRESHOLD = 0.66
 
 
 class Section(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -80,90 +84,25 @@ class Training(Section, frozen=True):
 
 
 class Model(Section, frozen=True, kw_only=True, tag_field="kind"):
+    """What the configuration needs to know of any model. `fairwatch.models.kinds` has the kinds."""
+
     live: bool = False
 
     @property
     def kind(self) -> str:
         return str(self.__struct_config__.tag)
 
+    @property
+    def rests_on(self) -> str | None:
+        """The name of the model whose decisions this one changes."""
+        return None
 
-class Column(Model, frozen=True, kw_only=True, tag="column"):
-    column: Name
-    threshold: float | None = None
-    positive: Words = ()
-    negative: Words = ()
+    def columns(self) -> list[tuple[str, ColumnKind]]:
+        """Those that it reads besides the features."""
+        return []
 
-
-class Formulaic(Model, frozen=True, kw_only=True):
-    threshold: Share = 0.66
-
-
-class AmasYouth(Formulaic, frozen=True, tag="amas-youth"): ...
-
-
-class Amas2018(Formulaic, frozen=True, tag="amas-2018"): ...
-
-
-class Coefficients(Formulaic, frozen=True, kw_only=True, tag="coefficients"):
-    file: Name
-
-
-class Trained(Model, frozen=True):
-    """A model that fairwatch fits."""
-
-
-class Learner(Trained, frozen=True, kw_only=True):
-    threshold: Share = 0.66
-    features: tuple[Name, ...] = ()
-
-
-class Logistic(Learner, frozen=True, tag="logistic"): ...
-
-
-class ProtectingLearner(Learner, frozen=True, kw_only=True):
-    protect: Name
-    group: Word | None = None
-
-
-class Reweighing(ProtectingLearner, frozen=True, tag="reweighing"): ...
-
-
-class Lfr(ProtectingLearner, frozen=True, kw_only=True, tag="lfr"):
-    k: Annotated[int, Meta(ge=2, le=100)] = 5
-    ax: Weight = field(default=0.01, name="Ax")
-    ay: Weight = field(default=1.0, name="Ay")
-    az: Weight = field(default=1.0, name="Az")
-
-
-class FairLogistic(ProtectingLearner, frozen=True, kw_only=True, tag="fair-logistic"):
-    bound: Weight = 0.0
-
-
-class PostProcessor(Trained, frozen=True, kw_only=True):
-    base: Name
-    protect: Name
-    group: Word | None = None
-
-
-class EqualizedOdds(PostProcessor, frozen=True, tag="equalized-odds"): ...
-
-
-class RejectOption(PostProcessor, frozen=True, kw_only=True, tag="reject-option"):
-    within: Share = 0.05
-
-
-AnyModel = (
-    Column
-    | AmasYouth
-    | Amas2018
-    | Coefficients
-    | Logistic
-    | Reweighing
-    | Lfr
-    | FairLogistic
-    | EqualizedOdds
-    | RejectOption
-)
+    def formula_file(self, workspace_root: Path) -> Path | None:
+        return None
 
 
 class Conditional(Section, frozen=True):
@@ -260,10 +199,10 @@ class Config(Section, frozen=True, kw_only=True):
     spells: Spells | None = None
     columns: dict[str, Name | Annotated[tuple[Name, ...], Meta(min_length=1)]] = {}
     values: dict[str, dict[str, Words]] = {}
-    features: dict[str, Literal["number", "category"]] = {}
+    features: dict[str, ColumnKind] = {}
     groups: dict[str, Group] = {}
     training: Training | None = None
-    models: dict[str, AnyModel] = {}
+    models: dict[str, Model] = {}
     conditional: Conditional | None = None
     limits: tuple[Limit, ...] = ()
     notify: tuple[Channel, ...] = ()

@@ -6,7 +6,6 @@ from datetime import date, datetime
 from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
-from typing import Literal
 from zoneinfo import ZoneInfo
 
 from msgspec import structs
@@ -24,16 +23,16 @@ from fairwatch.config.feeds import (
     FieldKind,
 )
 from fairwatch.config.formula import Formula
-from fairwatch.config.schema import Column, Config, Limit, PostProcessor, Source, Word, Words
+from fairwatch.config.schema import ColumnKind, Config, Limit, Source, Word, Words
+from fairwatch.domain.disclosure import Disclosure
 from fairwatch.domain.labels import MISSING, NO, YES, fold
+from fairwatch.domain.periods import DAY
 from fairwatch.support.digest import digest
 
 CONFIG_FILE = "fairwatch.toml"
 LONG_TERM = "@long_term"
 """The key in `Workspace.formulas` of the formula for group C."""
 MOST_GROUPS = 1_000
-
-ColumnKind = Literal["number", "category"]
 
 
 @dataclass(frozen=True)
@@ -81,6 +80,11 @@ class Workspace:
         """Of the whole configuration, except the addresses: those may hold secrets."""
         return digest(structs.replace(self.config, notify=(), heartbeat=None), self.formulas)
 
+    @property
+    def disclosure(self) -> Disclosure:
+        """Coarse, until the counts show that it need not be: see `History.disclosure`."""
+        return Disclosure(self.config.min_group_size)
+
     def now(self) -> datetime:
         return datetime.now(ZoneInfo(self.config.timezone))
 
@@ -88,6 +92,13 @@ class Workspace:
         """The last registration date whose outcome counts on `as_of`."""
         outcomes = self.config.outcomes
         return outcomes.horizon.last_ended_by(as_of) if outcomes else date.min
+
+    @property
+    def trainable_on(self) -> date:
+        """The first date on which the whole training span is complete and its outcomes are due."""
+        training, outcomes = self.config.training, self.config.outcomes
+        assert training and outcomes
+        return max(outcomes.horizon.after(training.until), training.until + DAY)
 
     @property
     def live_models(self) -> list[str]:
@@ -107,8 +118,8 @@ class Workspace:
 
     def baseline(self, model: str, available: list[str]) -> str:
         """The model that another is set against: its base, or else the one in use."""
-        spec = self.config.models[model]
-        wanted = [spec.base] if isinstance(spec, PostProcessor) else self.live_models
+        base = self.config.models[model].rests_on
+        wanted = [base] if base else self.live_models
         return next(name for name in [*wanted, *available] if name in available)
 
     def models_under(self, limit: Limit) -> list[str]:
@@ -179,14 +190,16 @@ class Workspace:
         """What to read. `also` holds columns that only stored model versions still use."""
         config = self.config
         registrations, outcomes, spells = config.registrations, config.outcomes, config.spells
-        own = [
+        columns_read = [
             self._field(registrations, ID, "key", registrations.id, required=True),
             self._field(registrations, DATE, "date", registrations.date, required=True),
         ]
         if registrations.person:
-            own.append(self._field(registrations, PERSON, "key", registrations.person))
+            columns_read.append(self._field(registrations, PERSON, "key", registrations.person))
         columns = {(fold(name), kind): name for name, kind in [*also, *self.columns()]}
-        own += [self._field(registrations, *key, name) for key, name in sorted(columns.items())]
+        columns_read += [
+            self._field(registrations, *key, name) for key, name in sorted(columns.items())
+        ]
         others = []
         if outcomes and outcomes.column:
             source = outcomes if outcomes.has_location else registrations
@@ -196,7 +209,7 @@ class Workspace:
                 key = self._field(source, ID, "key", outcomes.id or registrations.id, required=True)
                 others.append(Feed("outcomes", outcomes, (key, outcome), config.timezone))
             else:
-                own.append(outcome)
+                columns_read.append(outcome)
         if spells:
             roles: list[tuple[str, FieldKind, str | None]] = [
                 (PERSON, "key", spells.person),
@@ -212,7 +225,7 @@ class Workspace:
                 if header
             )
             others.append(Feed("spells", spells, fields, config.timezone))
-        return [Feed("registrations", registrations, tuple(own), config.timezone), *others]
+        return [Feed("registrations", registrations, tuple(columns_read), config.timezone), *others]
 
     def columns(self) -> list[tuple[str, ColumnKind]]:
         """Every column of the registrations that the configuration names, apart from the roles."""
@@ -224,8 +237,7 @@ class Workspace:
             if attribute.column:
                 columns.append((attribute.column, "number" if attribute.bands else "category"))
         for model in config.models.values():
-            if isinstance(model, Column):
-                columns.append((model.column, "category" if model.positive else "number"))
+            columns += model.columns()
         if config.tiers:
             columns += [(name, "number") for name in ("age", config.tiers.column) if name]
         strata = config.conditional.on if config.conditional else ()

@@ -9,7 +9,7 @@ import pyarrow as pa
 from numpy.random import Generator
 
 from fairwatch.config import shipped_formula
-from fairwatch.config.schema import AmasYouth
+from fairwatch.config.schema import AMAS_THRESHOLD
 from fairwatch.domain.people import Bools, Days, Floats, Ints
 
 Traits = dict[str, Ints]
@@ -95,8 +95,7 @@ def registrations(rng: Generator, days: Days, traits: Traits) -> pa.Table:
     regions = np.array([region - 1 for region, _ in OFFICES.values()], np.int8)
     traits = traits | {"region_type": regions.take(traits["office"])}
     amas = _amas_log_odds(traits)
-    threshold = AmasYouth().threshold
-    proposed = amas > np.log(threshold / (1 - threshold))
+    proposed = amas > np.log(AMAS_THRESHOLD / (1 - AMAS_THRESHOLD))
     # Caseworkers mostly follow the model. Offices differ in how readily they overrule an A.
     overruled = np.where(proposed, np.linspace(0.08, 0.30, len(OFFICES))[traits["office"]], 0.02)
     in_a = proposed ^ (rng.random(n) < overruled)

@@ -6,18 +6,15 @@ from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
+from fairwatch.domain.facts import Facts
+
 Kind = Literal["fairness", "drift", "data"]
 EventKind = Literal[
     "watch", "breach", "resolved", "closed", "reopened", "revised", "acknowledged", "silenced"
 ]
 Change = Literal["watch", "breach", "reminder", "resolved"]
 
-OVERDUE, REFUSED, REJECTS, FAILED = "overdue", "refused", "rejects", "failed_run"
-VOLUME, UNSCORED, COVERAGE = "volume", "unscored", "outcome_coverage"
-OUTCOMES_MISSING, OUTCOME_RATE = "outcomes_missing", "outcome_rate"
-"""The `metric` of each data alert."""
-CONDITIONS = (OVERDUE, REFUSED, REJECTS, FAILED)
-"""These describe the present. All other alerts are found afresh in the whole history each night."""
+Closure = Literal["", "grounds_gone", "looked_back"]
 
 
 class Alert(Struct, frozen=True, kw_only=True):
@@ -25,6 +22,7 @@ class Alert(Struct, frozen=True, kw_only=True):
 
     kind: Kind
     metric: str
+    """A metric's name or, for data and drift, the name of an `AlertKind`."""
     model: str = ""
     attribute: str = ""
     """A group table, a drifting column or a feed."""
@@ -39,16 +37,13 @@ class Alert(Struct, frozen=True, kw_only=True):
     first: date
     last: date
     """The registrations that it is about are those from `first` to `last`."""
-    detail: str = ""
-    """What a condition consists of, in a sentence."""
     id: str = ""
-    closed: str = ""
+    closed: Closure = ""
     """Why it was closed, if its grounds went away instead of ending."""
     group_name: str = ""
-    """As users spell it, for exports."""
-    headline: str = ""
-    facts: tuple[tuple[str, str], ...] = ()
-    """Questions and their answers in plain words, for pages and messages."""
+    """As users spell it."""
+    facts: Facts | None = None
+    """None only until they have been gathered, which is before the alert is stored."""
 
     @property
     def subject(self) -> tuple[object, ...]:
@@ -75,9 +70,15 @@ class Event(NamedTuple):
     day: date
     event: EventKind
     note: str = ""
+    """The actor's own words."""
     actor: str = ""
     until: date | None = None
     recorded: str = ""
+    closure: Closure = ""
+    was_opened: date | None = None
+    """The three dates before a revision."""
+    was_breached: date | None = None
+    was_resolved: date | None = None
 
 
 class Handling(NamedTuple):
@@ -91,8 +92,10 @@ class Handling(NamedTuple):
         """An acknowledged watch needs acknowledging again when it becomes a breach."""
         acknowledged = silenced = None
         for event in events:
-            if event.event in ("acknowledged", "breach"):
-                acknowledged = event if event.event == "acknowledged" else None
+            if event.event == "acknowledged":
+                acknowledged = event
+            elif event.event == "breach":
+                acknowledged = None
             elif event.event == "silenced":
                 silenced = event if event.until and today <= event.until else None
         return cls(acknowledged, silenced)

@@ -2,14 +2,103 @@
 
 from datetime import date
 
-from msgspec import Struct
-
-from fairwatch.analysis.explain.causes import ChangeSplit, GapSplit, Proxy
-from fairwatch.analysis.explain.movers import Profile
-from fairwatch.analysis.explain.slices import Slice
-from fairwatch.models import Flip
+from msgspec import Struct, field
 
 DateRange = tuple[date, date]
+
+NOTABLE_GAP = 0.02
+"""A smaller gap, or change in one, is not worth a reader's time."""
+
+
+class Part(Struct, frozen=True):
+    feature: str
+    value: float
+    low: float
+    high: float
+
+
+class GapSplit(Struct, frozen=True):
+    """`gap` is the parts' values plus `remainder`."""
+
+    gap: float
+    parts: tuple[Part, ...]
+    """Largest first, whatever the sign."""
+    remainder: float
+    """Direct treatment, and whatever the features do not explain."""
+
+    @property
+    def is_mostly_unexplained(self) -> bool:
+        return self.gap != 0 and self.remainder / self.gap > 0.5
+
+    @property
+    def clearest(self) -> Part | None:
+        """The largest part that adds to the gap beyond chance."""
+        adding = (part for part in self.parts if part.value * self.gap > 0)
+        return next((part for part in adding if part.low > 0 or part.high < 0), None)
+
+
+class ChangeSplit(Struct, frozen=True):
+    """`change` is `people` plus `treatment` plus `remainder`."""
+
+    before: float
+    after: float
+    change: float
+    people: float
+    parts: tuple[Part, ...]
+    """`people` by feature, largest first."""
+    treatment: float
+    """What changed between people who are alike."""
+    treatment_low: float
+    treatment_high: float
+    remainder: float
+    """Features acting together, and people with nobody like them in the other span."""
+
+
+class Proxy(Struct, frozen=True):
+    feature: str
+    auc: float
+    """How well the feature alone tells the group from the reference: 0.5 is chance, 1 perfect."""
+    label: str | None
+    """The label that is most typical of the group, if one is large enough to be named."""
+    group_share: float | None
+    reference_share: float | None
+
+
+class Slice(Struct, frozen=True):
+    """All but `n` is measured on the confirmation half."""
+
+    conditions: tuple[tuple[str, str], ...]
+    """Pairs of column and label."""
+    n: int
+    """The slice's people in both halves."""
+    n_confirmed: int
+    value: float
+    """`rate` minus `rest_rate`."""
+    low: float
+    high: float
+    rate: float
+    rest_rate: float
+    z: float
+
+
+class Profile(Struct, frozen=True):
+    conditions: tuple[tuple[str, str], ...]
+    """Pairs of column and label."""
+    share_of_movers: float
+    share_of_everyone: float
+
+
+class Flip(Struct, frozen=True):
+    """What happens to a group's decisions when only its attribute becomes the reference's."""
+
+    model: str
+    attribute: str
+    group: str
+    people: int
+    """Those who have a decision both as they are and after the change."""
+    gain: int
+    """Unselected as they are, and selected as members of the reference group."""
+    lose: int
 
 
 class Why(Struct, frozen=True):
@@ -24,6 +113,14 @@ class Why(Struct, frozen=True):
     change: ChangeSplit | None = None
     before: DateRange | None = None
     after: DateRange | None = None
+
+    @property
+    def has_moved(self) -> bool:
+        return bool(self.change and abs(self.change.change) >= NOTABLE_GAP)
+
+    @property
+    def is_notable(self) -> bool:
+        return self.has_moved or bool(self.gap and abs(self.gap.gap) >= NOTABLE_GAP)
 
 
 class Proxies(Struct, frozen=True):
@@ -56,11 +153,9 @@ class Overview(Struct, frozen=True):
 
 
 class Findings(Struct, frozen=True):
-    overview: Overview
-    misjudged: list[Slices]
-    alerts: dict[str, Why]
-    bases: dict[str, str]
-    """What each was worked out from, so that it is worked out only once."""
+    overview: Overview = Overview()
+    misjudged: tuple[Slices, ...] = ()
+    alerts: dict[str, Why] = field(default_factory=dict)
 
     @property
     def slices(self) -> list[Slices]:

@@ -6,6 +6,14 @@ from typing import Any, Literal
 from msgspec import Struct
 
 
+class Caution(Struct, frozen=True):
+    """A reason to doubt a model. A small gap is easy to get from one that gives up on its task."""
+
+    kind: Literal["not_converged", "no_solution", "extreme_share", "chance"]
+    value: float = 0.0
+    """The selection rate that is extreme, or the AUC that is near chance."""
+
+
 class Fitted(Struct, frozen=True, kw_only=True):
     """One version of a model. It scores the people registered after `until`."""
 
@@ -17,10 +25,14 @@ class Fitted(Struct, frozen=True, kw_only=True):
     features: dict[str, Literal["number", "category"]]
     """The columns that scoring reads."""
     parameters: dict[str, Any]
-    warnings: tuple[str, ...] = ()
-    """Sentences for users: the fit did not converge, found no solution, or is an empty victory."""
+    cautions: tuple[Caution, ...] = ()
+    """As measured on its training data."""
     since: date
     until: date
     people: int
     data_digest: str
     trained_on: date
+
+    @property
+    def label(self) -> str:
+        return f"{self.name} v{self.version}"

@@ -4,8 +4,6 @@ from datetime import date
 
 from msgspec import Struct
 
-from fairwatch.domain.periods import day_name
-
 
 class Freshness(Struct, frozen=True):
     feed: str
@@ -16,9 +14,3 @@ class Freshness(Struct, frozen=True):
 
     def is_overdue(self, today: date) -> bool:
         return self.overdue_from is not None and today >= self.overdue_from
-
-    def __str__(self) -> str:
-        if self.reaches is None:
-            return "none so far" if self.overdue_from else "none due yet"
-        about = "for registrations " if self.feed == "outcomes" else ""
-        return f"{about}up to {day_name(self.reaches)}"

@@ -1,6 +1,7 @@
-"""One file, or one pull from a database, as the store records it."""
+"""What has been loaded: each file or pull from a database, and each day that they fill."""
 
 from datetime import date
+from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -25,3 +26,16 @@ class Load(Struct):
     """Rows with at least one reject, whether loaded or not."""
     last_day: date | None = None
     withdrawn: bool = False
+
+
+class StoredDay(NamedTuple):
+    """A revision rises whenever that day's registrations, or their outcomes, change."""
+
+    day: date
+    people: int
+    revision: int
+    outcome_revision: int
+
+    def revisions(self, due_through: date) -> tuple[date, int, int | None]:
+        """Outcomes count only once they are due."""
+        return self.day, self.revision, self.outcome_revision if self.day <= due_through else None

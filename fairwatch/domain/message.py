@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
+Tone = Literal["info", "success", "warning", "failure"]
+
 
 @dataclass(frozen=True)
 class Message:
@@ -11,4 +13,4 @@ class Message:
     text: str
     alerts: list[dict[str, Any]]
     """The same news as plain data, for a webhook."""
-    tone: Literal["info", "success", "warning", "failure"]
+    tone: Tone

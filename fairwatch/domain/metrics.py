@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from fairwatch.domain.cells import CHOSEN, FN, FP, SCORED, TN, TP, Cells
+from fairwatch.domain.cells import CHOSEN, FN, FP, SCORED, TN, TP, Cells, where
+from fairwatch.support.language import N_
 
 
 @dataclass(frozen=True)
@@ -17,21 +18,33 @@ class Rate:
     what: str
     """What is true of the people in `hits`."""
 
+    @property
+    def needs_outcomes(self) -> bool:
+        """Whether it tells apart people who got the same decision."""
+        return any(
+            set(which) != set(where({cell // 4 for cell in which}))
+            for which in (self.hits, self.among)
+        )
+
+    @property
+    def is_of_selection(self) -> bool:
+        return set(self.hits) == set(self.among) & set(CHOSEN)
+
 
 _JUDGED = TP + FP + FN + TN
-_WITH_OUTCOME = "people with a known outcome"
-_POSITIVES = "people with a positive outcome"
-_CHOSEN = "selected people with a known outcome"
+_WITH_OUTCOME = N_("people with a known outcome")
+_POSITIVES = N_("people with a positive outcome")
+_CHOSEN = N_("selected people with a known outcome")
 
-SELECTION = Rate(CHOSEN, SCORED, "scored people", "were selected")
-BASE = Rate(TP + FN, _JUDGED, _WITH_OUTCOME, "had a positive outcome")
-ACCURACY = Rate(TP + TN, _JUDGED, _WITH_OUTCOME, "were judged correctly")
-PRECISION = Rate(TP, TP + FP, _CHOSEN, "had a positive outcome")
-RECALL = Rate(TP, TP + FN, _POSITIVES, "were selected")
-FPR = Rate(FP, FP + TN, "people with a negative outcome", "were selected")
-FNR = Rate(FN, TP + FN, _POSITIVES, "were not selected")
-FDR = Rate(FP, TP + FP, _CHOSEN, "had a negative outcome")
-OVERLAP = Rate(TP, TP + FP + FN, "people selected or with a positive outcome", "were both")
+SELECTION = Rate(CHOSEN, SCORED, N_("scored people"), N_("were selected"))
+BASE = Rate(TP + FN, _JUDGED, _WITH_OUTCOME, N_("had a positive outcome"))
+ACCURACY = Rate(TP + TN, _JUDGED, _WITH_OUTCOME, N_("were judged correctly"))
+PRECISION = Rate(TP, TP + FP, _CHOSEN, N_("had a positive outcome"))
+RECALL = Rate(TP, TP + FN, _POSITIVES, N_("were selected"))
+FPR = Rate(FP, FP + TN, N_("people with a negative outcome"), N_("were selected"))
+FNR = Rate(FN, TP + FN, _POSITIVES, N_("were not selected"))
+FDR = Rate(FP, TP + FP, _CHOSEN, N_("had a negative outcome"))
+OVERLAP = Rate(TP, TP + FP + FN, N_("people selected or with a positive outcome"), N_("were both"))
 
 Form = Literal["rate", "f1", "auc", "difference", "ratio", "scaled_ratio", "stratified"]
 
@@ -52,7 +65,7 @@ class Metric:
 
     @property
     def needs_outcomes(self) -> bool:
-        return self.rates != (SELECTION,)
+        return any(rate.needs_outcomes for rate in self.rates)
 
     @property
     def has_evidence(self) -> bool:
@@ -62,7 +75,19 @@ class Metric:
     @property
     def compares_selection(self) -> bool:
         """Whether it sets one rate of being selected against the reference's."""
-        return self.is_comparison and len(self.rates) == 1 and self.rates[0].what == SELECTION.what
+        return self.is_comparison and len(self.rates) == 1 and self.rates[0].is_of_selection
+
+    @property
+    def counts_false_positives(self) -> bool:
+        return any(set(FP) <= set(rate.among) for rate in self.rates)
+
+    @property
+    def counts_false_negatives(self) -> bool:
+        return any(set(FN) <= set(rate.among) for rate in self.rates)
+
+    @property
+    def is_in_points(self) -> bool:
+        return self.form in ("difference", "stratified")
 
     @property
     def bounds(self) -> tuple[float, float]:
@@ -78,48 +103,50 @@ class Metric:
 
 # fmt: off
 METRICS = {metric.name: metric for metric in (
-    Metric("selection_rate", "rate", (SELECTION,), "Selection rate",
-           "the share of scored people who were selected"),
-    Metric("base_rate", "rate", (BASE,), "Base rate",
-           "the share of people who had a positive outcome"),
-    Metric("accuracy", "rate", (ACCURACY,), "Accuracy",
-           "the share of decisions that matched the outcome"),
-    Metric("precision", "rate", (PRECISION,), "Precision",
-           "the share of selected people who had a positive outcome"),
-    Metric("recall", "rate", (RECALL,), "Recall",
-           "the share of people with a positive outcome who were selected"),
-    Metric("fpr", "rate", (FPR,), "False positive rate",
-           "the share of people with a negative outcome who were selected anyway"),
-    Metric("fnr", "rate", (FNR,), "False negative rate",
-           "the share of people with a positive outcome who were not selected"),
-    Metric("fdr", "rate", (FDR,), "False discovery rate",
-           "the share of selected people who had a negative outcome"),
-    Metric("f1", "f1", (OVERLAP,), "F1",
-           "precision and recall in one figure, from 0 to 1"),
-    Metric("auc", "auc", (BASE,), "AUC",
-           "how well scores rank people by outcome: 0.5 is chance, 1 is perfect"),
-    Metric("spd", "difference", (SELECTION,), "Selection gap",
-           "how much more often the group is selected than the reference"),
-    Metric("di", "ratio", (SELECTION,), "Selection ratio",
-           "the group's selection rate divided by the reference's"),
-    Metric("dis", "scaled_ratio", (SELECTION,), "Scaled selection ratio",
-           "how far the lower selection rate falls short of the higher, as a share of it; "
-           "positive when the group's is the higher"),
-    Metric("eod_tpr", "difference", (RECALL,), "Recall gap",
-           "how much more often the group is selected, among people with a positive outcome"),
-    Metric("eod_fpr", "difference", (FPR,), "False positive gap",
-           "how much more often the group is selected, among people with a negative outcome"),
-    Metric("aod", "difference", (RECALL, FPR), "Average odds gap",
-           "the mean of the recall gap and the false positive gap"),
-    Metric("accuracy_diff", "difference", (ACCURACY,), "Accuracy gap",
-           "how much more often decisions match the outcome in the group than in the reference"),
-    Metric("precision_diff", "difference", (PRECISION,), "Precision gap",
-           "how much more often a selection proves right in the group than in the reference"),
-    Metric("conditional_spd", "stratified", (SELECTION,), "Like-for-like selection gap",
-           "the selection gap among people in the same stratum, averaged over strata"),
-    Metric("cdd", "stratified", (SELECTION,), "Conditional demographic disparity",
-           "the group's share of the unselected minus its share of the selected, averaged over "
-           "strata; positive when the group is selected less"),
+    Metric("selection_rate", "rate", (SELECTION,), N_("Selection rate"),
+           N_("the share of scored people who were selected")),
+    Metric("base_rate", "rate", (BASE,), N_("Base rate"),
+           N_("the share of people who had a positive outcome")),
+    Metric("accuracy", "rate", (ACCURACY,), N_("Accuracy"),
+           N_("the share of decisions that matched the outcome")),
+    Metric("precision", "rate", (PRECISION,), N_("Precision"),
+           N_("the share of selected people who had a positive outcome")),
+    Metric("recall", "rate", (RECALL,), N_("Recall"),
+           N_("the share of people with a positive outcome who were selected")),
+    Metric("fpr", "rate", (FPR,), N_("False positive rate"),
+           N_("the share of people with a negative outcome who were selected anyway")),
+    Metric("fnr", "rate", (FNR,), N_("False negative rate"),
+           N_("the share of people with a positive outcome who were not selected")),
+    Metric("fdr", "rate", (FDR,), N_("False discovery rate"),
+           N_("the share of selected people who had a negative outcome")),
+    Metric("f1", "f1", (OVERLAP,), N_("F1"),
+           N_("precision and recall in one figure, from 0 to 1")),
+    Metric("auc", "auc", (BASE,), N_("AUC"),
+           N_("how well scores rank people by outcome: 0.5 is chance, 1 is perfect")),
+    Metric("spd", "difference", (SELECTION,), N_("Selection gap"),
+           N_("how much more often the group is selected than the reference")),
+    Metric("di", "ratio", (SELECTION,), N_("Selection ratio"),
+           N_("the group's selection rate divided by the reference's")),
+    Metric("dis", "scaled_ratio", (SELECTION,), N_("Scaled selection ratio"),
+           N_("how far the lower selection rate falls short of the higher, as a share of it; "
+              "positive when the group's is the higher")),
+    Metric("eod_tpr", "difference", (RECALL,), N_("Recall gap"),
+           N_("how much more often the group is selected, among people with a positive outcome")),
+    Metric("eod_fpr", "difference", (FPR,), N_("False positive gap"),
+           N_("how much more often the group is selected, among people with a negative outcome")),
+    Metric("aod", "difference", (RECALL, FPR), N_("Average odds gap"),
+           N_("the mean of the recall gap and the false positive gap")),
+    Metric("accuracy_diff", "difference", (ACCURACY,), N_("Accuracy gap"),
+           N_("how much more often decisions match the outcome in the group than in the "
+              "reference")),
+    Metric("precision_diff", "difference", (PRECISION,), N_("Precision gap"),
+           N_("how much more often a selection proves right in the group than in the "
+              "reference")),
+    Metric("conditional_spd", "stratified", (SELECTION,), N_("Like-for-like selection gap"),
+           N_("the selection gap among people in the same stratum, averaged over strata")),
+    Metric("cdd", "stratified", (SELECTION,), N_("Conditional demographic disparity"),
+           N_("the group's share of the unselected minus its share of the selected, averaged over "
+              "strata; positive when the group is selected less")),
 )}
 # fmt: on
 

@@ -67,6 +67,14 @@ def distinct(keys: Ints, size: int) -> tuple[Ints, Ints]:
     return np.flatnonzero(present), (np.cumsum(present) - 1).take(keys)
 
 
+def rank_among(values: Floats, edges: Sequence[float]) -> Ints:
+    """How many of a few edges each value has reached. Several times faster than a binary search."""
+    codes = np.zeros(len(values), np.uint8)
+    for edge in edges:
+        codes += (values >= edge).view(np.uint8)
+    return codes
+
+
 @dataclass(frozen=True)
 class People:
     """Registrations without their ids. `categories` and `numbers` are keyed by folded name."""

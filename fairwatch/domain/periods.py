@@ -6,7 +6,10 @@ from typing import Literal, NamedTuple, Self
 
 from dateutil.relativedelta import relativedelta
 
+from fairwatch.support.language import N_, _
+
 Period = Literal["day", "week", "month", "quarter", "year"]
+PERIODS = (N_("day"), N_("week"), N_("month"), N_("quarter"), N_("year"))
 
 DAY = timedelta(days=1)
 _MONTHS = {"month": 1, "quarter": 3, "year": 12}
@@ -23,7 +26,7 @@ class Span:
 
     @classmethod
     def parse(cls, text: str) -> Self:
-        found = re.fullmatch(r"(\d{1,4})\s*(day|week|month|quarter|year)s?", text.strip().lower())
+        found = re.fullmatch(rf"(\d{{1,4}})\s*({'|'.join(PERIODS)})s?", text.strip().lower())
         if not found or (span := cls(int(found[1]), found[2])).days > 36600:
             raise ValueError(f'"{text}" is not a span such as "7 months", "90 days" or "2 years"')
         return span
@@ -75,13 +78,14 @@ def last_day(day: date, period: Period) -> date:
     return first_day(start + DAY * 31 * _MONTHS[period], period) - DAY
 
 
-def period_name(start: date, period: Period) -> str:
-    """A period as people say it."""
+def period_name(day: date, period: Period) -> str:
+    """The period that holds `day`, as people say it."""
+    start = first_day(day, period)
     return {
         "day": day_name(start),
-        "week": f"the week of {day_name(start)}",
+        "week": _("the week of %(day)s", day=day_name(start)),
         "month": f"{start:%B %Y}",
-        "quarter": f"Q{(start.month + 2) // 3} {start.year}",
+        "quarter": _("Q%(quarter)d %(year)d", quarter=(start.month + 2) // 3, year=start.year),
         "year": str(start.year),
     }[period]
 
@@ -102,3 +106,11 @@ class Block(NamedTuple):
             return cls(first_day(day, period), last_day(day, period))
         first = day - DAY * ((day.toordinal() - 1) % 28)  # Day 1 of the calendar is a Monday.
         return cls(first, first + 27 * DAY)
+
+    @classmethod
+    def parse(cls, key: str) -> Self:
+        return cls(*map(date.fromisoformat, key.split("/")))
+
+    @property
+    def key(self) -> str:
+        return f"{self.first}/{self.last}"

@@ -1,24 +1,44 @@
-"""Arrow tables to CSV, JSON or Parquet, a batch at a time."""
+"""Arrow tables to CSV, JSON or Parquet, a batch at a time, or to a DataFrame."""
 
 from collections.abc import Iterable
 from itertools import chain
-from typing import BinaryIO
+from pathlib import Path
+from typing import TYPE_CHECKING, BinaryIO, Literal
 
 import msgspec
 import pyarrow as pa
 import pyarrow.compute as pc
+from pyarrow import csv, parquet
+
+from fairwatch.domain.errors import ConfigError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Format = Literal["csv", "json", "parquet"]
 
 _ROWS = 100_000
 
 
-def write(tables: Iterable[pa.Table], format: str, out: BinaryIO) -> None:
+def as_frame(tables: Iterable[pa.Table]) -> "pd.DataFrame":
+    """Whole numbers stay whole where some are missing."""
+    import pandas as pd
+
+    whole = {pa.int8(): pd.Int8Dtype(), pa.int32(): pd.Int32Dtype(), pa.int64(): pd.Int64Dtype()}
+    return pa.concat_tables(tables).to_pandas(types_mapper=whole.get, date_as_object=False)
+
+
+def format_of(path: Path) -> Format:
+    endings: dict[str, Format] = {".json": "json", ".parquet": "parquet"}
+    return endings.get(path.suffix.lower(), "csv")
+
+
+def write(tables: Iterable[pa.Table], format: Format, out: BinaryIO) -> None:
     """There must be at least one table. All have its columns."""
     first = next(tables := iter(tables))
     batches = (batch for table in chain([first], tables) for batch in table.to_batches(_ROWS))
     if format == "parquet":
-        from pyarrow.parquet import ParquetWriter
-
-        with ParquetWriter(out, first.schema) as writer:
+        with parquet.ParquetWriter(out, first.schema) as writer:
             for batch in batches:
                 writer.write_batch(batch)
     elif format == "json":
@@ -27,27 +47,32 @@ def write(tables: Iterable[pa.Table], format: str, out: BinaryIO) -> None:
             out.write(separator + msgspec.json.encode(batch.to_pylist())[1:-1])
             separator = b","
         out.write(b"[]\n" if separator == b"[" else b"]\n")
-    else:
+    elif format == "csv":
         out.write(",".join(first.column_names).encode() + b"\n")
-        for batch in filter(len, batches):
-            lines = pc.binary_join_element_wise(*map(_csv_cells, batch.columns), ",")
-            text = pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "\n")
-            out.write(text[0].as_buffer())
-            out.write(b"\n")
+        for batch in batches:
+            _write_csv(batch, out)
+    else:
+        raise ConfigError(f'The format "{format}" is unknown. Use "csv", "json" or "parquet".')
 
 
-def _csv_cells(column: pa.Array) -> pa.Array:
-    """Arrow's own writer quotes every text, which makes `cut` and `grep` awkward."""
-    if not pa.types.is_string(column.type):
-        return column.cast(pa.string()).fill_null("")
-    encoded = column.dictionary_encode()
-    texts = encoded.dictionary
-    # A spreadsheet would run these as formulas. A plain signed number is harmless.
+def _write_csv(batch: pa.RecordBatch, out: BinaryIO) -> None:
+    """Arrow quotes every text or none. None suits `cut` and `grep`, where the texts allow it."""
+    columns, quoting = batch.columns, "none"
+    for position, column in enumerate(columns):
+        if not pa.types.is_string(column.type):
+            continue
+        encoded = column.dictionary_encode()
+        columns[position] = _inert(encoded.dictionary).take(encoded.indices)
+        if pc.any(pc.match_substring_regex(encoded.dictionary, r'[",;\t\r\n]')).as_py():
+            quoting = "needed"
+    options = csv.WriteOptions(include_header=False, quoting_style=quoting)
+    csv.write_csv(pa.record_batch(columns, schema=batch.schema), out, options)
+
+
+def _inert(texts: pa.Array) -> pa.Array:
+    """A spreadsheet would run these as formulas. A plain signed number is harmless."""
     risky = pc.and_not(
         pc.match_substring_regex(texts, r"^[=+\-@\t\r]"),
         pc.match_substring_regex(texts, r"^[+-]?\d+(\.\d+)?$"),
     )
-    texts = pc.if_else(risky, pc.binary_join_element_wise("'", texts, ""), texts)
-    quoted = pc.binary_join_element_wise('"', pc.replace_substring(texts, '"', '""'), '"', "")
-    texts = pc.if_else(pc.match_substring_regex(texts, r'[",;\t\r\n]'), quoted, texts)
-    return texts.take(encoded.indices).fill_null("")
+    return pc.if_else(risky, pc.binary_join_element_wise("'", texts, ""), texts)

@@ -9,9 +9,9 @@ MOST_ALERTS = 50
 
 def headline(summary: Summary) -> str:
     """One line for the state of the flow run."""
-    parts = [f"As of {summary.as_of}" + " (simulated data)" * summary.simulated + "."]
+    parts = [f"As of {summary.as_of}{' (simulated data)' if summary.simulated else ''}."]
     if (alerts := summary.open_alerts) is not None:
-        breaches = sum(alert.level == "breach" for alert in alerts)
+        breaches = len(summary.breaches)
         parts.append(f"Open alerts: {breaches} breach, {len(alerts) - breaches} watch.")
     return " ".join([*parts, *summary.problems])
 

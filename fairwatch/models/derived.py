@@ -5,11 +5,12 @@ from abc import abstractmethod
 import numpy as np
 
 from fairwatch.domain.cells import UNSCORED
+from fairwatch.domain.fitted import Caution
 from fairwatch.domain.people import Bools, People, Scored
-from fairwatch.models.methods import StoredVersion
+from fairwatch.models.kind import StoredVersion
 from fairwatch.models.scorer import ScoreCache, Scorer, Term
 
-NO_SOLUTION = "The fit found no solution, so the base model's decisions are left as they are."
+NO_SOLUTION = Caution("no_solution")
 
 
 class DerivedScorer(Scorer):

@@ -6,14 +6,13 @@ from typing import Self
 import numpy as np
 
 from fairwatch.config import Workspace
-from fairwatch.config.schema import Learner, PostProcessor, ProtectingLearner
-from fairwatch.config.workspace import ColumnKind
+from fairwatch.config.schema import ColumnKind
 from fairwatch.domain.cells import POSITIVE
 from fairwatch.domain.errors import FairwatchError
 from fairwatch.domain.labels import MISSING
 from fairwatch.domain.people import Floats, Ints, People
 from fairwatch.models.encoding import Feature
-from fairwatch.models.methods import TrainingData
+from fairwatch.models.kind import Learner, PostProcessor, ProtectingLearner, TrainingData
 
 REFERENCE, PROTECTED, NEITHER = range(3)
 MAX_CELLS = 16_000_000
@@ -31,18 +30,18 @@ class Sides:
 
     @classmethod
     def of(cls, data: TrainingData, model: ProtectingLearner | PostProcessor) -> Self:
-        """Both groups must reach `min_group_size` and hold both outcomes."""
+        """Both groups must be large enough to name, and hold both outcomes."""
         workspace = data.workspace
         attribute, groups = workspace.attributes[model.protect], data.people.groups[model.protect]
         counts = np.bincount(groups.codes, minlength=len(groups.labels))
         sizes = dict(zip(groups.labels, counts.tolist(), strict=True))
-        smallest = workspace.config.min_group_size
+        disclosure, smallest = workspace.disclosure, workspace.disclosure.min_size
         if model.group is not None:
             protected = workspace.label(attribute.column, model.group)
         else:
             others = [label for label in sizes if label not in (attribute.reference, MISSING)]
             protected = max(others, key=sizes.__getitem__, default="")
-            if sizes.get(protected, 0) < smallest:
+            if not disclosure.allows(sizes.get(protected, 0)):
                 raise FairwatchError(
                     f"{model.protect} has no group of {smallest} or more people to balance with "
                     f'"{attribute.reference}"'
@@ -51,7 +50,7 @@ class Sides:
             raise FairwatchError(f'its group "{protected}" is the reference of {model.protect}')
         labels = (attribute.reference, protected)
         for label in labels:
-            if sizes.get(label, 0) < smallest:
+            if not disclosure.allows(sizes.get(label, 0)):
                 raise FairwatchError(f'{model.protect} "{label}" has fewer than {smallest} people')
             if np.ptp(data.people.outcome[groups.holds(label)]) == 0:
                 raise FairwatchError(f'everyone of {model.protect} "{label}" has the same outcome')
@@ -77,17 +76,18 @@ class Design:
         sides: Sides | None = None,
         max_rows: int = MAX_CELLS,
     ) -> Self:
-        people, smallest = data.people, data.workspace.config.min_group_size
+        people, disclosure = data.people, data.workspace.disclosure
         features = [
-            Feature.learn(people, name, kind, smallest)
+            Feature.learn(people, name, kind, disclosure)
             for name, kind in feature_kinds(data.workspace, model).items()
         ]
         width = sum(feature.width for feature in features)
         if not width:
+            smallest = disclosure.min_size
             raise FairwatchError(f"no feature has a value that {smallest} or more people share")
         side = sides.side if sides else np.full(len(people), NEITHER)
         keys = [people.outcome, side, *(_key(feature, people) for feature in features)]
-        rows, count = distinct(keys, min(max_rows, MAX_CELLS // width))
+        rows, count = distinct_profiles(keys, min(max_rows, MAX_CELLS // width))
         profiles = people[rows]
         x = np.hstack([feature.columns(profiles) for feature in features])
         return cls(features, x, (profiles.outcome == POSITIVE).astype(int), side[rows], count)
@@ -102,7 +102,7 @@ def feature_kinds(workspace: Workspace, model: Learner) -> dict[str, ColumnKind]
     return {name: workspace.features[name] for name in sorted(model.features or workspace.features)}
 
 
-def distinct(keys: list[Ints], max_rows: int) -> tuple[Ints, Floats]:
+def distinct_profiles(keys: list[Ints], max_rows: int) -> tuple[Ints, Floats]:
     """A row for each distinct combination of the non-negative `keys`, and how many share it.
 
     If there are more than `max_rows`, only the first people count. As people are in the order of

@@ -9,7 +9,8 @@ from typing import Self
 import numpy as np
 from msgspec import Struct
 
-from fairwatch.config.workspace import ColumnKind
+from fairwatch.config.schema import ColumnKind
+from fairwatch.domain.disclosure import Disclosure
 from fairwatch.domain.labels import MISSING
 from fairwatch.domain.people import Floats, Ints, People
 from fairwatch.models.scorer import steps_from
@@ -33,18 +34,17 @@ class Feature(Struct, frozen=True, omit_defaults=True):
     deviation: float = 1.0
 
     @classmethod
-    def learn(cls, people: People, name: str, kind: ColumnKind, min_group_size: int) -> Self:
+    def learn(cls, people: People, name: str, kind: ColumnKind, disclosure: Disclosure) -> Self:
         if kind == "category":
             column = people.category(name)
             counts = np.bincount(column.codes, minlength=len(column.labels))
-            largest = sorted(np.argsort(-counts, kind="stable")[:MAX_LABELS])
-            common = [i for i in largest if counts[i] >= min_group_size]
+            common = sorted(disclosure.largest(counts, MAX_LABELS))
             return cls(name, kind, {column.labels[i]: int(counts[i]) / len(people) for i in common})
         numbers = people.number(name)
         known = np.sort(numbers[~np.isnan(numbers)]).clip(-LARGEST, LARGEST)
         missing = len(numbers) - len(known)
-        shares = {MISSING: missing / len(numbers)} if missing >= min_group_size else {}
-        if len(known) < min_group_size or known[0] == known[-1]:
+        shares = {MISSING: missing / len(numbers)} if disclosure.allows(missing) else {}
+        if not disclosure.allows(len(known)) or known[0] == known[-1]:
             return cls(name, kind, shares, deviation=0.0)
         return cls(name, kind, shares, float(known.mean()), float(known.std()))
 

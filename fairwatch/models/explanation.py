@@ -65,7 +65,7 @@ def explain(
 
 
 def _changes(
-    workspace: Workspace, scorer: Scorer, person: People, own: int
+    workspace: Workspace, scorer: Scorer, person: People, decision: int
 ) -> Iterator[Alternative]:
     """Every category that alters the decision, and the nearest such number on each side."""
     changeable = _changeable(workspace)
@@ -77,14 +77,14 @@ def _changes(
         column = np.array(values) if kind == "number" else Categories.of(list(map(str, values)))
         copies = with_column(workspace, copies, name, column)
         scored = ScoreCache(copies).scored(scorer)
-        rows = np.flatnonzero(scored.decision == 1 - own)
+        rows = np.flatnonzero(scored.decision == 1 - decision)
         if kind == "number":
             distance = copies.number(name) - np.nan_to_num(person.number(name)[0])
             sides = (rows[distance[rows] < 0], rows[distance[rows] >= 0])
             rows = np.array([s[np.abs(distance[s]).argmin()] for s in sides if len(s)], np.intp)
         for row in rows:
             value = shown(copies[row : row + 1], name, kind)
-            yield Alternative(name, value, _score(scored.score[row]), 1 - own)
+            yield Alternative(name, value, _score(scored.score[row]), 1 - decision)
 
 
 def _changeable(workspace: Workspace) -> frozenset[str]:

@@ -7,12 +7,12 @@ from collections.abc import Iterator
 import msgspec
 import numpy as np
 
-from fairwatch.domain.fitted import Fitted
+from fairwatch.domain.fitted import Caution, Fitted
 from fairwatch.domain.labels import MISSING
 from fairwatch.domain.people import Floats, Ints, People, Scored
 from fairwatch.models.design import Design
 from fairwatch.models.encoding import Feature, by_feature
-from fairwatch.models.methods import Parameters, StoredVersion
+from fairwatch.models.kind import Parameters, StoredVersion
 from fairwatch.models.scorer import (
     INTERCEPT,
     ParameterTable,
@@ -23,12 +23,13 @@ from fairwatch.models.scorer import (
     probability,
     shown,
 )
+from fairwatch.support.language import _
 
-NOT_CONVERGED = "The fit did not converge, so this may not be the best model of its kind."
+NOT_CONVERGED = Caution("not_converged")
 
 
-def regress(x: Floats, y: Ints, weights: Floats) -> tuple[float, Floats, list[str]]:
-    """Intercept, coefficients and warnings, under scikit-learn's default penalty."""
+def regress(x: Floats, y: Ints, weights: Floats) -> tuple[float, Floats, list[Caution]]:
+    """Intercept, coefficients and cautions, under scikit-learn's default penalty."""
     from sklearn.exceptions import ConvergenceWarning
     from sklearn.linear_model import LogisticRegression
 
@@ -93,15 +94,17 @@ class LinearScorer(LearnedScorer):
 def coefficient_tables(fitted: Fitted) -> list[ParameterTable]:
     rows = [(INTERCEPT, "", fitted.parameters["intercept"])]
     for feature, by_state, slope in _parts(fitted.parameters):
-        values = [*feature.shares, "any other"]
+        values = [*feature.shares, _("any other")]
         if feature.kind == "number":
-            values = ["present", MISSING] if feature.shares else []
+            values = [_("present"), MISSING] if feature.shares else []
             if feature.deviation:
                 per_unit = float(slope / feature.deviation)
-                rows.append((feature.name, f"per unit above {feature.mean:.6g}", per_unit))
+                rows.append(
+                    (feature.name, _("per unit above %(mean).6g", mean=feature.mean), per_unit)
+                )
         rows += [(feature.name, value, float(by_state[i])) for i, value in enumerate(values)]
-    caption = "Coefficients, in natural log odds, relative to the average person"
-    return [ParameterTable(caption, ("input", "value", "coefficient"), rows)]
+    caption = _("Coefficients, in natural log odds, relative to the average person")
+    return [ParameterTable(caption, (_("Input"), _("Value"), _("Coefficient")), rows)]
 
 
 def _features(parameters: Parameters) -> list[Feature]:
@@ -112,8 +115,8 @@ def _parts(parameters: Parameters) -> list[tuple[Feature, Floats, float]]:
     """Each feature with its term in each state, and a number's slope for one deviation."""
     features, parts = _features(parameters), []
     coefficients = by_feature(features, np.array(parameters["coefficients"]))
-    for feature, own in zip(features, coefficients, strict=True):
-        terms = feature.state_columns() * own[: len(feature.shares)]
+    for feature, weights in zip(features, coefficients, strict=True):
+        terms = feature.state_columns() * weights[: len(feature.shares)]
         by_state = np.array([math.fsum(row) for row in terms])
-        parts.append((feature, by_state, own[-1] if feature.kind == "number" else 0.0))
+        parts.append((feature, by_state, weights[-1] if feature.kind == "number" else 0.0))
     return parts

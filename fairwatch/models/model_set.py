@@ -1,40 +1,24 @@
 """All the models that can score now, side by side."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 
 from fairwatch.config import Workspace
 from fairwatch.config.workspace import LONG_TERM
 from fairwatch.domain.cells import SELECTED, UNCOVERED, UNSCORED, UNSELECTED
+from fairwatch.domain.findings import Flip
 from fairwatch.domain.fitted import Fitted
 from fairwatch.domain.people import Categories, Ints, People, Scored
 from fairwatch.models.explanation import Explanation, explain
-from fairwatch.models.formula import FormulaScorer
+from fairwatch.models.kinds.formula import FormulaScorer
 from fairwatch.models.scorer import ScoreCache
 from fairwatch.models.versions import usable_versions
 from fairwatch.models.whatif import as_reference
 
 TIERS = ("A", "B", "C", "unscored")
 YOUNGEST_IN_C = 25
-
-
-@dataclass(frozen=True)
-class Flip:
-    """What happens to a group's decisions when only its attribute becomes the reference's.
-
-    The counts of several batches add up.
-    """
-
-    model: str
-    attribute: str
-    group: str
-    people: int
-    """Those who have a decision both as they are and after the change."""
-    gain: int
-    """Unselected as they are, and selected as members of the reference group."""
-    lose: int
 
 
 class ModelSet:
@@ -44,7 +28,7 @@ class ModelSet:
         self.names = list(self._versions)
         """In the configuration's order. A trained model with no usable version is absent."""
         self.needs_id_hash = any(
-            version.scorer.randomised for own in self._versions.values() for version in own
+            version.scorer.randomised for version in chain(*self._versions.values())
         )
 
     def score(self, people: People, names: Iterable[str] | None = None) -> dict[str, Scored]:
@@ -147,4 +131,4 @@ def apply(workspace: Workspace, versions: Sequence[Fitted], people: People) -> d
     """Every model's newest version on `people`, whatever their dates: for a held-out split."""
     cache = ScoreCache(people)
     usable = usable_versions(workspace, versions)
-    return {name: cache.scored(own[-1].scorer) for name, own in usable.items()}
+    return {name: cache.scored(versions[-1].scorer) for name, versions in usable.items()}

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fairwatch.config.workspace import ColumnKind
+from fairwatch.config.schema import ColumnKind
 from fairwatch.domain.cells import UNSCORED
 from fairwatch.domain.labels import MISSING
 from fairwatch.domain.people import Categories, Floats, Ints, People, Scored

@@ -3,23 +3,23 @@
 from collections.abc import Sequence
 from datetime import date
 from hashlib import sha256
+from itertools import compress
 from typing import Any
 
 import msgspec
 import numpy as np
 
 from fairwatch.config import Workspace
-from fairwatch.config.schema import Learner, PostProcessor, ProtectingLearner, Trained
-from fairwatch.config.workspace import ColumnKind
+from fairwatch.config.schema import ColumnKind
 from fairwatch.domain.cells import NEGATIVE, POSITIVE, UNSCORED
 from fairwatch.domain.errors import FairwatchError
-from fairwatch.domain.fitted import Fitted
+from fairwatch.domain.fitted import Caution, Fitted
 from fairwatch.domain.people import Categories, People
+from fairwatch.models.cautions import cautions_for
 from fairwatch.models.design import feature_kinds
-from fairwatch.models.methods import TrainingData, method
+from fairwatch.models.kind import Learner, PostProcessor, ProtectingLearner, Trained, TrainingData
 from fairwatch.models.scorer import ScoreCache, Scorer
 from fairwatch.models.versions import Version, usable_versions
-from fairwatch.models.victories import empty_victories
 from fairwatch.support.digest import digest
 
 
@@ -30,7 +30,7 @@ def training_order(workspace: Workspace) -> list[str]:
     return sorted(trained, key=lambda name: isinstance(models[name], PostProcessor))
 
 
-def is_stale(workspace: Workspace, fitted: Fitted) -> bool:
+def settings_changed(workspace: Workspace, fitted: Fitted) -> bool:
     """Whether today's configuration would fit the model differently on the same rows."""
     model = workspace.config.models.get(fitted.name)
     return not isinstance(model, Trained) or _settings(workspace, model) != fitted.settings
@@ -53,8 +53,8 @@ def fit(
     assert isinstance(model, Trained)
     try:
         base = _base(workspace, model, versions)
-        data = _task(workspace, people, base)
-        parameters, warnings = method(model.kind).fit(data, model)
+        data = _training_data(workspace, people, base)
+        parameters, cautions = model.fit(data)
     except FairwatchError as error:
         raise FairwatchError(
             f"[models.{name}] cannot be trained on the registrations up to {until}: {error}. "
@@ -62,7 +62,7 @@ def fit(
         ) from None
     fitted = Fitted(
         name=name,
-        version=1 + max((own.version for own in versions if own.name == name), default=0),
+        version=1 + max((old.version for old in versions if old.name == name), default=0),
         kind=model.kind,
         settings=_settings(workspace, model),
         features=feature_kinds(workspace, model) if isinstance(model, Learner) else {},
@@ -76,7 +76,7 @@ def fit(
     scorer = usable_versions(workspace, [*versions, fitted])[name][-1].scorer
     return msgspec.structs.replace(
         fitted,
-        warnings=(*warnings, *_victories(scorer, data.people)),
+        cautions=(*cautions, *_cautions(scorer, data.people)),
         data_digest=_data_digest(data.people, scorer.inputs, fitted.settings.get("protect")),
     )
 
@@ -90,7 +90,7 @@ def _base(workspace: Workspace, model: Trained, versions: Sequence[Fitted]) -> V
     return usable[model.base][-1]
 
 
-def _task(workspace: Workspace, people: People, base: Version | None) -> TrainingData:
+def _training_data(workspace: Workspace, people: People, base: Version | None) -> TrainingData:
     assert people.id_hash is not None
     assert workspace.config.training
     rows = np.flatnonzero((people.outcome == NEGATIVE) | (people.outcome == POSITIVE))
@@ -141,12 +141,12 @@ def _plain(table: object) -> dict[str, Any]:
     return plain
 
 
-def _victories(scorer: Scorer, people: People) -> list[str]:
+def _cautions(scorer: Scorer, people: People) -> list[Caution]:
     from sklearn.metrics import roc_auc_score
 
     scored = ScoreCache(people).scored(scorer)
-    auc = None if np.isnan(scored.score).any() else roc_auc_score(people.outcome, scored.score)
-    return empty_victories(float(scored.decision.mean()), auc)
+    auc = np.nan if np.isnan(scored.score).any() else roc_auc_score(people.outcome, scored.score)
+    return cautions_for(float(scored.decision.mean()), auc)
 
 
 def _data_digest(people: People, inputs: dict[str, ColumnKind], protect: str | None) -> str:
@@ -163,7 +163,7 @@ def _data_digest(people: People, inputs: dict[str, ColumnKind], protect: str | N
     for column in columns:
         if isinstance(column, Categories):
             used = np.bincount(column.codes, minlength=len(column.labels)) > 0
-            labels.append([label for label, own in zip(column.labels, used, strict=True) if own])
+            labels.append(list(compress(column.labels, used)))
             content.update((used.cumsum(dtype="<i4")).take(column.codes).tobytes())
         else:
             content.update(np.where(np.isnan(column), np.inf, column).astype("<f8").tobytes())

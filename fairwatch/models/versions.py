@@ -5,11 +5,8 @@ from dataclasses import dataclass
 from datetime import date
 
 from fairwatch.config import Workspace
-from fairwatch.config.schema import Column, Formulaic, Learner, PostProcessor
 from fairwatch.domain.fitted import Fitted
-from fairwatch.models.column import ColumnScorer
-from fairwatch.models.formula import FormulaScorer
-from fairwatch.models.methods import StoredVersion, method
+from fairwatch.models.kind import Fixed, Learner, PostProcessor, StoredVersion, Trained
 from fairwatch.models.scorer import Scorer
 
 
@@ -32,23 +29,19 @@ def usable_versions(workspace: Workspace, stored: Sequence[Fitted]) -> dict[str,
     models = workspace.config.models
     usable: dict[str, list[Version]] = {name: [] for name in models}
     for name, model in models.items():
-        if isinstance(model, Column):
-            usable[name].append(Version(ColumnScorer(workspace, model)))
-        elif isinstance(model, Formulaic):
-            formula = workspace.formulas[name]
-            usable[name].append(Version(FormulaScorer(workspace, formula, model.threshold)))
+        if isinstance(model, Fixed):
+            usable[name].append(Version(model.scorer(workspace, name)))
     for fitted in sorted(stored, key=lambda fitted: ("base" in fitted.settings, fitted.version)):
-        own = models.get(fitted.name)
-        if own is None or own.kind != fitted.kind:
+        configured = models.get(fitted.name)
+        if not isinstance(configured, Trained) or configured.kind != fitted.kind:
             continue
-        if isinstance(own, Learner):
-            scorer = method(fitted.kind).load(StoredVersion(fitted, threshold=own.threshold))
+        if isinstance(configured, Learner):
+            scorer = configured.load(StoredVersion(fitted, threshold=configured.threshold))
             usable[fitted.name].append(Version(scorer, fitted.version, fitted.until))
         elif base := _base(workspace, fitted, usable):
-            scorer = method(fitted.kind).load(StoredVersion(fitted, base=base.scorer))
-            usable[fitted.name].append(
-                Version(scorer, fitted.version, max(fitted.until, base.until))
-            )
+            scorer = configured.load(StoredVersion(fitted, base=base.scorer))
+            until = max(fitted.until, base.until)
+            usable[fitted.name].append(Version(scorer, fitted.version, until))
     return {name: versions for name, versions in usable.items() if versions}
 
 

@@ -3,16 +3,22 @@
 import logging
 import re
 import threading
-import time
-from collections.abc import Callable
-from contextvars import ContextVar
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
+
+from tenacity import (
+    Retrying,
+    retry_if_result,
+    stop_after_attempt,
+    stop_before_delay,
+    wait_chain,
+    wait_fixed,
+)
 
 DEADLINE = 30.0
 """Seconds for a call with all its attempts. Socket timeouts alone let a dripping server go on."""
 PAUSES = (0.5, 2.0)
-
-_said: ContextVar[list[str]] = ContextVar("said")
 
 
 class Fault(NamedTuple):
@@ -53,45 +59,58 @@ def fault_in(said: str) -> Fault:
     return Fault("the service did not accept it")
 
 
-def persist(attempt: Callable[[], Fault | None]) -> Fault | None:
-    """Try until there is success, a lasting fault or the deadline. Returns the last fault."""
-    deadline, ended = time.monotonic() + DEADLINE, []
+def persist(attempt: Callable[[list[str]], Fault | None]) -> Fault | None:
+    """Try until there is success, a lasting fault or the deadline. Returns the last fault.
+
+    `attempt` is given the list that `overheard` fills.
+    """
+    ended: list[Fault | None] = []
 
     def once() -> Fault | None:
-        try:
-            return attempt()
-        except Exception as error:
-            return fault_in(f"{type(error).__name__} {error}")
+        with overheard() as said:
+            try:
+                return attempt(said)
+            except Exception as error:
+                return fault_in(f"{type(error).__name__} {error}")
 
-    def attempts() -> None:
-        fault = once()
-        for pause in PAUSES:
-            if fault and fault.passing and time.monotonic() + 2 * pause < deadline:
-                time.sleep(pause)
-                fault = once()
-        ended.append(fault)
-
-    thread = threading.Thread(target=attempts, daemon=True)
+    patiently = Retrying(
+        retry=retry_if_result(lambda fault: bool(fault and fault.passing)),
+        wait=wait_chain(*map(wait_fixed, PAUSES)),
+        stop=stop_after_attempt(len(PAUSES) + 1) | stop_before_delay(DEADLINE - max(PAUSES)),
+        retry_error_callback=lambda last: last.outcome and last.outcome.result(),
+    )
+    thread = threading.Thread(target=lambda: ended.append(patiently(once)), daemon=True)
     thread.start()
     thread.join(DEADLINE)
     return ended[0] if ended else _SILENT
 
 
-def overhear() -> list[str]:
-    """Keep the libraries' logs, which hold URLs and so tokens, from every handler.
+@contextmanager
+def overheard() -> Iterator[list[str]]:
+    """Keep the libraries' logs in this thread, which hold URLs and so tokens, from every handler.
 
-    The list fills with what Apprise says of faults in this thread: it gives causes nowhere else.
+    The list fills with what Apprise says of faults: it gives their causes nowhere else.
     """
-    logging.getLogger("urllib3").setLevel(logging.CRITICAL)
-    apprise = logging.getLogger("apprise")
+    said, thread = list[str](), threading.get_ident()
+    loggers = list(
+        map(logging.getLogger, ["apprise", "urllib3.connection", "urllib3.connectionpool"])
+    )
+    apprise = loggers[0]
+    level, effective = apprise.level, apprise.getEffectiveLevel()
+
+    def intercept(record: logging.LogRecord) -> bool:
+        if record.thread != thread:
+            return record.name != apprise.name or record.levelno >= effective
+        if record.levelno >= logging.WARNING or record.getMessage().startswith("Socket Exception"):
+            said.append(record.getMessage())
+        return False
+
+    for logger in loggers:
+        logger.addFilter(intercept)
     apprise.setLevel(logging.DEBUG)
-    apprise.addFilter(_intercept)
-    _said.set(said := list[str]())
-    return said
-
-
-def _intercept(record: logging.LogRecord) -> bool:
-    text = record.getMessage()
-    if record.levelno >= logging.WARNING or text.startswith("Socket Exception"):
-        _said.get([]).append(text)
-    return False
+    try:
+        yield said
+    finally:
+        apprise.setLevel(level)
+        for logger in loggers:
+            logger.removeFilter(intercept)

@@ -6,7 +6,7 @@ from fairwatch.config.schema import Address, Channel
 from fairwatch.domain.errors import FairwatchError
 from fairwatch.domain.message import Message
 from fairwatch.notify.addresses import channel_key, url_of
-from fairwatch.notify.faults import Fault, fault_in, http_fault, overhear, persist
+from fairwatch.notify.faults import Fault, fault_in, http_fault, overheard, persist
 
 if TYPE_CHECKING:
     from apprise import NotifyBase
@@ -24,8 +24,7 @@ def send(channel: Channel, message: Message) -> None:
 
     service = _service(channel)
 
-    def attempt() -> Fault | None:
-        said = overhear()
+    def attempt(said: list[str]) -> Fault | None:
         return None if hand_over(service, message) else fault_in("\n".join(said))
 
     if fault := persist(attempt):
@@ -38,12 +37,11 @@ def send(channel: Channel, message: Message) -> None:
 def heartbeat(address: Address) -> None:
     import requests
 
-    overhear()
     url = url_of(address, "[heartbeat]")
     if not url.lower().startswith(("http://", "https://")):
         raise FairwatchError("[heartbeat]: the URL must begin with https:// or http://.")
 
-    def attempt() -> Fault | None:
+    def attempt(said: list[str]) -> Fault | None:
         with requests.get(url, timeout=HEARTBEAT_TIMEOUT, stream=True) as response:
             return None if response.ok else http_fault(response.status_code)
 
@@ -54,8 +52,8 @@ def heartbeat(address: Address) -> None:
 def _service(channel: Channel) -> "NotifyBase":
     from fairwatch.notify.services import service_at
 
-    overhear()
-    service = service_at(url_of(channel, _place(channel)))
+    with overheard():
+        service = service_at(url_of(channel, _place(channel)))
     if service is None:
         raise FairwatchError(
             f"{_place(channel)}: Apprise does not understand the URL. Mail is "

@@ -1,1 +1,1 @@
-"""The steps, as plain functions: read the store, call a room below, write the store."""
+"""One module for each step: it reads the store, calls a room below, and writes the store."""

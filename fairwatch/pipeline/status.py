@@ -1,71 +1,126 @@
-"""What the last run left, and whether the monitor itself is alive."""
+"""The record of runs: how one ended, what it left, and whether the monitor itself is alive."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
+from typing import NamedTuple
 
-from cronsim import CronSim
-
+from fairwatch import notify
 from fairwatch.config import Workspace
-from fairwatch.config.schema import Trained
-from fairwatch.domain.alert import Alert, Handling, Notice, most_pressing_first
-from fairwatch.domain.freshness import Freshness
-from fairwatch.pipeline.delivery import undelivered
-from fairwatch.storage import alerts, models, runs
+from fairwatch.config.schedule import next_runs
+from fairwatch.domain.alert import Alert, Handling, most_pressing_first
+from fairwatch.domain.errors import FairwatchError
+from fairwatch.pipeline.context import Context
+from fairwatch.pipeline.summary import AlertSummary, StepResult, Summary
+from fairwatch.storage import alerts, loads, runs, state
 from fairwatch.storage.runs import Run
-from fairwatch.storage.store import Store
 
 SHORTEST_GRACE, LONGEST_GRACE = timedelta(minutes=5), timedelta(hours=6)
 
 
+class FeedStatus(NamedTuple):
+    name: str
+    received: str
+    overdue: bool
+
+
 @dataclass(frozen=True)
 class Status:
+    name: str
+    simulated: bool
     last: Run | None
     last_good: Run | None
     overdue: bool
-    today: date
-    """In the data's time: the last run's date, moved on by the days since that run."""
-    feeds: list[Freshness]
-    alerts: list[tuple[Alert, Handling]]
-    undelivered: list[Notice]
+    """The last good run is older than the schedule allows."""
+    feeds: list[FeedStatus]
+    open_alerts: list[AlertSummary]
+    unsent: dict[str, str | None]
+    """The last failure, by the channels that have yet to hear of something."""
     waiting: list[str]
+    """The models that are not trained yet."""
 
 
-def status(workspace: Workspace, store: Store, now: datetime) -> Status:
-    every = runs.all_runs(store)
+def finish_run(
+    context: Context, run: int, summary: Summary
+) -> tuple[list[AlertSummary], StepResult]:
+    """Record how it ended and, if it went well, call the heartbeat."""
+    store, heartbeat, result = context.store, context.workspace.config.heartbeat, StepResult()
+    runs.finish(
+        store,
+        run,
+        context.workspace.now(),
+        input_digest=loads.input_digest(store),
+        model_versions=", ".join(fitted.label for fitted in context.versions()),
+        loaded="; ".join(summary.loaded),
+        problems=" ".join(summary.problems),
+    )
+    if heartbeat and not summary.problems:
+        try:
+            notify.heartbeat(heartbeat)
+        except FairwatchError as error:
+            result.problems["heartbeat"] = str(error)
+    return listed_alerts(context, resolved=False), result
+
+
+def status(context: Context) -> Status:
+    workspace, store, words = context.workspace, context.store, context.words()
+    every, today = runs.all_runs(store), data_today(context)
     good = [run for run in every if run.result == "ok"]
-    today = data_today(store, now)
-    trained = {fitted.name for fitted in models.versions(store)}
-    configured = workspace.config.models.items()
+    channels = {notify.channel_key(channel) for channel in workspace.config.notify}
     return Status(
+        name=workspace.config.name,
+        simulated=workspace.config.simulated,
         last=every[-1] if every else None,
         last_good=good[-1] if good else None,
-        overdue=not good or now > _deadline(workspace, datetime.fromisoformat(good[-1].started)),
-        today=today,
-        feeds=store.recall("freshness", list[Freshness], []),
-        alerts=listed_alerts(store, today, resolved=False),
-        undelivered=undelivered(workspace, store),
-        waiting=[n for n, model in configured if isinstance(model, Trained) and n not in trained],
+        overdue=not good or workspace.now() > _deadline(workspace, good[-1]),
+        feeds=[
+            FeedStatus(feed.feed, words.say("freshness", feed), feed.is_overdue(today))
+            for feed in state.FRESHNESS.read(store)
+        ],
+        open_alerts=listed_alerts(context, resolved=False),
+        unsent={
+            n.channel: n.error
+            for n in alerts.notices(store)
+            if n.channel in channels and not n.sent
+        },
+        waiting=context.waiting_models(),
     )
 
 
-def data_today(store: Store, now: datetime) -> date:
-    every = runs.all_runs(store)
+def data_today(context: Context) -> date:
+    """In the data's time: the last run's date, moved on by the days since that run."""
+    today, every = context.workspace.now().date(), runs.all_runs(context.store)
     if not every:
-        return now.date()
-    return every[-1].as_of + (now.date() - datetime.fromisoformat(every[-1].started).date())
+        return today
+    return every[-1].as_of + (today - datetime.fromisoformat(every[-1].started).date())
 
 
-def listed_alerts(store: Store, today: date, *, resolved: bool) -> list[tuple[Alert, Handling]]:
-    events = alerts.events(store)
-    return [
-        (alert, Handling.of(events[alert.id], today))
-        for alert in most_pressing_first(alerts.all_alerts(store))
-        if resolved or not alert.resolved
-    ]
+def listed_alerts(context: Context, *, resolved: bool) -> list[AlertSummary]:
+    stored = most_pressing_first(alerts.all_alerts(context.store))
+    return summaries(context, (alert for alert in stored if resolved or not alert.resolved))
 
 
-def _deadline(workspace: Workspace, last_good: datetime) -> datetime:
+def summaries(context: Context, chosen: Iterable[Alert]) -> list[AlertSummary]:
+    words, events, today = context.words(), alerts.events(context.store), data_today(context)
+    found = []
+    for alert in chosen:
+        acknowledged, silenced = Handling.of(events[alert.id], today)
+        found.append(
+            AlertSummary(
+                id=alert.id,
+                level=alert.level,
+                headline=words.headline(alert),
+                opened=alert.opened,
+                resolved=alert.resolved,
+                closed=bool(alert.closed),
+                acknowledged=acknowledged is not None,
+                silenced_until=silenced.until if silenced else None,
+            )
+        )
+    return found
+
+
+def _deadline(workspace: Workspace, last_good: Run) -> datetime:
     """The next scheduled run, and time for it to finish."""
-    schedule = CronSim(workspace.config.schedule, last_good.astimezone(workspace.now().tzinfo))
-    due, following = next(schedule), next(schedule)
+    due, following = next_runs(workspace.config, datetime.fromisoformat(last_good.started), 2)
     return due + min(max(following - due, SHORTEST_GRACE), LONGEST_GRACE)

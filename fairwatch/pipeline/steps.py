@@ -1,38 +1,71 @@
-"""How a step is carried out: directly, or as whatever a flow makes of it."""
+"""The steps by name, as `--direct` takes them and as Prefect's tasks are made of them."""
 
 import logging
 import os
 from collections.abc import Callable
+from functools import wraps
+from typing import Any, Protocol, TypeVar, cast
 
-from fairwatch.config import Workspace
 from fairwatch.domain.errors import FairwatchError, safe_description
+from fairwatch.pipeline import (
+    alert,
+    audit,
+    count,
+    deliver,
+    erase,
+    explain,
+    load,
+    publish,
+    status,
+    train,
+)
+from fairwatch.pipeline.context import Context
 from fairwatch.storage.store import readable_errors
 
-Perform = Callable[[str, Callable[[], None]], None]
-"""Takes a step's name and its work. It must run the work in the calling thread, and may run it
-again after a `PassingError`."""
+Step = TypeVar("Step", bound=Callable[..., Any])
 
 log = logging.getLogger(__name__)
 
 
-def directly(name: str, work: Callable[[], None]) -> None:
-    log.info("%s ...", name.capitalize())
-    work()
+class Wrap(Protocol):
+    def __call__(self, name: str, step: Step) -> Step:
+        """`name` may hold a keyword argument of the step, as in "load {feed}"."""
 
 
-def guarded(workspace: Workspace, work: Callable[[], None]) -> Callable[[], None]:
-    """The same work, raising only a `FairwatchError` that is safe to log and to store."""
+class Steps:
+    def __init__(self, wrap: Wrap) -> None:
+        self.load = wrap("load {feed}", load.load_feed)
+        self.train_missing = wrap("train models", train.train_missing)
+        self.count = wrap("score and count", count.score_and_count)
+        self.check_limits = wrap("check limits", alert.check_limits)
+        self.explain = wrap("explain", explain.explain)
+        self.publish = wrap("write pages", publish.write_pages)
+        self.drop_old_rows = wrap("drop old rows", erase.drop_old_rows)
+        self.record_failure = wrap("record the failure", alert.record_failure)
+        self.deliver = wrap("deliver alerts", deliver.deliver)
+        self.finish = wrap("record the run", status.finish_run)
+        self.train = wrap("train", train.train_again)
+        self.audit = wrap("audit", audit.audit)
 
-    def safely() -> None:
+
+def guarded(name: str, step: Step, *, may_debug: bool = True) -> Step:
+    """The same step, raising only a `FairwatchError` that is safe to log and to store."""
+
+    @wraps(step)
+    def safely(context: Context, *arguments: Any, **keywords: Any) -> Any:
+        log.info("%s ...", name.format(**keywords).capitalize())
         try:
-            with readable_errors(workspace):
-                return work()
+            with readable_errors(context.workspace):
+                return step(context, *arguments, **keywords)
         except FairwatchError as error:
             safe = type(error)(str(error))
         except Exception as error:
-            if os.environ.get("FAIRWATCH_DEBUG"):
+            if may_debug and os.environ.get("FAIRWATCH_DEBUG"):
                 raise
             safe = FairwatchError(safe_description(error))
         raise safe  # Outside the handlers, so that the original is not chained to it.
 
-    return safely
+    return cast(Step, safely)
+
+
+DIRECT = Steps(guarded)

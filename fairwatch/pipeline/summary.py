@@ -1,16 +1,36 @@
-"""How a run, a training or an audit ended."""
+"""What steps and runs report. It holds aggregates only, so Prefect and logs may keep it."""
 
 from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
+from typing import Literal
 
-from fairwatch.domain.alert import Alert
-from fairwatch.pipeline.intake import Taken
+
+@dataclass(frozen=True)
+class AlertSummary:
+    id: str
+    level: Literal["watch", "breach"]
+    headline: str
+    opened: date
+    resolved: date | None
+    closed: bool
+    """It lost its grounds, instead of ending."""
+    acknowledged: bool
+    silenced_until: date | None
+
+
+@dataclass(frozen=True)
+class StepResult:
+    loaded: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    problems: dict[str, str] = field(default_factory=dict)
+    """By the file, model or channel that they concern."""
+    report: Path | None = None
 
 
 @dataclass
 class Summary:
-    """It holds aggregates only."""
+    """How a run, a training or an audit ended."""
 
     name: str
     simulated: bool
@@ -18,12 +38,25 @@ class Summary:
     loaded: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
-    open_alerts: list[Alert] | None = None
-    """None if alerts were not looked at."""
+    """Empty if all went well."""
+    open_alerts: list[AlertSummary] | None = None
+    """The most pressing first. None if alerts were not looked at."""
     report: Path | None = None
     """The page, if it is up to date."""
     exit_status: int = 0
 
-    def add(self, taken: Taken) -> None:
-        self.loaded += [str(taken)] if taken.loads else []
-        self.problems += taken.refused.values()
+    @property
+    def breaches(self) -> list[AlertSummary]:
+        return [alert for alert in self.open_alerts or () if alert.level == "breach"]
+
+    def add(self, result: StepResult) -> None:
+        self.loaded += result.loaded
+        self.notes += result.notes
+        self.report = result.report or self.report
+        for problem in result.problems.values():
+            self.fail(problem)
+
+    def fail(self, problem: str, exit_status: int = 1) -> None:
+        if problem not in self.problems:
+            self.problems.append(problem)
+        self.exit_status = max(self.exit_status, exit_status)

@@ -1,1 +1,4 @@
-"""Measurements to pages, messages and tables. Pages and messages show aggregates only."""
+"""Facts and counts to pages and messages, which show aggregates only.
+
+Sentences and headings stand in the templates. The modules here hand them figures.
+"""

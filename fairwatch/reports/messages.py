@@ -8,63 +8,56 @@ from typing import Any
 
 from fairwatch.config import Workspace
 from fairwatch.domain.alert import Alert, Change, most_pressing_first
-from fairwatch.domain.message import Message
-from fairwatch.reports.rendering import templates
-from fairwatch.reports.wording import plural
+from fairwatch.domain.message import Message, Tone
+from fairwatch.reports.templating import templates
+from fairwatch.reports.words import Words
+from fairwatch.support.language import _
 
 IN_FULL, LISTED = 5, 100
-_LABELS = {"breach": "Breach", "reminder": "Reminder", "watch": "Watch", "resolved": "Resolved"}
+_LONGEST_SUBJECT = 200
+_TONES: dict[str, Tone] = {
+    "breach": "failure",
+    "reminder": "failure",
+    "watch": "warning",
+    "resolved": "success",
+}
 
 
-def compose(workspace: Workspace, as_of: date, news: Sequence[tuple[Alert, Change]]) -> Message:
+def compose(
+    workspace: Workspace, words: Words, as_of: date, news: Sequence[tuple[Alert, Change]]
+) -> Message:
     """Without news, a test message."""
-    config = workspace.config
     changes = {alert.id: "resolved" if alert.resolved else change for alert, change in news}
-    alerts = most_pressing_first(alert for alert, _ in news)
-    base = config.report_url.removesuffix("index.html").rstrip("/") if config.report_url else ""
-    items = [_plain(alert, changes[alert.id], base) for alert in alerts]
+    base = workspace.config.report_url.removesuffix("index.html").rstrip("/")
+    items = [
+        _item(words, alert, changes[alert.id], base)
+        for alert in most_pressing_first(alert for alert, _change in news)
+    ]
     tally = Counter[str](changes.values())
-    if len(items) == 1:
-        news_line = f"{_LABELS[items[0]['change']]}: {items[0]['headline']}"
-    else:
-        nouns = {
-            "breach": ("breach", "breaches"),
-            "reminder": ("reminder",),
-            "watch": ("watch", "watches"),
-            "resolved": ("resolved", "resolved"),
-        }
-        news_line = ", ".join(
-            plural(tally[key], *words) for key, words in nouns.items() if tally[key]
-        )
-    name = config.name + " (simulated data)" * config.simulated
-    subject = " ".join(f"[fairwatch] {name}: {news_line or 'test message'}".split())[:200]
     values = {
-        "name": name,
+        "words": words,
         "as_of": as_of,
         "items": items[:LISTED],
         "in_full": IN_FULL,
         "more": len(items[LISTED:]),
-        "labels": _LABELS,
         "report": f"{base}/index.html" if base else "",
         "folder": shlex.quote(str(workspace.root)),
     }
-    html, text = (
-        templates().get_template(f"message.{kind}").render(values) for kind in ("html", "txt")
+    return Message(
+        subject=words.say("subject", items, tally)[:_LONGEST_SUBJECT],
+        html=templates().get_template("message.html").render(values),
+        text=templates().get_template("message.txt").render(values),
+        alerts=items,
+        tone=next((tone for change, tone in _TONES.items() if tally[change]), "info"),
     )
-    tone: Any = (
-        "failure"
-        if tally["breach"] or tally["reminder"]
-        else "warning"
-        if tally["watch"]
-        else "success"
-        if tally
-        else "info"
-    )
-    return Message(subject, html, text, items, tone)
 
 
-def _plain(alert: Alert, change: str, base: str) -> dict[str, Any]:
-    dates = {name: getattr(alert, name) for name in ("opened", "breached", "resolved")}
+def _item(words: Words, alert: Alert, change: str, base: str) -> dict[str, Any]:
+    """As a webhook gets it."""
+    dates = {"opened": alert.opened, "breached": alert.breached, "resolved": alert.resolved}
+    answers = words.answers(alert)
+    if alert.closed:
+        answers[_("Closed")] = words.say("closure", alert.closed)
     return {
         "id": alert.id,
         "change": change,
@@ -76,7 +69,7 @@ def _plain(alert: Alert, change: str, base: str) -> dict[str, Any]:
         "group": alert.group_name,
         "metric": alert.metric,
         **{name: day and day.isoformat() for name, day in dates.items()},
-        "headline": alert.headline,
-        "facts": dict(alert.facts) | ({"Closed": alert.closed} if alert.closed else {}),
+        "headline": words.headline(alert),
+        "facts": answers,
         "page": f"{base or 'reports'}/{alert.page}",
     }

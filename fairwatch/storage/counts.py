@@ -1,27 +1,18 @@
 """The tables of counts. They are replaced a block of days at a time."""
 
 from collections.abc import Mapping, Sequence
-from datetime import date
-from typing import TYPE_CHECKING
+
+import pyarrow as pa
 
 from fairwatch.domain import cells
 from fairwatch.domain.periods import Block
 from fairwatch.storage.store import Store, quote
 
-if TYPE_CHECKING:
-    import pyarrow as pa
-
 TABLES = ("counts", "splits", "rankings", "sketches")
 
 
-def counted_blocks(store: Store, first: date) -> dict[Block, str]:
-    """The basis of each counted block that begins on or after `first`."""
-    rows = store.rows("FROM blocks WHERE day >= ?", [first])
-    return {Block(day, last): basis for day, last, basis in rows}
-
-
 def clear(store: Store, blocks: Sequence[Block]) -> None:
-    for table in (*TABLES, "blocks"):
+    for table in TABLES:
         store.execute(
             f"DELETE FROM {table} USING (SELECT unnest(?::DATE[]) AS a, unnest(?::DATE[]) AS b) "
             "WHERE day BETWEEN a AND b",
@@ -29,22 +20,18 @@ def clear(store: Store, blocks: Sequence[Block]) -> None:
         )
 
 
-def add(store: Store, tables: Mapping[str, "pa.Table"]) -> None:
+def add(store: Store, tables: Mapping[str, pa.Table]) -> None:
     for name, table in tables.items():
         store.insert(name, table)
 
 
-def mark_counted(store: Store, bases: Mapping[Block, str]) -> None:
-    store.append("blocks", [{"day": a, "last": b, "basis": c} for (a, b), c in bases.items()])
-
-
-def read(store: Store, table: str, **where: str) -> "pa.Table":
+def read(store: Store, table: str, **where: str) -> pa.Table:
     """A table's rows whose named columns hold the given values."""
     conditions = " AND ".join(f"{quote(column)} = ?" for column in where)
     return store.table(f"FROM {table} WHERE {conditions}", list(where.values()))
 
 
-def by_period(store: Store, period: str) -> "pa.Table":
+def by_period(store: Store, period: str) -> pa.Table:
     sums = ", ".join(f"sum({name})::BIGINT AS {name}" for name in cells.NAMES)
     return store.table(
         f'SELECT date_trunc(?, day)::DATE AS day, model, attribute, "group", {sums} '

@@ -1,17 +1,9 @@
 """Which days hold registrations, and when each last changed."""
 
 from datetime import date
-from typing import NamedTuple
 
+from fairwatch.domain.load import StoredDay
 from fairwatch.storage.store import Store
-
-
-class Day(NamedTuple):
-    day: date
-    people: int
-    revision: int
-    outcome_revision: int
-
 
 MANY = 100_000
 
@@ -52,10 +44,10 @@ def touch(store: Store, table: str, changed: str) -> None:
         )
 
 
-def through(store: Store, last: date) -> list[Day]:
+def through(store: Store, last: date) -> list[StoredDay]:
     """The days up to `last` whose registrations are stored, in order."""
     rows = store.rows("FROM days WHERE people > 0 AND day <= ? ORDER BY day", [last])
-    return [Day(*row) for row in rows]
+    return [StoredDay(*row) for row in rows]
 
 
 def total_revision(store: Store) -> int:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from fairwatch.config.feeds import ID, PERSON, Feed, Field
 from fairwatch.domain.errors import ConfigError
 from fairwatch.domain.labels import fold
-from fairwatch.storage import days
+from fairwatch.storage import days, state
 from fairwatch.storage.store import Store
 from fairwatch.storage.vocabulary import Vocabulary
 
@@ -97,15 +97,15 @@ def erase(store: Store, feed: Feed, traces: Traces) -> int:
         store.execute(_ERASE)
         days.touch(store, "registrations", "erased")
         Vocabulary(store).save(only_stored=True)
-        store.remember("forgotten_by", {own.name: own.header for own in _keys(feed)})
-        store.remember("holds_deleted", True)
+        state.FORGOTTEN_BY.write(store, {field.name: field.header for field in _keys(feed)})
+        state.HOLDS_DELETED.write(store, True)
     return store.value("SELECT count(DISTINCT id) FROM erased")
 
 
 def require_same_keys(store: Store, feed: Feed) -> None:
     """Erased people are recognised only in the columns that they were erased by."""
-    before = store.recall("forgotten_by", dict[str, str], {})
-    still = [own for own in _keys(feed) if fold(before.get(own.name, "")) in map(fold, own.headers)]
+    before = state.FORGOTTEN_BY.read(store)
+    still = [key for key in _keys(feed) if fold(before.get(key.name, "")) in map(fold, key.headers)]
     if before and not still:
         raise ConfigError(
             f'fairwatch.toml: people were erased by the column "{before[ID]}", and another id '
@@ -121,8 +121,9 @@ def keep_out(store: Store, feed: Feed) -> bool:
     """
     returned = 0
     if store.value("SELECT count(*) FROM forgotten"):
-        salt, own = {"salt": _salt(store)}, "person" if feed.name == "spells" else "id"
-        roles = {own} | {"person" for field in feed.fields if field.name == PERSON}
+        salt = {"salt": _salt(store)}
+        owner = "person" if feed.name == "spells" else "id"
+        roles = {owner} | {"person" for field in feed.fields if field.name == PERSON}
         rows = " OR ".join(_BARRED.format(column=role, role=role) for role in roles)
         if len(roles) > 1:  # An erased person's new registration bars its outcome too.
             store.execute(
@@ -132,9 +133,9 @@ def keep_out(store: Store, feed: Feed) -> bool:
             )
         returned = store.value(f"DELETE FROM stage WHERE {rows}", salt)
         store.execute(
-            f"DELETE FROM stage_rejects WHERE {_BARRED.format(column='id', role=own)}", salt
+            f"DELETE FROM stage_rejects WHERE {_BARRED.format(column='id', role=owner)}", salt
         )
-    if (first := kept_from(store)) > date.min:
+    if (first := state.KEPT_FROM.read(store)) > date.min:
         _keep_out_old(store, feed, first)
     return bool(returned)
 
@@ -153,11 +154,6 @@ def _keep_out_old(store: Store, feed: Feed, first: date) -> None:
         store.execute("DELETE FROM stage WHERE day < ?", [first])
 
 
-def kept_from(store: Store) -> date:
-    """Before this day only counts are left, and they no longer change."""
-    return store.recall("kept_from", date, date.min)
-
-
 def drop_before(store: Store, first: date) -> None:
     with store.transaction():
         store.execute(
@@ -165,17 +161,17 @@ def drop_before(store: Store, first: date) -> None:
             [first, _salt(store)],
         )
         store.execute(_DROP_OLD)
-        store.remember("kept_from", first)
-        store.remember("holds_deleted", True)
+        state.KEPT_FROM.write(store, first)
+        state.HOLDS_DELETED.write(store, True)
 
 
 def purge(store: Store) -> None:
     """Finish any erasure: rewrite the file, and delete the backups that migrations made."""
-    if store.recall("holds_deleted", bool, False):
+    if state.HOLDS_DELETED.read(store):
         for backup in store.backups.glob("*.duckdb"):
             backup.unlink()
         store.rewrite()
-        store.remember("holds_deleted", False)
+        state.HOLDS_DELETED.write(store, False)
 
 
 def _keys(feed: Feed) -> list[Field]:
@@ -183,6 +179,7 @@ def _keys(feed: Feed) -> list[Field]:
 
 
 def _salt(store: Store) -> str:
-    if not (salt := store.recall("salt", str, "")):
-        store.remember("salt", salt := secrets.token_hex(16))
+    if not (salt := state.SALT.read(store)):
+        salt = secrets.token_hex(16)
+        state.SALT.write(store, salt)
     return salt

@@ -1,13 +1,12 @@
 """The list of loaded files and pulls, and their rejects."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+
+import pyarrow as pa
 
 from fairwatch.domain.load import Load
 from fairwatch.storage.store import Store
-
-if TYPE_CHECKING:
-    import pyarrow as pa
+from fairwatch.support.digest import digest
 
 
 def all_loads(store: Store) -> list[Load]:
@@ -16,6 +15,11 @@ def all_loads(store: Store) -> list[Load]:
 
 def in_force(store: Store) -> list[Load]:
     return [load for load in all_loads(store) if not load.withdrawn]
+
+
+def input_digest(store: Store) -> str:
+    """Of everything that is loaded, in its order."""
+    return digest([(load.feed, load.digest) for load in in_force(store)])
 
 
 def standing(store: Store, feed: str) -> set[int]:
@@ -28,7 +32,7 @@ def save(store: Store, loads: Sequence[Load]) -> None:
     store.append("loads", loads)
 
 
-def rejects(store: Store) -> "pa.Table":
+def rejects(store: Store) -> pa.Table:
     return store.table(
         'SELECT name AS file, row, "column", reason FROM rejects JOIN loads USING (load)'
     )

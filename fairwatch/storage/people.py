@@ -3,11 +3,9 @@
 from collections.abc import Iterator, Sequence
 from datetime import date
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
 from fairwatch.config import Workspace
 from fairwatch.config.feeds import OUTCOME, SPELL_KIND, Feed
@@ -120,7 +118,9 @@ class Reader:
             name = quote(field.key)
             missing = "0" if field.kind == "category" else "'NaN'"
             columns.append(f"coalesce({name}, {missing}) AS {name}")
-        return ", ".join(columns + ["md5_number_lower(id) AS id_hash"] * id_hash)
+        if id_hash:
+            columns.append("md5_number_lower(id) AS id_hash")
+        return ", ".join(columns)
 
     def _join_outcomes(self, blocks: Sequence[Block]) -> None:
         """Look the outcomes up once for all blocks, since each look-up passes over all of them."""
@@ -172,9 +172,7 @@ class Reader:
         }
 
     def _people(self, table: pa.Table) -> People:
-        columns: dict[str, NDArray[Any]] = dict(
-            zip(table.column_names, map(_numbers, table.columns), strict=True)
-        )
+        columns = {name: table[name].to_numpy() for name in table.column_names}
         day = columns["days"].view("datetime64[D]")
         outcome = self._outcome_by_code.take(columns["outcome"])
         outcome[day > np.datetime64(self._due)] = WAITING
@@ -188,14 +186,3 @@ class Reader:
         for name, attribute in self._workspace.attributes.items():
             people.groups[name] = groups_of(self._workspace, people, attribute)
         return people
-
-
-def _numbers(column: pa.ChunkedArray) -> Any:
-    """Arrow's own `to_numpy` imports pandas, which would double the time of `explain`."""
-    kind = np.dtype(str(column.type))
-    parts = (
-        np.frombuffer(own.buffers()[1], kind)[own.offset :][: len(own)]
-        for own in column.chunks
-        if len(own)
-    )
-    return np.concat([np.empty(0, kind), *parts])

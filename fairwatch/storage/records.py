@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from fairwatch.config.feeds import ID, SPELL_KIND
 from fairwatch.domain.labels import fold
-from fairwatch.storage import days, erasure, loads
+from fairwatch.storage import days, erasure, loads, state
 from fairwatch.storage.columns import value_columns
 from fairwatch.storage.staging import Stage
 from fairwatch.storage.store import Store
@@ -223,5 +223,5 @@ def _record(stage: Stage, *, has_clashes: bool) -> None:
         for number, flawed, rejected in counted:
             stage.loads[number].flawed, stage.loads[number].rejected = flawed, rejected
         store.execute("INSERT INTO rejects FROM stage_rejects")
-    store.remember("next_row", stage.next_row)
+    state.NEXT_ROW.write(store, stage.next_row)
     loads.save(store, list(stage.loads.values()))

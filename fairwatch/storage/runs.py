@@ -32,8 +32,12 @@ def all_runs(store: Store) -> list[Run]:
     return [Run(*row) for row in store.rows(_RUNS)]
 
 
+def next_number(store: Store) -> int:
+    return store.value("SELECT coalesce(max(run), 0) + 1 FROM runs")
+
+
 def start(store: Store, now: datetime, as_of: date, config_digest: str, software: str) -> int:
-    run = store.value("SELECT coalesce(max(run), 0) + 1 FROM runs")
+    run = next_number(store)
     store.execute(
         "INSERT INTO runs VALUES (?, ?, ?, ?, ?)",
         [run, now.isoformat(timespec="seconds"), as_of, config_digest, software],

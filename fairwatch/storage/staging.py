@@ -12,6 +12,7 @@ from fairwatch.config.feeds import Feed, Field
 from fairwatch.domain.batch import Batch
 from fairwatch.domain.errors import too_many_values
 from fairwatch.domain.load import Load
+from fairwatch.storage import state
 from fairwatch.storage.columns import add_columns, column_name, value_columns
 from fairwatch.storage.store import Store
 from fairwatch.storage.vocabulary import Vocabulary
@@ -30,7 +31,7 @@ class Stage:
         self.loads: dict[int, Load] = {}
         self.ranges: dict[int, tuple[int, int]] = {}
         self.uses: dict[int, Counter[tuple[str, int]]] = {}
-        self.next_row = store.recall("next_row", int, 0)
+        self.next_row = state.NEXT_ROW.read(store)
         self._waiting: dict[str, list[pa.Table]] = {"stage": [], "stage_rejects": []}
         self._waiting_rows = 0
         self._spans: list[tuple[date, date]] = []

@@ -1,24 +1,19 @@
-"""Opening the store, and the few ways in which the other modules talk to it."""
+"""The connection, and the few ways in which the other modules talk to it."""
 
 import shutil
-import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any
 
 import duckdb
 import msgspec
+import pyarrow as pa
+from tenacity import RetryError, Retrying, retry_if_exception, stop_after_delay, wait_fixed
 
 from fairwatch.config import Workspace
 from fairwatch.domain.errors import StoreError
-from fairwatch.storage.lock import exclusive
-from fairwatch.storage.migrate import migrate
 
-if TYPE_CHECKING:
-    import pyarrow as pa
-
-T = TypeVar("T")
 Parameters = Sequence[Any] | Mapping[str, Any] | None
 
 MEMORY_LIMIT = "1500MB"
@@ -34,6 +29,7 @@ def quote(name: str) -> str:
 class Store:
     def __init__(self, workspace: Workspace) -> None:
         self.path = workspace.store_path
+        self._log = Path(f"{self.path}.wal")
         self.scratch = workspace.internal / "tmp"
         self.backups = workspace.internal / "backups"
         self._in_transaction = False
@@ -42,25 +38,27 @@ class Store:
         self._connection = self._connect()
 
     def execute(self, sql: str, parameters: Parameters = None) -> None:
+        self._keep_log_private()
         self._connection.execute(sql, parameters)
 
     def rows(self, sql: str, parameters: Parameters = None) -> list[Any]:
-        return self._connection.execute(sql, parameters).fetchall()
+        self.execute(sql, parameters)
+        return self._connection.fetchall()
 
     def value(self, sql: str, parameters: Parameters = None) -> Any:
         """The first column of the first row, or None."""
         rows = self.rows(sql, parameters)
         return rows[0][0] if rows else None
 
-    def table(self, sql: str, parameters: Parameters = None) -> "pa.Table":
+    def table(self, sql: str, parameters: Parameters = None) -> pa.Table:
         return self._connection.sql(sql, params=parameters).to_arrow_table()
 
-    def batches(self, sql: str, parameters: Parameters, size: int) -> Iterator["pa.RecordBatch"]:
+    def batches(self, sql: str, parameters: Parameters, size: int) -> Iterator[pa.RecordBatch]:
         """Stream a result. Any other query on the store ends the stream."""
         reader: Any = self._connection.sql(sql, params=parameters).to_arrow_reader(size)
         return iter(reader)
 
-    def insert(self, name: str, table: "pa.Table") -> None:
+    def insert(self, name: str, table: pa.Table) -> None:
         self._connection.register("incoming", table)
         self.execute(f"INSERT INTO {name} BY NAME FROM incoming")
         self._connection.unregister("incoming")
@@ -71,17 +69,8 @@ class Store:
             shape = {column: kind for column, kind, *_ in self.rows(f"DESCRIBE {name}")}
             self.execute(
                 f"INSERT INTO {name} SELECT unnest(from_json(?, ?), max_depth := 2)",
-                [_json(records), _json([shape])],
+                [as_json(records), as_json([shape])],
             )
-
-    def recall(self, name: str, kind: type[T], default: T) -> T:
-        stored = self.value("SELECT json FROM memos WHERE name = ?", [name])
-        return default if stored is None else msgspec.json.decode(stored, type=kind)
-
-    def remember(self, name: str, value: object) -> None:
-        with self.transaction():
-            self.execute("DELETE FROM memos WHERE name = ?", [name])
-            self.execute("INSERT INTO memos VALUES (?, ?)", [name, _json(value)])
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -132,6 +121,14 @@ class Store:
 
     def close(self) -> None:
         self._connection.close()
+        if self._log.exists() and not self._log.stat().st_size:
+            self._log.unlink()
+
+    def _keep_log_private(self) -> None:
+        """DuckDB makes its log, which holds rows, with the caller's umask after each checkpoint."""
+        self._log.touch(0o600)
+        if self._log.stat().st_mode & 0o077:
+            self._log.chmod(0o600)
 
     def _connect(self) -> duckdb.DuckDBPyConnection:
         settings: dict[str, Any] = {
@@ -149,38 +146,27 @@ class Store:
             duckdb.connect(new, config=settings).close()
             new.chmod(0o600)
             new.replace(self.path)
-        deadline = time.monotonic() + FOREIGN_LOCK_WAIT
-        while True:
-            try:
-                connection = duckdb.connect(self.path, config=settings)
-            except duckdb.IOException as error:
-                if "lock" not in str(error).lower().split(str(self.path).lower())[0]:
-                    raise
-                if time.monotonic() > deadline:
-                    raise StoreError(
-                        f"Another program has {self.path} open. Close it there, and try again."
-                    ) from None
-                time.sleep(0.25)
-            else:
-                connection.execute("SET enable_progress_bar = false")
-                return connection
-
-
-@contextmanager
-def open_store(workspace: Workspace, purpose: str, *, create: bool = False) -> Iterator[Store]:
-    """Hold the workspace's lock and its store, migrated to the current format.
-
-    `purpose` tells anyone who has to wait what they are waiting for.
-    """
-    if not create and not workspace.store_path.exists():
-        raise StoreError(f"Nothing is stored in {workspace.root} yet. Start with `fairwatch run`.")
-    with exclusive(workspace.internal, purpose), readable_errors(workspace):
-        store = Store(workspace)
         try:
-            migrate(store)
-            yield store
-        finally:
-            store.close()
+            connection = _when_free(self.path, settings)
+        except RetryError:
+            raise StoreError(
+                f"Another program has {self.path} open. Close it there, and try again."
+            ) from None
+        connection.execute("SET enable_progress_bar = false")
+        return connection
+
+
+def _when_free(path: Path, settings: dict[str, Any]) -> duckdb.DuckDBPyConnection:
+    def is_locked(error: BaseException) -> bool:
+        said = str(error).replace(str(path), "").lower()
+        return isinstance(error, duckdb.IOException) and "lock on file" in said
+
+    patiently = Retrying(
+        retry=retry_if_exception(is_locked),
+        stop=stop_after_delay(FOREIGN_LOCK_WAIT),
+        wait=wait_fixed(0.25),
+    )
+    return patiently(duckdb.connect, path, config=settings)
 
 
 @contextmanager
@@ -196,5 +182,5 @@ def readable_errors(workspace: Workspace) -> Iterator[None]:
         ) from None
 
 
-def _json(value: object) -> str:
+def as_json(value: object) -> str:
     return msgspec.json.encode(value).decode()

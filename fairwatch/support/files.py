@@ -1,4 +1,4 @@
-"""Files that appear whole or not at all."""
+"""Files that are private, and appear whole or not at all."""
 
 import os
 from collections.abc import Iterator
@@ -7,10 +7,17 @@ from pathlib import Path
 from typing import BinaryIO
 
 
+def make_private_folder(folder: Path) -> None:
+    """Each folder that this makes is for its owner only, whatever the umask."""
+    for path in reversed([folder, *folder.parents]):
+        if not path.exists():
+            path.mkdir(mode=0o700, exist_ok=True)
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """Write beside `path`, for its owner only, and take its place at the end."""
-    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    make_private_folder(path.parent)
     draft = path.with_name(f".{path.name}.partial")
     try:
         with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as stream:

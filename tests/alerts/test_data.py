@@ -4,7 +4,7 @@ from datetime import date, timedelta
 
 import pytest
 
-from fairwatch.pipeline import explaining
+from fairwatch.analysis.explain.explainer import Explainer
 from tests.monitor import cohort, daily
 
 START = date(2025, 1, 6)
@@ -84,7 +84,7 @@ def test_unexpected_failure_is_an_alert_that_quotes_no_row(monitor, monkeypatch)
 
     monitor.write("reg.csv", cohort("2025-01-31", "male", 12, 3, "no"))
     monkeypatch.delenv("FAIRWATCH_DEBUG", raising=False)
-    monkeypatch.setattr(explaining, "update_findings", fail)
+    monkeypatch.setattr(Explainer, "overview", fail)
     said = monitor.run(status=1)
     (alert,) = monitor.export("alerts", metric="failed_run", state="open")
     assert "ValueError" in said

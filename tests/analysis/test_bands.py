@@ -1,6 +1,7 @@
 import numpy as np
 
 from fairwatch.analysis.explain.bands import MOST_LABELS, POOLED, band, pool_rare
+from fairwatch.domain.disclosure import Disclosure
 from fairwatch.domain.labels import MISSING
 from fairwatch.domain.people import Categories
 
@@ -30,12 +31,12 @@ def test_mostly_zero_column_still_separates_the_rest():
 
 def test_rare_labels_are_pooled_and_empty_ones_dropped():
     column = Categories.of(["big", "empty", "one", "two"], np.array([0, 0, 0, 2, 3, 3]))
-    assert rows(pool_rare(column, 3)) == ["big"] * 3 + [POOLED] * 3
-    assert pool_rare(column, 1).labels == ("big", "one", "two")
-    assert pool_rare(column[:0], 1).labels == ()
+    assert rows(pool_rare(column, Disclosure(3))) == ["big"] * 3 + [POOLED] * 3
+    assert pool_rare(column, Disclosure(1)).labels == ("big", "one", "two")
+    assert pool_rare(column[:0], Disclosure(1)).labels == ()
 
 
 def test_only_the_largest_of_very_many_labels_are_kept():
-    column = pool_rare(Categories.of([*map(str, range(500)), "499"]), 1)
+    column = pool_rare(Categories.of([*map(str, range(500)), "499"]), Disclosure(1))
     assert len(column.labels) == MOST_LABELS + 1
     assert "499" in column.labels

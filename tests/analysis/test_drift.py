@@ -5,7 +5,8 @@ import pytest
 from scipy.spatial.distance import jensenshannon
 
 from fairwatch.analysis.counts.counter import banded
-from fairwatch.analysis.drift.columns import band_names, choose_edges, jensen_shannon, judge
+from fairwatch.analysis.drift.distance import jensen_shannon, judge
+from fairwatch.analysis.drift.reference import band_names, choose_edges
 
 SHAPES = [
     [0.5, 0.5],

@@ -5,6 +5,7 @@ from statsmodels.stats.proportion import confint_proportions_2indep, proportions
 
 from benchmarks.explanations import columns_of, model, planted_slice, population
 from fairwatch.analysis.explain.slices import MOST_SLICES, find_slices
+from fairwatch.domain.disclosure import Disclosure
 from fairwatch.domain.people import Categories
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -12,14 +13,15 @@ N = 20_000
 PEOPLE = population(np.random.default_rng(1), N)
 COLUMNS = columns_of(PEOPLE)
 noise = np.random.default_rng(2).random(N)
+AT_LEAST_TEN = Disclosure(10)
 
 
 def having(*labels):
     return np.all([COLUMNS[label.rstrip("0123456789")].holds(label) for label in labels], axis=0)
 
 
-def find(hit, columns=COLUMNS, min_size=10):
-    return find_slices(PEOPLE, hit, columns=columns, min_size=min_size)
+def find(hit, columns=COLUMNS, disclosure=AT_LEAST_TEN):
+    return find_slices(PEOPLE, hit, columns=columns, disclosure=disclosure)
 
 
 def names(found):
@@ -82,7 +84,7 @@ def test_smaller_of_two_complements_is_named():
 def test_rare_labels_are_never_named_singly_or_pooled():
     column = Categories.of([f"rare{i // 15}" if i < 600 else "common" for i in range(N)])
     assert names(find(np.arange(N) < 600, {"town": column})) == [{"common"}]
-    assert find(having("office7"), min_size=150) == []
+    assert find(having("office7"), disclosure=Disclosure(150)) == []
 
 
 def test_at_most_ten_whatever_the_row_order_or_empty_labels():
@@ -90,7 +92,7 @@ def test_at_most_ten_whatever_the_row_order_or_empty_labels():
     found = find(hit)
     padded = COLUMNS | {"a": Categories.of(["a0", "a1", "a"], COLUMNS["a"].codes)}
     shuffled = {name: column[order] for name, column in padded.items()}
-    again = find_slices(PEOPLE[order], hit[order], columns=shuffled, min_size=10)
+    again = find_slices(PEOPLE[order], hit[order], columns=shuffled, disclosure=Disclosure(10))
     assert len(found) == MOST_SLICES
     assert msgspec.json.encode(found) == msgspec.json.encode(again)
 
@@ -98,4 +100,6 @@ def test_at_most_ten_whatever_the_row_order_or_empty_labels():
 def test_nothing_to_compare_gives_nothing():
     assert find(np.ones(N, bool)) == find(noise < 0.5, {}) == []
     empty = {"a": COLUMNS["a"][:0]}
-    assert find_slices(PEOPLE[:0], np.zeros(0, bool), columns=empty, min_size=10) == []
+    assert (
+        find_slices(PEOPLE[:0], np.zeros(0, bool), columns=empty, disclosure=Disclosure(10)) == []
+    )

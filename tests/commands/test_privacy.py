@@ -5,8 +5,9 @@ import stat
 import numpy as np
 
 from fairwatch.analysis.counts.measure import measure
+from fairwatch.domain.disclosure import Disclosure
 from fairwatch.domain.metrics import METRICS
-from fairwatch.reports.figures import Figures
+from fairwatch.reports.numbers import Numbers
 from tests.monitor import BASIC, HEADER, cohort, daily
 
 JAN = "2025-01-15"
@@ -171,5 +172,5 @@ def test_rates_gaps_and_intervals_do_not_give_the_exact_counts_away():
         return {tuple(np.sum(own, axis=0)) for own in fitting}
 
     for truth in (((24, 43), (18, 63)), ((16, 45), (25, 60))):
-        assert len(totals(Figures(10, rounded=False), *truth)) == 1
-        assert len(totals(Figures(10, rounded=True), *truth)) > 3
+        assert len(totals(Numbers(Disclosure(10, coarse=False)), *truth)) == 1
+        assert len(totals(Numbers(Disclosure(10, coarse=True)), *truth)) > 3

@@ -7,7 +7,7 @@ import duckdb
 import pytest
 
 from benchmarks import kills
-from fairwatch.storage import migrate
+from fairwatch.storage import opening
 from tests.monitor import cohort, daily
 
 
@@ -47,13 +47,13 @@ def stored(monitor):
 
 def with_migration(monkeypatch, tmp_path, sql):
     (tmp_path / "next.sql").write_text(sql)
-    monkeypatch.setattr(migrate, "MIGRATIONS", [*migrate.MIGRATIONS, tmp_path / "next.sql"])
+    monkeypatch.setattr(opening, "MIGRATIONS", [*opening.MIGRATIONS, tmp_path / "next.sql"])
 
 
 def test_migration_backs_up_first_and_an_older_fairwatch_refuses_the_result(
     stored, monkeypatch, tmp_path
 ):
-    before, current = stored.figures(), len(migrate.MIGRATIONS)
+    before, current = stored.figures(), len(opening.MIGRATIONS)
     with_migration(monkeypatch, tmp_path, "ALTER TABLE days ADD COLUMN note VARCHAR")
     assert stored.figures() == before
     monkeypatch.undo()

@@ -15,7 +15,7 @@ from fairwatch.cli import cli
 from fairwatch.cli.data import TABLES
 from fairwatch.config import schema
 from fairwatch.domain.metrics import METRICS
-from fairwatch.exports.stored import EXPORTS
+from fairwatch.exports import TABLES as EXPORTS
 from tests.monitor import BASIC, cohort, daily
 
 DOCS = Path(__file__).parents[2] / "docs"

@@ -4,6 +4,7 @@ import os
 import signal
 import sqlite3
 import subprocess
+from datetime import datetime
 
 from fairwatch.storage.lock import exclusive
 from tests.flows.processes import ONE_AT_A_TIME, fairwatch, is_listening, until
@@ -14,8 +15,14 @@ pytestmark = ONE_AT_A_TIME
 
 
 def children(process):
-    listed = subprocess.run(["pgrep", "-P", str(process.pid)], capture_output=True, text=True)
+    listed = subprocess.run(
+        ["pgrep", "-P", str(process.pid), "-f", "server_process"], capture_output=True, text=True
+    )
     return [int(pid) for pid in listed.stdout.split()]
+
+
+def scheduled(api):
+    return [run for run in api.all("flow_runs") if run["state_type"] == "SCHEDULED"]
 
 
 def test_restart_after_a_kill_and_three_missed_nights_catches_up_once(tmp_path, processes):
@@ -26,20 +33,18 @@ def test_restart_after_a_kill_and_three_missed_nights_catches_up_once(tmp_path, 
     with exclusive(folder / ".fairwatch", "export"):  # Holds the next run in mid-flight.
         killed = api.start(nightly)
         until(lambda: api.state(killed)["type"] == "RUNNING")
-        missed = [
-            api.start(
-                nightly,
-                state={"type": "SCHEDULED", "state_details": {"scheduled_time": str(days_ago(n))}},
-            )
-            for n in (3, 2, 1)
-        ]
-        serve.kill()
+        (planned,) = until(lambda: scheduled(api))
+        late = {"type": "SCHEDULED", "state_details": {"scheduled_time": str(days_ago(3))}}
+        os.killpg(serve.pid, signal.SIGSTOP)
+        api.call("POST", f"/flow_runs/{planned['id']}/set_state", {"state": late, "force": True})
+        os.killpg(serve.pid, signal.SIGKILL)
         serve.wait()
         serve, again = processes.serve(folder, port=api.port)
     assert again.login == api.login
     serve.says("Completed vienna")
     assert api.state(killed)["type"] == "CRASHED"
-    assert [api.ending(run)["name"] for run in missed] == ["Skipped", "Skipped", "Completed"]
+    (following,) = until(lambda: scheduled(api))
+    assert datetime.fromisoformat(following["expected_start_time"]) > days_ago(0)
     assert len(fairwatch("export", "runs", "-w", folder).stdout.splitlines()) == 1 + 2
 
     (server,) = children(serve)
@@ -71,23 +76,14 @@ def test_restart_makes_up_for_a_night_that_prefect_holds_no_run_for(tmp_path, pr
     assert len(fairwatch("export", "runs", "-w", folder).stdout.splitlines()) == 1 + 1
 
 
-def test_serve_uses_a_named_server_which_keeps_its_deployments(tmp_path, processes):
-    folder, dropped, guest = (filled(tmp_path / name) for name in ("vienna", "linz", "graz"))
-    host, api = processes.serve(folder, dropped)
+def test_serve_uses_a_named_server(tmp_path, processes):
+    folder, guest = (filled(tmp_path / name) for name in ("vienna", "graz"))
+    host, api = processes.serve(folder)
     named = {"PREFECT_API_URL": api.url, "PREFECT_API_AUTH_STRING": api.login}
     serve = processes.start(*FAIRWATCH, "serve", guest, env=os.environ | named)
     serve.says("Completed graz")
     assert not (guest / ".fairwatch/prefect/prefect.db").exists()
-    host.says("linz: next at")
     for process in (serve, host):
         process.terminate()
         assert process.wait(60) == 0
     assert not is_listening(api.port)
-
-    host, api = processes.serve(folder)
-
-    def served():
-        return {own["parameters"]["workspace"] for own in api.all("deployments")}
-
-    until(lambda: str(dropped) not in served())
-    assert served() == {str(folder), str(guest)}

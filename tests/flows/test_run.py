@@ -7,7 +7,8 @@ from datetime import UTC, date, datetime, timedelta
 
 import pytest
 
-from fairwatch.flows import settings
+from fairwatch.config.schedule import next_runs
+from fairwatch.config.schema import Config, Registrations
 from fairwatch.storage.lock import exclusive
 from tests.flows.processes import ONE_AT_A_TIME, fairwatch
 from tests.notify.servers import free_port
@@ -28,7 +29,7 @@ def recorded(folder, query):
 
 
 def test_importing_the_package_does_not_import_prefect():
-    code = "import sys, fairwatch.flows.serving; sys.exit('prefect' in sys.modules)"
+    code = "import sys, fairwatch.api, fairwatch.serving.serve; sys.exit('prefect' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 
@@ -116,13 +117,15 @@ def test_commands_wait_for_the_lock_and_name_its_holder(tmp_path, processes):
         ("2025-10-24", ["10-25 00:30", "10-26 00:30", "10-27 01:30"]),
     ],
 )
-def test_clock_change_neither_skips_nor_doubles_half_past_two(eve, expected, tmp_path):
-    with settings.applied(tmp_path, settings.Api(f"http://127.0.0.1:{free_port()}/api")):
-        from fairwatch.flows.times import next_runs
-
+def test_clock_change_neither_skips_nor_doubles_half_past_two(eve, expected):
+    config = Config(
+        registrations=Registrations(id="id", date="day"),
+        schedule="30 2 * * *",
+        timezone="Europe/Vienna",
+    )
     noon = datetime.fromisoformat(f"{eve}T12:00Z")
-    runs = next_runs("30 2 * * *", "Europe/Vienna", noon, 3)
+    runs = next_runs(config, noon, 3)
     assert [f"{run.astimezone(UTC):%m-%d %H:%M}" for run in runs] == expected
     for minutes in (1, 45):  # A restart in the repeated hour must not find the night due again.
         after = runs[1].astimezone(UTC) + timedelta(minutes=minutes)
-        assert next_runs("30 2 * * *", "Europe/Vienna", after, 1) == runs[2:]
+        assert next_runs(config, after, 1) == runs[2:]

@@ -91,7 +91,8 @@ def test_dropped_file_changes_the_report_and_sends_an_alert_on_the_new_schedule(
 
     def scheduled_and_done():
         runs = [run for run in api.all("flow_runs") if run["deployment_id"] == nightly]
-        return [run["id"] for run in runs if run["auto_scheduled"] and run["end_time"]]
+        runs.sort(key=lambda run: run["created"])
+        return [run["id"] for run in runs if "on-schedule" in run["tags"] and run["end_time"]][1:]
 
     run = until(scheduled_and_done)[0]
     assert api.state(run)["type"] == "COMPLETED"

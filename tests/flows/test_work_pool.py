@@ -5,7 +5,7 @@ import sys
 from datetime import date, timedelta
 from pathlib import Path
 
-from fairwatch.flows import server, settings
+from fairwatch.serving import server, settings
 from tests.flows.processes import ONE_AT_A_TIME, Api, until
 from tests.notify.servers import free_port
 from tests.notify.workspaces import add_days, channel, configure

@@ -6,12 +6,12 @@ from hashlib import blake2b
 import msgspec
 import numpy as np
 
-from fairwatch.config import load_workspace
 from fairwatch.domain.cells import UNKNOWN
 from fairwatch.domain.fitted import Fitted
 from fairwatch.domain.labels import MISSING, fold
 from fairwatch.domain.people import Categories, People
-from fairwatch.models import fit, training_order
+from fairwatch.models.loading import load_workspace
+from fairwatch.models.training import fit, training_order
 
 HEAD = """
 [registrations]

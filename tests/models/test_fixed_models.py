@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from fairwatch.domain.cells import SELECTED, UNSCORED, UNSELECTED
-from fairwatch.models import Flip, ModelSet, describe
+from fairwatch.domain.findings import Flip
+from fairwatch.models.model_set import ModelSet
 from tests.models.builders import people_of, words, workspace_of
 
 AMAS = '[models.amas]\nkind = "amas-youth"\n'
@@ -185,9 +186,10 @@ def test_an_unscored_person_is_explained_by_the_reason(tmp_path):
     assert [term.input for term in found.terms if term.contribution is None] == ["education"]
 
 
-def test_the_description_repeats_the_provenance_and_the_coefficients(tmp_path):
-    card = describe(workspace_of(tmp_path, AMAS), "amas", None)
-    assert "Szabo" in card.provenance
-    assert "base-10" in card.tables[0].caption
-    assert ("care_duties", "yes, if gender is female", -0.46) in card.tables[0].rows
-    assert ("age", "from 20 to under 25", 0.13) in card.tables[0].rows
+def test_the_card_has_the_provenance_and_the_coefficients(tmp_path):
+    workspace = workspace_of(tmp_path, AMAS)
+    (table,) = workspace.config.models["amas"].tables(workspace, "amas")
+    assert "Szabo" in workspace.formulas["amas"].provenance
+    assert "base-10" in table.caption
+    assert ("care_duties", "yes, if gender is female", -0.46) in table.rows
+    assert ("age", "from 20 to under 25", 0.13) in table.rows

@@ -9,8 +9,12 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.utils.class_weight import compute_sample_weight
 
-from fairwatch.models import aif, apply, design, empty_victories
-from fairwatch.models.methods import TrainingData, lfr
+from fairwatch.domain.fitted import Caution
+from fairwatch.models import aif, design
+from fairwatch.models.cautions import cautions_for
+from fairwatch.models.kind import TrainingData
+from fairwatch.models.kinds import lfr
+from fairwatch.models.model_set import apply
 from tests.models.builders import EVERY_KIND, TRAINING, applicants, people_of, train, workspace_of
 
 
@@ -76,7 +80,7 @@ def test_fair_logistic_is_the_best_model_within_its_bound(study, tmp_path, bound
     best = minimize(loss, np.zeros(8), method="SLSQP", constraints=limit, tol=1e-13).x
     assert abs(covariance(distance)) <= bound + 1e-9
     assert distance == pytest.approx(x @ best[1:] + best[0], abs=2e-3)
-    assert versions[0].warnings == ()
+    assert versions[0].cautions == ()
 
 
 def test_lfr_minimises_aif360s_objective_with_its_true_gradient(study, monkeypatch):
@@ -116,10 +120,10 @@ def test_lfr_scores_are_a_regression_on_aif360s_representation(study):
 
 
 def test_a_fit_that_stops_early_says_so(study, monkeypatch):
-    assert study.fitted["lfr"].warnings == ()
+    assert study.fitted["lfr"].cautions == ()
     monkeypatch.setattr(lfr, "MAX_ITERATIONS", 2)
     [stopped] = [v for v in train(study.workspace, study.people[:500]) if v.name == "lfr"]
-    assert "did not converge" in stopped.warnings[0]
+    assert stopped.cautions[0].kind == "not_converged"
 
 
 def test_equalized_odds_equalises_both_error_rates(study):
@@ -179,7 +183,7 @@ def test_reject_option_takes_scores_on_any_scale_and_keeps_the_unscored(tmp_path
     noise = np.append(np.nan, np.random.default_rng(5).normal(500, 100, 999))
     fitted, results, gender = on_column(tmp_path, lambda female: noise - 60 * female, 500)
     decision = results["roc"].decision
-    assert (decision[0], fitted.people, fitted.warnings) == (2, 999, ())
+    assert (decision[0], fitted.people, fitted.cautions) == (2, 999, ())
     assert fitted.parameters["shifts"]["female"] == pytest.approx(-30, abs=15)
     rates = [decision[1:][gender.holds(group)[1:]].mean() for group in ("female", "male")]
     assert abs(rates[0] - rates[1]) <= 0.05
@@ -187,7 +191,7 @@ def test_reject_option_takes_scores_on_any_scale_and_keeps_the_unscored(tmp_path
 
 def test_reject_option_finds_no_solution_where_every_margin_leaves_a_gap(tmp_path):
     fitted, results, _ = on_column(tmp_path, lambda female: np.where(female, 0.8, 0.52), 0.66)
-    assert "no solution" in fitted.warnings[0]
+    assert fitted.cautions[0].kind == "no_solution"
     assert results["roc"].decision.tolist() == results["base"].decision.tolist()
 
 
@@ -208,22 +212,22 @@ def test_a_sampled_fit_is_close_to_the_full_one_whatever_the_order(study, monkey
 
 
 @pytest.mark.parametrize(
-    ("rate", "auc", "words"),
+    ("rate", "auc", "expected"),
     [
-        (0.03, None, ["almost nobody (3.0%)"]),
-        (0.97, 0.51, ["almost everybody", "chance (AUC 0.51)"]),
+        (0.03, float("nan"), [Caution("extreme_share", 0.03)]),
+        (0.97, 0.51, [Caution("extreme_share", 0.97), Caution("chance", 0.51)]),
         (0.05, 0.55, []),
         (float("nan"), float("nan"), []),
     ],
 )
-def test_empty_victories_are_named(rate, auc, words):
-    for word, sentence in zip(words, empty_victories(rate, auc), strict=True):
-        assert word in sentence
+def test_a_model_that_gives_up_on_its_task_gets_a_caution(rate, auc, expected):
+    assert cautions_for(rate, auc) == expected
 
 
-def test_a_model_of_noise_is_reported_as_an_empty_victory(tmp_path):
+def test_a_model_of_noise_gets_cautions(tmp_path):
     workspace = workspace_of(tmp_path, TRAINING + EVERY_KIND.replace("0.5", "0.66"))
     people = people_of(workspace, applicants(4000)[0], outcome=applicants(4000, seed=1)[1])
     for fitted in train(workspace, people):
-        assert "almost nobody" in " ".join(fitted.warnings)
-        assert ("chance" in " ".join(fitted.warnings)) == (fitted.name not in ("eop", "roc"))
+        cautions = {caution.kind: caution.value for caution in fitted.cautions}
+        assert cautions["extreme_share"] < 0.05
+        assert ("chance" in cautions) == (fitted.name not in ("eop", "roc"))

@@ -13,7 +13,9 @@ from scipy.special import logit
 from fairwatch.domain.cells import SELECTED, UNCOVERED, UNKNOWN, UNSCORED, WAITING
 from fairwatch.domain.errors import FairwatchError
 from fairwatch.domain.people import Categories
-from fairwatch.models import ModelSet, apply, describe, fit, is_stale, training_order
+from fairwatch.models.kinds import KINDS
+from fairwatch.models.model_set import ModelSet, apply
+from fairwatch.models.training import fit, settings_changed, training_order
 from tests.models.builders import (
     EVERY_KIND,
     TRAINING,
@@ -161,7 +163,7 @@ def test_a_post_processor_stays_on_the_base_version_it_was_fitted_on(study):
 )
 def test_changed_settings_make_versions_stale(study, tmp_path, old, new, stale, set_aside):
     workspace = workspace_of(tmp_path, CONFIG.replace(old, new))
-    assert [name for name in NAMES if is_stale(workspace, study.fitted[name])] == stale
+    assert [name for name in NAMES if settings_changed(workspace, study.fitted[name])] == stale
     assert ModelSet(workspace, study.versions).names == [n for n in NAMES if n not in set_aside]
 
 
@@ -243,19 +245,18 @@ def test_explanations_add_up_and_their_changes_come_true(study, tmp_path):
     assert changed >= {("lr", "school"), ("lr", "hours"), ("lfr", "hours"), ("roc", "hours")}
 
 
-def test_every_kind_has_a_description(study):
-    for name, fitted in study.fitted.items():
-        card = describe(study.workspace, name, fitted)
-        assert card.method == describe(study.workspace, name, None).method
-        assert "4,000 registrations" in card.provenance
-        assert all({len(row) for row in t.rows} == {len(t.columns)} for t in card.tables)
-    rows = describe(study.workspace, "lr", study.fitted["lr"]).tables[0].rows
+def test_every_trained_kind_lays_out_its_parameters(study):
+    tables = {name: KINDS[fitted.kind].tables(fitted) for name, fitted in study.fitted.items()}
+    for found in tables.values():
+        assert found
+        assert all({len(row) for row in table.rows} == {len(table.columns)} for table in found)
+    rows = tables["lr"][0].rows
     assert [row[2] for row in rows if row[0] == "hours"] == pytest.approx([0.12], abs=0.02)
 
 
 SIDE_EFFECTS = """
 import logging, pathlib, sys, msgspec, numpy as np
-from fairwatch.models import ModelSet
+from fairwatch.models.model_set import ModelSet
 from tests.models.builders import *
 
 folder = pathlib.Path(sys.argv[1])

@@ -1,6 +1,6 @@
 import csv
 
-from fairwatch.config import load_workspace
+from fairwatch.models.loading import load_workspace
 from fairwatch.sources import draft_config, find_files, read_file
 from tests.sources.feeds import collect
 

@@ -9,9 +9,13 @@ from fairwatch.analysis.counts.intervals import Counts
 from fairwatch.analysis.counts.measure import Measured, measure, measure_auc, tally
 from fairwatch.analysis.counts.ranking import as_points, weighted_auc
 from fairwatch.domain import cells
+from fairwatch.domain.disclosure import Disclosure
 from fairwatch.domain.fitted import Fitted
 from fairwatch.domain.metrics import METRICS
 from fairwatch.domain.people import Floats, Ints, People, Scored
+
+Pairs = dict[tuple[str, str], str]
+"""The reference, by attribute and group."""
 
 
 @dataclass(frozen=True)
@@ -24,8 +28,7 @@ class Trial:
     auc: float
 
     @classmethod
-    def of(cls, people: People, scored: Scored, pairs: dict[tuple[str, str], str]) -> Self:
-        """`pairs` gives the reference for each attribute and group."""
+    def of(cls, people: People, scored: Scored, pairs: Pairs) -> Self:
         sides = {}
         for (attribute, group), reference in pairs.items():
             column = people.groups[attribute]
@@ -60,8 +63,8 @@ class Study:
     """People with a known outcome. Where there are very many, `train` and `test` are a sample."""
     train: int
     test: int
-    pairs: dict[tuple[str, str], str]
-    has_small_groups: bool = False
+    pairs: Pairs
+    disclosure: Disclosure
     splits: list[dict[str, Trial]] = field(default_factory=list)
     """By model, `observed` among them. The first is the seeded split that the tables show."""
     filters: dict[str, str] = field(default_factory=dict)

@@ -7,27 +7,28 @@ import pyarrow as pa
 
 from fairwatch.analysis.counts import counter
 from fairwatch.analysis.counts.counter import BlockCounter, Partition, banded
-from fairwatch.analysis.drift.columns import score_column
 from fairwatch.config import Workspace
 from fairwatch.domain.cells import DECISIONS, UNCOVERED, UNSCORED
 from fairwatch.domain.labels import OBSERVED
 from fairwatch.domain.people import Categories, Ints, People, Scored, crossed
 from fairwatch.domain.periods import Block
-from fairwatch.models import ModelSet, read_decisions
+from fairwatch.domain.reference import score_column
+from fairwatch.models.kinds.column import read_decisions
+from fairwatch.models.model_set import ModelSet
 
 Edges = Mapping[str, list[float]]
 
 
 def count_block(
     workspace: Workspace,
-    panel: ModelSet,
+    models: ModelSet,
     feature_edges: Edges,
     score_edges: Mapping[str, Edges],
     block: Block,
     people: People,
 ) -> dict[str, pa.Table]:
     config = workspace.config
-    tables, scored = BlockCounter(people, block, config.period), panel.score(people)
+    tables, scored = BlockCounter(people, block, config.period), models.score(people)
     observed = np.minimum(people.outcome, UNSCORED)
     tables.count(OBSERVED, observed)
     for name, kind in workspace.features.items():
@@ -48,7 +49,7 @@ def count_block(
             tables.split(counter.REASON, model, verdict.decision, verdict.reason, tables.everyone)
         if strata:
             tables.split(counter.STRATUM, model, verdict.decision, strata, tables.partition)
-    if config.tiers and (tiers := panel.tiers(people, scored)):
+    if config.tiers and (tiers := models.tiers(people, scored)):
         decision = scored[config.tiers.model].decision
         tables.split(counter.TIER, config.tiers.model, decision, tiers, tables.partition)
     if (model := workspace.overseen_model) in scored:

@@ -10,10 +10,18 @@ import numpy as np
 import pyarrow as pa
 
 from fairwatch.analysis.counts.ranking import POINT, Ranking
-from fairwatch.analysis.explain.bands import rank_among
 from fairwatch.domain import cells
 from fairwatch.domain.labels import EVERYONE, MISSING
-from fairwatch.domain.people import Categories, Days, Floats, Ints, People, Scored, distinct
+from fairwatch.domain.people import (
+    Categories,
+    Days,
+    Floats,
+    Ints,
+    People,
+    Scored,
+    distinct,
+    rank_among,
+)
 from fairwatch.domain.periods import DAY, Block, Period, first_day
 
 BAND, STRATUM, REASON, AGAINST = "band", "stratum", "reason", "against"

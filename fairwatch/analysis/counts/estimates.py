@@ -56,8 +56,8 @@ def estimate(
     `window` periods with outcomes hold too few. The sizes are the expected ones.
     """
     sides = [group] if reference is None else [group, reference]
-    own = _by_decision(counts[:, sides])
-    return _predict(metric, own, counts, sides, window=window, lag=0)
+    people = _by_decision(counts[:, sides])
+    return _predict(metric, people, counts, sides, window=window, lag=0)
 
 
 def backtest(
@@ -66,13 +66,13 @@ def backtest(
     """What would have been said of each past period, knowing only those `lag` or more before it."""
     assert lag >= 1
     sides = [group] if reference is None else [group, reference]
-    own = _by_decision(counts[:, sides])
-    due = ~_is_waiting(own)
+    people = _by_decision(counts[:, sides])
+    due = ~_is_waiting(people)
     truth = np.where(
         due, measure(metric, *counts[:, sides].sum(axis=2).swapaxes(0, 1)).value, np.nan
     )
-    blind = np.zeros_like(own)
-    blind[due, ..., WAITING] = own[due].sum(axis=-1)
+    blind = np.zeros_like(people)
+    blind[due, ..., WAITING] = people[due].sum(axis=-1)
     estimated = _predict(metric, blind, counts, sides, window=window, lag=lag)
 
     known = np.flatnonzero(~np.isnan(truth))
@@ -100,25 +100,25 @@ def _by_decision(counts: Counts) -> Counts:
     return counts[..., : len(cells.SCORED)].reshape(*counts.shape[:-1], 2, 4)
 
 
-def _is_waiting(own: Counts) -> Bools:
-    return own[..., WAITING].sum(axis=(1, 2, 3)) > 0
+def _is_waiting(people: Counts) -> Bools:
+    return people[..., WAITING].sum(axis=(1, 2, 3)) > 0
 
 
 def _predict(
-    metric: Metric, own: Counts, counts: Counts, sides: list[int], *, window: int, lag: int
+    metric: Metric, people: Counts, counts: Counts, sides: list[int], *, window: int, lag: int
 ) -> Measured:
     """Complete `own`, [period, side, band, decision, outcome], from the outcomes in `counts`."""
     assert can_estimate(metric)
-    periods = np.flatnonzero(_is_waiting(own))
+    periods = np.flatnonzero(_is_waiting(people))
     past, everyone = _recent(counts, sides, periods - lag, window)
     known = past[..., NEGATIVE] + past[..., POSITIVE]
     due = known + past[..., UNKNOWN]
     positive = _chance_of_positive(past, everyone)
     recorded = (known + _PRIOR * np.nan_to_num(share(_total(known), _total(due)))) / (due + _PRIOR)
 
-    waiting = own[periods, ..., WAITING]
+    waiting = people[periods, ..., WAITING]
     table = np.zeros((len(periods), len(sides), 3, 4))
-    table[:, :, :2] = own[periods].sum(axis=2)
+    table[:, :, :2] = people[periods].sum(axis=2)
     table[:, :, :2, POSITIVE] += (waiting * recorded * positive).sum(axis=2)
     table[:, :, :2, NEGATIVE] += (waiting * recorded * (1 - positive)).sum(axis=2)
     expected = table.reshape(len(periods), len(sides), 12)
@@ -136,7 +136,7 @@ def _predict(
     margin = Z * np.sqrt((chance + fitting).sum(axis=(1, 2, 3)))
 
     enough = (known.sum(axis=(2, 3)) >= FEWEST_OUTCOMES).all(axis=1)
-    ends, sizes = np.full((3, len(own)), np.nan), np.zeros((2, len(own)), int)
+    ends, sizes = np.full((3, len(people)), np.nan), np.zeros((2, len(people)), int)
     found = np.clip([point.value, point.value - margin, point.value + margin], *metric.bounds)
     ends[:, periods[enough]] = found[:, enough]
     sizes[:, periods[enough]] = np.rint([point.n, point.smallest])[:, enough]

@@ -1,10 +1,10 @@
 """All stored counts as arrays over periods, and every metric from them."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import date
 from functools import cache, cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -16,8 +16,9 @@ from fairwatch.analysis.counts.counter import STRATUM
 from fairwatch.analysis.counts.intervals import Counts, share
 from fairwatch.analysis.counts.measure import (
     Measured,
-    measure,
+    count,
     measure_auc,
+    measure_groups,
     outcome_sizes,
     why_undefined,
 )
@@ -25,11 +26,16 @@ from fairwatch.analysis.counts.names import Names
 from fairwatch.analysis.counts.ranking import POINT, Points, weighted_auc
 from fairwatch.config import Workspace
 from fairwatch.domain import cells
+from fairwatch.domain.disclosure import Disclosure
 from fairwatch.domain.errors import ConfigError
 from fairwatch.domain.labels import EVERYONE, MISSING, OBSERVED
-from fairwatch.domain.metrics import METRICS
+from fairwatch.domain.metrics import METRICS, Metric
 from fairwatch.domain.people import Bools, Days, Floats
 from fairwatch.domain.periods import DAY, Period, last_day
+from fairwatch.domain.reference import Reference
+from fairwatch.support.language import _
+
+T = TypeVar("T")
 
 WHOLE = slice(None)
 LONGEST_GAP = 60
@@ -56,11 +62,13 @@ class History:
         *,
         models: Sequence[str],
         names: Names,
+        references: Mapping[str, Reference],
         by_period: pa.Table,
         read: Callable[..., pa.Table],
     ) -> None:
         """`read(table, **where)` gives stored counts. `models` are those that can score."""
         self.workspace, self.as_of, self.models, self.names = workspace, as_of, models, names
+        self.references = references
         self.period = workspace.config.period
         self.starts = _with_gaps(sorted(pc.unique(by_period["day"]).to_pylist()), self.period)
         self.ends = [last_day(start, self.period) for start in self.starts]
@@ -71,18 +79,55 @@ class History:
         self.attributes = [EVERYONE, *workspace.attributes]
         self._query = cache(read)
         self._counts: dict[str, Counts] = {}
-        references = {name: spec.reference for name, spec in workspace.attributes.items()}
-        for attribute, reference in {EVERYONE: EVERYONE, **references}.items():
-            own = by_period.filter(pc.equal(by_period["attribute"], attribute))
-            others = set(pc.unique(own["group"]).to_pylist()) - {reference}
+        first_groups = {name: spec.reference for name, spec in workspace.attributes.items()}
+        for attribute, reference in {EVERYONE: EVERYONE, **first_groups}.items():
+            rows = by_period.filter(pc.equal(by_period["attribute"], attribute))
+            others = set(pc.unique(rows["group"]).to_pylist()) - {reference}
             groups = self.groups[attribute] = (reference, *_in_order(others))
             self._counts[attribute] = _dense(
-                own, model=[OBSERVED, *models], day=self.starts, group=groups
+                rows, model=[OBSERVED, *models], day=self.starts, group=groups
             )
-        self._people = {name: own[0].sum(axis=-1) for name, own in self._counts.items()}
+        self._people = {name: counts[0].sum(axis=-1) for name, counts in self._counts.items()}
         self.split = cache(self._split)
         self.daily = cache(self._daily)
         self._measured = cache(self._measure)
+        self._derived: dict[tuple[object, ...], Any] = {}
+
+    def derived(self, make: Callable[..., T], *arguments: str) -> T:
+        """`make(history, *arguments)`, worked out once however many alerts and pages ask."""
+        key = (make, *arguments)
+        if key not in self._derived:
+            self._derived[key] = make(self, *arguments)
+        return self._derived[key]
+
+    @cached_property
+    def disclosure(self) -> Disclosure:
+        sizes = list(self._people.values())
+        for counts in self._counts.values():
+            sizes.append(count(counts[1:], cells.SCORED))
+        return self.workspace.disclosure.given(sizes)
+
+    def require_references(self) -> None:
+        """A reference that nobody has, among several groups that people have, is a typing error."""
+        for name, attribute in self.workspace.attributes.items():
+            people = self.people(name, WHOLE)
+            others = [group for group in self.groups[name][1:] if group != MISSING]
+            if people[0] or len(others) < 2 or attribute.of or attribute.bands:
+                continue
+            found = [self.group_name(name, i) for i in sorted(self.disclosure.largest(people, 12))]
+            listed = f"found: {', '.join(found)}" if found else "`fairwatch check` lists its values"
+            reference = self.workspace.config.groups[name].reference
+            raise ConfigError(
+                f'fairwatch.toml: reference "{reference}" is not in column "{attribute.column}" '
+                f"({listed})."
+            )
+
+    def group_name(self, attribute: str, group: int) -> str:
+        return self.names.group(attribute, self.groups[attribute][group])
+
+    def judged(self, metric: Metric) -> Bools:
+        """The periods on which a metric has all its data."""
+        return self.due if metric.needs_outcomes else self.complete
 
     def counts(self, model: str, attribute: str = EVERYONE, span: slice | None = None) -> Counts:
         return _pooled(self._counts[attribute][[OBSERVED, *self.models].index(model)], span)
@@ -101,15 +146,15 @@ class History:
     ) -> NDArray[np.object_]:
         """Why each undefined value of `measure` is undefined."""
         spec, counts = METRICS[metric], self.counts(model, attribute, span)
-        notes = why_undefined(spec, counts, counts[..., :1, :] if spec.is_comparison else None)
+        notes = why_undefined(spec, counts)
         undefined = np.isnan(self.measure(model, attribute, metric, span).value)
         if spec.form == "auc":
             both = np.all(outcome_sizes(counts), axis=0)
             otherwise: Any = np.where(
-                both, "the model gives no scores", "all outcomes are the same"
+                both, _("the model gives no scores"), _("all outcomes are the same")
             )
         else:
-            otherwise = "no stratum holds what the comparison needs"
+            otherwise = _("no stratum holds what the comparison needs")
         return np.where(undefined & (notes == ""), otherwise, notes)
 
     def auc_within_periods(
@@ -159,7 +204,7 @@ class History:
             strata = _pooled(self.split(STRATUM, model, attribute).counts, span)
             return measure_stratified(metric, strata, strata[..., :1, :, :])
         if metric.form != "auc":
-            return measure(metric, counts, counts[..., :1, :] if metric.is_comparison else None)
+            return measure_groups(metric, counts)
         if span == WHOLE:
             return measure_auc(self._whole_auc(model, attribute), counts)
         auc = self.auc_within_periods(model, attribute, self.groups[attribute], span)
@@ -170,8 +215,8 @@ class History:
         table = self._query("sketches", model=model, attribute=attribute)
 
         def side(group: str, positive: bool) -> Points:
-            own = pc.and_(pc.equal(table["group"], group), pc.equal(table["positive"], positive))
-            return np.frombuffer(b"".join(table["points"].filter(own).to_pylist()), POINT)
+            rows = pc.and_(pc.equal(table["group"], group), pc.equal(table["positive"], positive))
+            return np.frombuffer(b"".join(table["points"].filter(rows).to_pylist()), POINT)
 
         return np.array(
             [weighted_auc(positives=side(g, True), negatives=side(g, False)) for g in groups]
@@ -189,7 +234,7 @@ def _in_order(labels: set[str]) -> tuple[str, ...]:
 def _with_gaps(starts: list[date], period: Period) -> list[date]:
     filled: list[date] = []
     for start in starts:
-        for _ in range(LONGEST_GAP if filled else 0):
+        for _gap in range(LONGEST_GAP if filled else 0):
             if (following := last_day(filled[-1], period) + DAY) == start:
                 break
             filled.append(following)

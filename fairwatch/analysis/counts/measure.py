@@ -1,6 +1,6 @@
 """A metric's value, interval and size, from arrays whose last axis holds the twelve cells."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,8 +14,9 @@ from fairwatch.analysis.counts.intervals import (
     wilson,
 )
 from fairwatch.domain import cells
-from fairwatch.domain.metrics import Metric, Rate
-from fairwatch.domain.people import Floats, Ints
+from fairwatch.domain.metrics import SELECTION, Metric, Rate
+from fairwatch.domain.people import Bools, Floats, Ints
+from fairwatch.support.language import _
 
 
 class Measured(NamedTuple):
@@ -28,6 +29,9 @@ class Measured(NamedTuple):
     """The group's people who enter the metric."""
     smallest: Counts
     """The smallest denominator behind the value, the reference's included. Pages withhold by it."""
+
+    def at(self, index: Any) -> "Measured":
+        return Measured(*(part[index] for part in self))
 
 
 def count(counts: Counts, which: cells.Cells) -> Counts:
@@ -55,23 +59,34 @@ def rate_of(rate: Rate, counts: Counts) -> Interval:
 
 def measure(metric: Metric, group: Counts, reference: Counts | None = None) -> Measured:
     """Any metric but `auc` and the stratified ones. `reference` broadcasts against `group`."""
-    own = [rate_of(rate, group) for rate in metric.rates]
+    ours = [rate_of(rate, group) for rate in metric.rates]
     sizes = [count(group, rate.among) for rate in metric.rates]
     n = np.sum(sizes, axis=0)
     if reference is None:
-        ends = [2 * end / (1 + end) for end in own[0]] if metric.form == "f1" else own[0]
+        ends = [2 * end / (1 + end) for end in ours[0]] if metric.form == "f1" else ours[0]
         return Measured(ends[0], ends[1], ends[2], n, n)
     theirs = [rate_of(rate, reference) for rate in metric.rates]
     sizes += [count(reference, rate.among) for rate in metric.rates]
     if metric.form == "difference":
-        found = mean_difference(group=own, reference=theirs)
+        found = mean_difference(group=ours, reference=theirs)
     else:
-        found = rate_ratio(group=own[0], reference=theirs[0])
+        found = rate_ratio(group=ours[0], reference=theirs[0])
         if metric.form == "scaled_ratio":
             found = Interval(*(scale_ratio(end) for end in found))
         else:
             found = Interval(*(np.where(np.isinf(found.value), np.nan, end) for end in found))
     return Measured(*found, n, np.min(np.broadcast_arrays(*sizes), axis=0))
+
+
+def measure_groups(metric: Metric, counts: Counts) -> Measured:
+    """Of counts that end in [group, cell], with the reference as the first group."""
+    return measure(metric, counts, counts[..., :1, :] if metric.is_comparison else None)
+
+
+def is_unbounded(metric: Metric, group: Counts, reference: Counts) -> Bools:
+    """Where a ratio has no value because only the reference's rate is 0. It is above any limit."""
+    ours, theirs = (rate_of(metric.rates[0], side).value for side in (group, reference))
+    return (ours > 0) & (theirs == 0)
 
 
 def outcome_sizes(counts: Counts) -> tuple[Counts, Counts]:
@@ -90,22 +105,30 @@ def scale_ratio(ratio: Floats) -> Floats:
     return np.where(ratio > 1, 1 - 1 / np.maximum(ratio, 1), ratio - 1)
 
 
-def why_undefined(
-    metric: Metric, group: Counts, reference: Counts | None = None
-) -> NDArray[np.object_]:
-    """The first reason that applies for each value that cannot be computed; "" for the others."""
-    sides = {"the group": group} | ({} if reference is None else {"the reference": reference})
-    reasons = [(count(c, cells.ALL) == 0, f"nobody in {side}") for side, c in sides.items()]
+def why_undefined(metric: Metric, counts: Counts) -> NDArray[np.object_]:
+    """The first reason that applies for each value of `measure_groups`; "" where none does."""
+    reference = counts[..., :1, :]
+    reasons = [(count(counts, cells.ALL) == 0, _("nobody in the group"))]
+    if metric.is_comparison:
+        reasons.append((count(reference, cells.ALL) == 0, _("nobody in the reference")))
     if metric.needs_outcomes:
-        reasons.append((count(group, cells.DUE) == 0, "outcomes are not yet due"))
-    for side, counts in sides.items():
-        reasons += [
-            (count(counts, rate.among) == 0, f"no {rate.who} in {side}") for rate in metric.rates
-        ]
-    if reference is not None and metric.form in ("ratio", "scaled_ratio"):
-        none = count(reference, cells.CHOSEN) == 0
-        reasons.append((none & (count(group, cells.CHOSEN) == 0), "nobody was selected"))
+        reasons.append((count(counts, cells.DUE) == 0, _("outcomes are not yet due")))
+    for rate in metric.rates:
+        text = _("no %(who)s in the group", who=_(rate.who))
+        reasons.append((count(counts, rate.among) == 0, text))
+    for rate in metric.rates if metric.is_comparison else ():
+        text = _("no %(who)s in the reference", who=_(rate.who))
+        reasons.append((count(reference, rate.among) == 0, text))
+    if metric.form in ("ratio", "scaled_ratio"):
+        (rate,) = metric.rates
+        neither = _("no %(who)s %(what)s", who=_(rate.who), what=_(rate.what))
+        not_theirs = _("no %(who)s in the reference %(what)s", who=_(rate.who), what=_(rate.what))
+        if rate == SELECTION:
+            neither = _("nobody was selected")
+            not_theirs = _("nobody in the reference was selected")
+        none = count(reference, rate.hits) == 0
+        reasons.append((none & (count(counts, rate.hits) == 0), neither))
         if metric.form == "ratio":
-            reasons.append((none, "nobody in the reference was selected"))
-    choice = np.select([applies for applies, _ in reasons], range(len(reasons)), len(reasons))
-    return np.array([*(text for _, text in reasons), ""], dtype=object)[choice]
+            reasons.append((none, not_theirs))
+    conditions, texts = zip(*reasons, strict=True)
+    return np.array([*texts, ""], object)[np.select(conditions, range(len(texts)), len(texts))]

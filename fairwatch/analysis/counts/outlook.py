@@ -1,7 +1,7 @@
 """The estimates of `estimates`, for one model and attribute of a history."""
 
 import math
-from functools import cache, lru_cache
+from functools import cache
 
 import numpy as np
 
@@ -23,10 +23,8 @@ def is_estimated(history: History, metric: str) -> bool:
     return bool(outcomes and outcomes.horizon.count and can_estimate(METRICS[metric]))
 
 
-@lru_cache(maxsize=64)
 def outlook(history: History, model: str, attribute: str) -> "Outlook":
-    """Alerts and pages ask for the same estimates many times."""
-    return Outlook(history, model, attribute)
+    return history.derived(Outlook, model, attribute)
 
 
 class Outlook:
@@ -37,11 +35,12 @@ class Outlook:
         self._everyone = self._counts.sum(axis=1)
         self._window = WINDOWS[history.period]
         horizon, period = outcomes.horizon, length(history.period)
-        self.lag = math.ceil(
-            horizon.months / period.months
-            if horizon.months and period.months
-            else (horizon.days + 3 * bool(horizon.months or period.months)) / period.days
-        )
+        if horizon.months and period.months:
+            lag = horizon.months / period.months
+        else:
+            uneven_months = 3 if horizon.months or period.months else 0
+            lag = (horizon.days + uneven_months) / period.days
+        self.lag = math.ceil(lag)
         """When a period ends, the one this many before it is wholly due."""
         self.now, self.as_first_seen = cache(self._now), cache(self._as_first_seen)
 

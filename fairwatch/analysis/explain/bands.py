@@ -1,12 +1,13 @@
 """Features as labels that may be shown: numbers in readable bands, rare labels pooled."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from itertools import pairwise
 
 import numpy as np
 
+from fairwatch.domain.disclosure import Disclosure
 from fairwatch.domain.labels import MISSING
-from fairwatch.domain.people import Categories, Floats, Ints, People
+from fairwatch.domain.people import Categories, Floats, People, rank_among
 
 POOLED = "(other)"
 MOST_LABELS = 127
@@ -14,27 +15,28 @@ MOST_LABELS = 127
 
 
 def label_features(
-    people: People, features: Mapping[str, str], *, min_size: int, bands: int = 4
+    people: People, features: Mapping[str, str], *, disclosure: Disclosure, bands: int = 4
 ) -> dict[str, Categories]:
     """Each feature by its kind ("number" or "category"), with only labels that have rows."""
-    bands = max(1, min(bands, len(people) // max(min_size, 1)))
+    bands = max(1, min(bands, len(people) // disclosure.min_size))
     return {
         name: pool_rare(
             band(people.number(name), bands) if kind == "number" else people.category(name),
-            min_size,
+            disclosure,
         )
         for name, kind in features.items()
     }
 
 
-def pool_rare(column: Categories, min_size: int) -> Categories:
-    """Drop labels without rows, and merge those with under `min_size` into `POOLED`."""
+def pool_rare(column: Categories, disclosure: Disclosure) -> Categories:
+    """Drop labels without rows, and merge those that may not be named into `POOLED`."""
     sizes = np.bincount(column.codes, minlength=len(column.labels))
-    largest = np.argsort(-sizes, kind="stable")[:MOST_LABELS]
-    kept = largest[sizes[largest] >= max(min_size, 1)]
+    kept = disclosure.largest(sizes, MOST_LABELS)
     if len(kept) == len(sizes):
         return column
-    labels = [column.labels[i] for i in kept] + [POOLED] * int(sizes[kept].sum() < sizes.sum())
+    labels = [column.labels[i] for i in kept]
+    if sizes[kept].sum() < sizes.sum():
+        labels.append(POOLED)
     pooled = Categories.of(labels)
     recode = np.full(len(sizes), pooled.codes[-1] if labels else 0)
     recode[kept] = pooled.codes[: len(kept)]
@@ -59,14 +61,6 @@ def band(values: Floats, bands: int) -> Categories:
     codes = rank_among(values, edges)
     codes[missing] = len(labels)
     return Categories.of([*labels, MISSING], codes)
-
-
-def rank_among(values: Floats, edges: Sequence[float]) -> Ints:
-    """How many of a few edges each value has reached. Several times faster than a binary search."""
-    codes = np.zeros(len(values), np.uint8)
-    for edge in edges:
-        codes += (values >= edge).view(np.uint8)
-    return codes
 
 
 def _edges(known: Floats, distinct: Floats, bands: int) -> list[float]:

@@ -9,11 +9,12 @@ from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
-from msgspec import Struct
 
 from fairwatch.analysis.counts.intervals import Z
 from fairwatch.analysis.explain.bands import POOLED, label_features
 from fairwatch.analysis.explain.matching import matched_difference
+from fairwatch.domain.disclosure import Disclosure
+from fairwatch.domain.findings import ChangeSplit, GapSplit, Part, Proxy
 from fairwatch.domain.people import Bools, Categories, Floats, Ints, People
 
 _BANDS = 16
@@ -21,50 +22,6 @@ _BANDS = 16
 _RIDGE = 1e-4
 _SHIFTED = 0.005
 """The imbalance of a yes-or-no feature whose share moves by about seven points."""
-
-
-class Part(Struct, frozen=True):
-    feature: str
-    value: float
-    low: float
-    high: float
-
-
-class GapSplit(Struct, frozen=True):
-    """`gap` is the parts' values plus `remainder`."""
-
-    gap: float
-    parts: tuple[Part, ...]
-    """Largest first, whatever the sign."""
-    remainder: float
-    """Direct treatment, and whatever the features do not explain."""
-
-
-class ChangeSplit(Struct, frozen=True):
-    """`change` is `people` plus `treatment` plus `remainder`."""
-
-    before: float
-    after: float
-    change: float
-    people: float
-    parts: tuple[Part, ...]
-    """`people` by feature, largest first."""
-    treatment: float
-    """What changed between people who are alike."""
-    treatment_low: float
-    treatment_high: float
-    remainder: float
-    """Features acting together, and people with nobody like them in the other span."""
-
-
-class Proxy(Struct, frozen=True):
-    feature: str
-    auc: float
-    """How well the feature alone tells the group from the reference: 0.5 is chance, 1 perfect."""
-    label: str | None
-    """The label that is most typical of the group, if one is large enough to be named."""
-    group_share: float | None
-    reference_share: float | None
 
 
 class _Fit(NamedTuple):
@@ -88,13 +45,13 @@ def split_gap(
     group: Bools,
     reference: Bools,
     features: Mapping[str, str],
-    min_size: int,
+    disclosure: Disclosure,
 ) -> GapSplit | None:
-    """Split the group's rate minus the reference's. None if either has under `min_size` people."""
-    if _too_few(min_size, group, reference):
+    """Split the group's rate minus the reference's. None if either is too small to show."""
+    if _too_few(disclosure, group, reference):
         return None
     rows = group | reference
-    columns = _columns(people, rows, features, min_size)
+    columns = _columns(people, rows, features, disclosure)
     fit = _fit(columns, selected[rows], group[rows])
     parts = _ranked(features, fit.parts, fit.variances)
     return GapSplit(fit.difference, parts, fit.difference - sum(part.value for part in parts))
@@ -109,17 +66,17 @@ def split_change(
     before: Bools,
     after: Bools,
     features: Mapping[str, str],
-    min_size: int,
+    disclosure: Disclosure,
 ) -> ChangeSplit | None:
-    """Split the gap after minus the gap before. None if a side is under `min_size` in a span."""
+    """Split the gap after minus the gap before. None if a side is too small in a span."""
     sides = [side & span for span in (before, after) for side in (group, reference)]
-    if _too_few(min_size, *sides):
+    if _too_few(disclosure, *sides):
         return None
     values, variances = np.zeros(len(features)), np.zeros(len(features))
     treatment = treatment_variance = 0.0
     for sign, side in ((1, group), (-1, reference)):
         rows = side & (before | after)
-        columns = _columns(people, rows, features, min_size)
+        columns = _columns(people, rows, features, disclosure)
         hit, later = selected[rows], after[rows]
         fit = _fit(columns, hit, later)
         values += sign * fit.parts
@@ -158,38 +115,47 @@ def split_change(
 
 
 def find_proxies(
-    people: People, *, group: Bools, reference: Bools, features: Mapping[str, str], min_size: int
+    people: People,
+    *,
+    group: Bools,
+    reference: Bools,
+    features: Mapping[str, str],
+    disclosure: Disclosure,
 ) -> list[Proxy]:
-    """Every feature, the best stand-in first. Empty if a side has under `min_size` people."""
-    if _too_few(min_size, group, reference):
+    """Every feature, the best stand-in first. Empty if a side is too small to show."""
+    if _too_few(disclosure, group, reference):
         return []
     rows = group | reference
     found, in_group = [], group[rows]
-    columns = _columns(people, rows, features, min_size, bands=5)
+    columns = _columns(people, rows, features, disclosure, bands=5)
     for name, column in zip(features, columns, strict=True):
-        theirs, own = _table(column, in_group, 2).T
-        own_share, their_share = own / own.sum(), theirs / theirs.sum()
-        nameable = (own >= min_size) & (np.array(column.labels) != POOLED)
-        excess = np.where(nameable, own_share - their_share, 0)
-        top, auc = int(excess.argmax()), _held_out_auc(own, theirs)
+        theirs, ours = _table(column, in_group, 2).T
+        our_share, their_share = ours / ours.sum(), theirs / theirs.sum()
+        nameable = disclosure.allows(ours) & (np.array(column.labels) != POOLED)
+        excess = np.where(nameable, our_share - their_share, 0)
+        top, auc = int(excess.argmax()), _held_out_auc(ours, theirs)
         if excess[top] > 0:
-            shares = float(own_share[top]), float(their_share[top])
+            shares = float(our_share[top]), float(their_share[top])
             found.append(Proxy(name, auc, column.labels[top], *shares))
         else:
             found.append(Proxy(name, auc, None, None, None))
     return sorted(found, key=lambda proxy: -proxy.auc)
 
 
-def _too_few(min_size: int, *sides: Bools) -> bool:
-    return any(np.count_nonzero(side) < max(min_size, 1) for side in sides)
+def _too_few(disclosure: Disclosure, *sides: Bools) -> bool:
+    return not all(disclosure.allows(np.count_nonzero(side)) for side in sides)
 
 
 def _columns(
-    people: People, rows: Bools, features: Mapping[str, str], min_size: int, bands: int = _BANDS
+    people: People,
+    rows: Bools,
+    features: Mapping[str, str],
+    disclosure: Disclosure,
+    bands: int = _BANDS,
 ) -> list[Categories]:
     if not rows.all():
         people = people[np.flatnonzero(rows)]
-    return list(label_features(people, features, min_size=min_size, bands=bands).values())
+    return list(label_features(people, features, disclosure=disclosure, bands=bands).values())
 
 
 def _table(column: Categories, other: Ints | Bools, size: int) -> Ints:
@@ -265,9 +231,9 @@ def _ranked(features: Mapping[str, str], values: Floats, variances: Floats) -> t
     return tuple(sorted(parts, key=lambda part: -abs(part.value)))
 
 
-def _held_out_auc(own: Ints, theirs: Ints) -> float:
+def _held_out_auc(ours: Ints, theirs: Ints) -> float:
     """Each pair of people is ranked without that pair, or many labels would look like a proxy."""
-    others = own + theirs - 1
-    lead = np.sign(np.outer(own - 1, others) - np.outer(others, own))
+    others = ours + theirs - 1
+    lead = np.sign(np.outer(ours - 1, others) - np.outer(others, ours))
     np.fill_diagonal(lead, 0)
-    return max(0.5, float(0.5 + own @ lead @ theirs / (2 * own.sum() * theirs.sum())))
+    return max(0.5, float(0.5 + ours @ lead @ theirs / (2 * ours.sum() * theirs.sum())))

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from fairwatch.analysis.explain.bands import rank_among
-from fairwatch.domain.people import Bools, Categories, Floats, Ints
+from fairwatch.domain.people import Bools, Categories, Floats, Ints, rank_among
 
 _SCORE_BANDS = 32
 

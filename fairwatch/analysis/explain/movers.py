@@ -3,28 +3,22 @@
 from collections.abc import Mapping
 
 import numpy as np
-from msgspec import Struct
 
 from fairwatch.analysis.explain.bands import POOLED
+from fairwatch.domain.disclosure import Disclosure
+from fairwatch.domain.findings import Profile
 from fairwatch.domain.people import Bools, Categories, distinct
 
 _COLUMNS = 3
 _PROFILES = 3
 
 
-class Profile(Struct, frozen=True):
-    conditions: tuple[tuple[str, str], ...]
-    """Pairs of column and label."""
-    share_of_movers: float
-    share_of_everyone: float
-
-
 def typical_profiles(
-    moved: Bools, columns: Mapping[str, Categories], min_size: int
+    moved: Bools, columns: Mapping[str, Categories], disclosure: Disclosure
 ) -> list[Profile]:
     """The movers' commonest profiles, on the columns in which they differ most from everyone."""
     rows = np.flatnonzero(moved)
-    if len(rows) < min_size or not columns:
+    if not disclosure.allows(len(rows)) or not columns:
         return []
 
     def unlike(name: str) -> float:
@@ -41,7 +35,7 @@ def typical_profiles(
     for i in np.argsort(-movers, kind="stable")[:_PROFILES]:
         labels = zip(chosen, np.unravel_index(present[i], shape), strict=True)
         conditions = tuple((name, columns[name].labels[label]) for name, label in labels)
-        if movers[i] >= min_size and all(label != POOLED for _, label in conditions):
+        if disclosure.allows(movers[i]) and all(label != POOLED for _, label in conditions):
             shares = movers[i] / len(rows), everyone[i] / len(moved)
             profiles.append(Profile(conditions, *map(float, shares)))
     return profiles

@@ -11,11 +11,12 @@ from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
-from msgspec import Struct
 from numpy.typing import NDArray
 
 from fairwatch.analysis.counts.intervals import Counts, mean_difference, share, wilson
 from fairwatch.analysis.explain.bands import POOLED, pool_rare
+from fairwatch.domain.disclosure import Disclosure
+from fairwatch.domain.findings import Slice
 from fairwatch.domain.people import Bools, Categories, Floats, Ints, People
 
 MOST_SLICES = 10
@@ -31,23 +32,6 @@ _NOTABLE = 3.0
 
 _Conditions = tuple[tuple[int, int], ...]
 """The positions of a column and of its label, for each condition."""
-
-
-class Slice(Struct, frozen=True):
-    """All but `n` is measured on the confirmation half."""
-
-    conditions: tuple[tuple[str, str], ...]
-    """Pairs of column and label."""
-    n: int
-    """The slice's people in both halves."""
-    n_confirmed: int
-    value: float
-    """`rate` minus `rest_rate`."""
-    low: float
-    high: float
-    rate: float
-    rest_rate: float
-    z: float
 
 
 class _Half(NamedTuple):
@@ -70,7 +54,7 @@ class _Members:
         self._products: dict[int, Floats] = {}
 
     def z_beyond(self, others: list[int]) -> Floats:
-        """Each slice's z, in its own direction, in a linear fit that also holds `others`."""
+        """Each slice's z, in its inside direction, in a linear fit that also holds `others`."""
         rate = self.all_hits / self.people
         excess, spread = self.hits - self.n * rate, self.n * (1 - self.n / self.people)
         if others:
@@ -122,17 +106,16 @@ def find_slices(
     hit: Bools,
     *,
     columns: Mapping[str, Categories],
-    min_size: int,
+    disclosure: Disclosure,
     seed: int = 0,
 ) -> list[Slice]:
     """The confirmed slices, by falling size of `z`. `people` needs its `id_hash`.
 
-    A slice, and the rest, have at least `min_size` people in each half. Of two columns that say
+    A slice, and the rest, are large enough to show in each half. Of two columns that say
     the same, the earlier one is named.
     """
-    min_size = max(min_size, 1)
     names = list(columns)
-    pooled = [pool_rare(column, 2 * min_size) for column in columns.values()]
+    pooled = [pool_rare(column, disclosure.for_both_halves()) for column in columns.values()]
     searched = people.draw(seed, "slices") < 0.5
     search, confirm = (
         _Half(hit.take(rows), [column.codes.take(rows) for column in pooled])
@@ -140,7 +123,7 @@ def find_slices(
     )
     if any(half.hit.all() or not half.hit.any() for half in (search, confirm)):
         return []
-    candidates = _candidates(search, [column.labels for column in pooled], min_size)
+    candidates = _candidates(search, [column.labels for column in pooled], disclosure)
     if not candidates:
         return []
     seen = _Members(search, candidates)
@@ -149,10 +132,10 @@ def find_slices(
         return []
     held = _Members(confirm, [candidates[i] for i in proposed])
     found = []
-    for i in _confirm(held, np.sign(seen.z[proposed]), min_size):
-        own = wilson(held.hits[i], held.n[i])
+    for i in _confirm(held, np.sign(seen.z[proposed]), disclosure):
+        inside = wilson(held.hits[i], held.n[i])
         rest = wilson(held.all_hits - held.hits[i], held.people - held.n[i])
-        gap = mean_difference(group=[own], reference=[rest])
+        gap = mean_difference(group=[inside], reference=[rest])
         found.append(
             Slice(
                 tuple((names[c], pooled[c].labels[label]) for c, label in candidates[proposed[i]]),
@@ -161,7 +144,7 @@ def find_slices(
                 value=float(gap.value),
                 low=float(gap.low),
                 high=float(gap.high),
-                rate=float(own.value),
+                rate=float(inside.value),
                 rest_rate=float(rest.value),
                 z=float(held.z[i]),
             )
@@ -169,7 +152,9 @@ def find_slices(
     return sorted(found, key=lambda each: -abs(each.z))[:MOST_SLICES]
 
 
-def _candidates(half: _Half, labels: list[tuple[str, ...]], min_size: int) -> list[_Conditions]:
+def _candidates(
+    half: _Half, labels: list[tuple[str, ...]], disclosure: Disclosure
+) -> list[_Conditions]:
     """The most unusual slices in which every condition matters: fewest conditions, smallest first.
 
     That order makes the smaller of two complements the one to be proposed.
@@ -191,7 +176,7 @@ def _candidates(half: _Half, labels: list[tuple[str, ...]], min_size: int) -> li
                 index = prefix * shape[-1] + codes[last]
                 hits = np.bincount(index[:all_hits], minlength=prod(shape)).reshape(shape)
                 n = hits + np.bincount(index[all_hits:], minlength=prod(shape)).reshape(shape)
-                for z, size, *cell in _unusual_cells(hits, n, all_hits, people, min_size):
+                for z, size, *cell in _unusual_cells(hits, n, all_hits, people, disclosure):
                     conditions = tuple(zip(which, cell, strict=True))
                     if all(labels[i][label] != POOLED for i, label in conditions):
                         ranked.append((-z, size, conditions))
@@ -201,10 +186,10 @@ def _candidates(half: _Half, labels: list[tuple[str, ...]], min_size: int) -> li
 
 
 def _unusual_cells(
-    hits: Counts, n: Counts, all_hits: int, people: int, min_size: int
+    hits: Counts, n: Counts, all_hits: int, people: int, disclosure: Disclosure
 ) -> list[tuple[float, int, *tuple[int, ...]]]:
     """Size of z, people and labels of the cells that differ from the rest and from each parent."""
-    cells = np.flatnonzero((n >= min_size) & (n <= people - min_size))
+    cells = np.flatnonzero(disclosure.allows(np.minimum(n, people - n)))
     z = _z(hits.take(cells), n.take(cells), all_hits, people)
     cells, z = cells[np.abs(z) >= _NOTABLE], z[np.abs(z) >= _NOTABLE]
     for axis in range(n.ndim):
@@ -230,11 +215,11 @@ def _propose(members: _Members) -> list[int]:
     return members.without_explained(chosen, _NOTABLE - 1)
 
 
-def _confirm(members: _Members, directions: Floats, min_size: int) -> list[int]:
+def _confirm(members: _Members, directions: Floats, disclosure: Disclosure) -> list[int]:
     """One-sided tests with Bonferroni's correction: alone, and then beyond the others."""
     needed = NormalDist().inv_cdf(1 - FALSE_FINDINGS / len(directions))
     caution = _caution(members.hits, members.n, members.all_hits, members.people)
-    large = np.minimum(members.n, members.people - members.n) >= min_size
+    large = disclosure.allows(np.minimum(members.n, members.people - members.n))
     passed = np.flatnonzero(large & (members.z * directions * caution >= needed))
     return members.without_shadows(members.without_explained(passed.tolist(), needed), needed)
 
@@ -248,8 +233,8 @@ def _z(hits: Counts, n: Counts, all_hits: Counts | int, people: Counts | int) ->
 
 def _caution(hits: Counts, n: Counts, all_hits: int, people: int) -> Floats:
     """A factor for z where a slice varies more than everybody does, as with a few rare hits."""
-    rate, own = all_hits / people, share(hits, n)
-    return np.sqrt(rate * (1 - rate) / np.fmax(own * (1 - own), rate * (1 - rate)))
+    rate, inside = all_hits / people, share(hits, n)
+    return np.sqrt(rate * (1 - rate) / np.fmax(inside * (1 - inside), rate * (1 - rate)))
 
 
 def _pack(rows: Bools) -> NDArray[np.uint64]:

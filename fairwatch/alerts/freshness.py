@@ -1,0 +1,80 @@
+"""How far each feed has got, and when its silence will be a fault."""
+
+import math
+from collections.abc import Sequence
+from datetime import date, timedelta
+from itertools import pairwise
+from statistics import median_low
+
+import numpy as np
+
+from fairwatch.analysis.counts.history import History
+from fairwatch.analysis.counts.measure import count
+from fairwatch.config.schema import Config, Source
+from fairwatch.domain import cells
+from fairwatch.domain.freshness import Freshness
+from fairwatch.domain.labels import EVERYONE, OBSERVED
+from fairwatch.domain.load import Load
+from fairwatch.domain.periods import DAY, length
+
+GRACE_DAYS = 2
+UNKNOWN_RHYTHM_DAYS = 8
+"""Assumed at least, while a single delivery says nothing of when the next one comes."""
+OUTCOME_RHYTHM_DAYS = 31
+
+
+def freshness(history: History, loads: Sequence[Load], spells_reach: date) -> list[Freshness]:
+    config, days = history.workspace.config, history.days.tolist()
+    found = [_dated_feed(history, "registrations", config.registrations, loads, days)]
+    if config.spells:
+        reached = [spells_reach] if spells_reach > date.min else []
+        found.append(_dated_feed(history, "spells", config.spells, loads, reached))
+    elif config.outcomes:
+        everyone = history.daily(OBSERVED, EVERYONE)[:, 0]
+        known = np.flatnonzero(count(everyone, cells.KNOWN))
+        following = known[-1] + 1 if len(known) else 0
+        overdue_from = None
+        if following < len(days):
+            overdue_from = config.outcomes.horizon.after(days[following]) + outcome_delay(config)
+        found.append(Freshness("outcomes", days[known[-1]] if len(known) else None, overdue_from))
+    return found
+
+
+def outcome_delay(config: Config) -> timedelta:
+    """How long after they fall due outcomes may still be on their way."""
+    source = config.spells or config.outcomes
+    rhythm = source.expect_every if source else None
+    return DAY * _patience(rhythm.days if rhythm else OUTCOME_RHYTHM_DAYS)
+
+
+def _patience(rhythm: int) -> int:
+    return math.ceil(1.5 * rhythm) + GRACE_DAYS
+
+
+def _dated_feed(
+    history: History, feed: str, source: Source, loads: Sequence[Load], days: Sequence[date]
+) -> Freshness:
+    """A feed's rhythm is the longest usual gap between its deliveries, or between its days."""
+    dated = [(load.last_day, load) for load in loads if load.feed == feed and load.last_day]
+    deliveries = sorted({day for day, _ in dated if day <= history.as_of})
+    reaches = max([*days[-1:], *deliveries[-1:]], default=None)
+    if reaches is None:
+        return Freshness(feed, None, history.as_of)
+    if source.expect_every:
+        rhythm = source.expect_every.days
+    elif len(deliveries) > 1:
+        rhythm = max(_usual_gap(deliveries[-8:]), _usual_gap(days[-40:]))
+    else:
+        rhythm = max(_usual_gap(days[-40:]) or length(history.period).days, UNKNOWN_RHYTHM_DAYS)
+    # How long after its last day a delivery arrives. The first run loads history, and says nothing.
+    newest = {load.as_of: day for day, load in sorted(dated, key=lambda pair: pair[0])}
+    runs = sorted(newest.items())
+    lags = [(run - day).days for (_, before), (run, day) in pairwise(runs) if day > before]
+    lag = median_low(lags[-7:]) if lags else 0
+    return Freshness(feed, reaches, reaches + DAY * (_patience(rhythm) + lag))
+
+
+def _usual_gap(days: Sequence[date]) -> int:
+    """The longest gap, except one outage where there are enough gaps to tell."""
+    gaps = sorted((later - earlier).days for earlier, later in pairwise(days))
+    return gaps[-2] if len(gaps) > 4 else max(gaps, default=0)

@@ -1,0 +1,132 @@
+"""What a kind of data or drift alert provides, and what the kinds share."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date
+from typing import NamedTuple
+
+import numpy as np
+from msgspec import structs
+
+from fairwatch.alerts.episodes import episodes
+from fairwatch.analysis.counts.history import History
+from fairwatch.analysis.counts.intervals import Counts, share
+from fairwatch.analysis.drift.distance import beyond_chance
+from fairwatch.domain.alert import Alert, Kind
+from fairwatch.domain.facts import Fact, Fraction, NamedFacts
+from fairwatch.domain.freshness import Freshness
+from fairwatch.domain.load import Load
+from fairwatch.domain.people import Bools
+
+NOTABLE = 0.05
+"""The smallest difference between two shares that is worth an alert."""
+CHANCE = 0.001
+
+
+class Situation(NamedTuple):
+    """All that a night knows when it looks for alerts."""
+
+    history: History
+    feeds: Sequence[Freshness]
+    loads: Sequence[Load]
+    refused: Mapping[str, Mapping[str, str]]
+    """The reason, by feed and file."""
+    untrained: Mapping[str, str]
+    """The reason, by model."""
+
+
+class Lines(NamedTuple):
+    """A chart over the history's periods."""
+
+    title: str
+    subtitle: str
+    parts: Mapping[str, Counts]
+    """People, by the line's name."""
+    wholes: Counts | None = None
+    """What they are a share of: one array for all lines, or one for each."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class AlertKind:
+    """Its sentences are templates, marked with `N_`, whose placeholders name the alert's facts."""
+
+    name: str
+    """The `metric` of its alerts."""
+    find: Callable[[Situation], Iterable[Alert]]
+    headlines: Sequence[str]
+    """The first one that the facts can fill is used."""
+    details: Sequence[str] = ()
+    """Each one that the facts can fill is used."""
+    meaning: str
+    chart: Callable[[History, Alert], Lines | None] | None = None
+    is_condition: bool = False
+    """It describes the present. Other kinds are found afresh in the whole history each night."""
+
+
+def condition(name: str, attribute: str, opened: date, **facts: Fact) -> Alert:
+    """A data alert about the present. It resolves on the first night that does not find it."""
+    return Alert(
+        kind="data",
+        metric=name,
+        attribute=attribute,
+        opened=opened,
+        breached=opened,
+        first=opened,
+        last=opened,
+        facts=NamedFacts(facts),
+    )
+
+
+def in_periods(
+    history: History,
+    name: str,
+    *,
+    bad: Bools,
+    good: Bools,
+    kind: Kind = "data",
+    model: str = "",
+    attribute: str = "",
+    group: str = "",
+    needs_outcomes: bool = False,
+) -> Iterator[tuple[Alert, slice]]:
+    """An alert for each run of bad periods, with those periods. It still needs `with_facts`."""
+    outcomes = history.workspace.config.outcomes
+
+    def dated(period: int) -> date:
+        end = history.ends[period]
+        return min(
+            outcomes.horizon.after(end) if outcomes and needs_outcomes else end, history.as_of
+        )
+
+    for first, last, ended_by in episodes(bad=bad, good=good):
+        alert = Alert(
+            kind=kind,
+            metric=name,
+            model=model,
+            attribute=attribute,
+            group=group,
+            group_name=history.names.group(attribute, group),
+            opened=dated(first),
+            breached=dated(first) if kind == "data" else None,
+            resolved=None if ended_by is None else dated(ended_by),
+            first=history.starts[first],
+            last=min(history.ends[last], history.as_of),
+        )
+        yield alert, slice(first, last + 1)
+
+
+def with_facts(alert: Alert, **facts: Fact) -> Alert:
+    return structs.replace(alert, facts=NamedFacts(facts))
+
+
+def pooled(part: Counts, whole: Counts, span: slice) -> Fraction:
+    return Fraction(int(part[span].sum()), int(whole[span].sum()))
+
+
+def differs(
+    hits: Counts, among: Counts, other_hits: Counts, other_among: Counts, tests: int = 1
+) -> Bools:
+    """Notably, and beyond chance."""
+    one, other = (np.stack([k, n - k], -1) for k, n in ((hits, among), (other_hits, other_among)))
+    apart = np.abs(share(hits, among) - share(other_hits, other_among)) >= NOTABLE
+    return apart & beyond_chance(one, other, CHANCE / tests)

@@ -1,0 +1,49 @@
+"""Whether two sets of counts differ: by how much, and whether chance could explain it."""
+
+import numpy as np
+
+from fairwatch.analysis.counts.intervals import Counts, share
+from fairwatch.domain.people import Bools, Floats
+
+FALSE_ALARMS = 0.01
+"""The chance, in a period without any shift, that some column passes the test."""
+
+
+def judge(
+    counts: Counts, reference: Counts, *, columns: int, min_distance: float
+) -> tuple[Floats, Bools]:
+    """Distance and verdict for each period of one among `columns` columns."""
+    distance = jensen_shannon(counts, reference)
+    significant = beyond_chance(counts, reference, FALSE_ALARMS / columns)
+    return distance, (distance >= min_distance) & significant
+
+
+def jensen_shannon(current: Counts, reference: Counts) -> Floats:
+    """The distance, in natural logs, along the last axis. From 0 (alike) to 0.83 (disjoint)."""
+    from scipy.spatial.distance import jensenshannon
+
+    with np.errstate(invalid="ignore"):
+        distance = jensenshannon(*np.broadcast_arrays(current, reference), axis=-1)
+    # For equal shares, rounding can leave SciPy with the root of a number just under 0.
+    has_people = current.any(axis=-1) & reference.any(axis=-1)
+    return np.where(has_people, np.nan_to_num(distance), np.nan)
+
+
+def beyond_chance(current: Counts, reference: Counts, false_alarms: float) -> Bools:
+    """A G-test of [period, label] against [label], with Williams' correction.
+
+    Labels with fewer than five people expected on either side are tested as one.
+    """
+    from scipy.special import chdtrc, rel_entr
+
+    table = np.stack(np.broadcast_arrays(current, reference)).astype(float)
+    sizes = table.sum(axis=-1, keepdims=True)
+    total = sizes.sum(axis=0)
+    rare = table.sum(axis=0) * sizes.min(axis=0) < 5 * total
+    table = np.concat([table * ~rare, (table * rare).sum(axis=-1, keepdims=True)], axis=-1)
+    both = table.sum(axis=0)
+    g = 2 * rel_entr(table, share(both * sizes, total)).sum(axis=(0, -1))
+    freedom = np.maximum((both > 0).sum(axis=-1) - 1, 1)
+    spread = (np.nansum(share(total, both), axis=-1) - 1) * (share(total, sizes).sum(0)[..., 0] - 1)
+    williams = 1 + share(spread, 6 * total[..., 0] * freedom)
+    return chdtrc(freedom, g / williams) < false_alarms

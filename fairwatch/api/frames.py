@@ -1,0 +1,112 @@
+"""Measuring a DataFrame, with no workspace. It is counted and measured just as a store is."""
+
+from collections.abc import Mapping
+from datetime import date
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fairwatch.analysis.counts.counter import BlockCounter
+from fairwatch.analysis.counts.history import History
+from fairwatch.analysis.counts.names import Names
+from fairwatch.config import Workspace
+from fairwatch.config.decoding import suggestion
+from fairwatch.config.schema import Config, Group, Outcomes, Registrations, Word
+from fairwatch.config.workspace import MOST_GROUPS
+from fairwatch.domain import cells
+from fairwatch.domain.errors import ConfigError
+from fairwatch.domain.labels import EVERYONE, NO, OBSERVED, YES, fold
+from fairwatch.domain.metrics import METRICS
+from fairwatch.domain.people import Categories, Ints, People
+from fairwatch.domain.periods import DAY, Block, Span
+from fairwatch.exports import measured
+from fairwatch.exports.writing import as_frame
+from fairwatch.sources.formats.chunks import spelled
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_DAY = date(2000, 1, 1)
+"""Rows have no date, so all count as one day's."""
+
+
+def measure(
+    frame: "pd.DataFrame",
+    *,
+    decision: str,
+    groups: Mapping[str, Word],
+    outcome: str | None = None,
+) -> "pd.DataFrame":
+    """Every metric of these decisions, with the columns of the export `metrics`.
+
+    `decision` and `outcome` name columns of yes and no: True and False, 1 and 0, or words such as
+    "yes" and "nein". An empty decision is unscored, and an empty outcome is unknown. `groups` gives
+    the reference for each column. Small groups are not withheld. Raises `ConfigError`.
+    """
+    if not len(frame):
+        raise ConfigError("The frame has no rows.")
+    if decision == OBSERVED or EVERYONE in groups:
+        raise ConfigError(f'The names "{OBSERVED}" and "{EVERYONE}" are taken. Rename the column.')
+    config = Config(
+        registrations=Registrations(id="", date=""),
+        groups={name: Group(reference) for name, reference in groups.items()},
+        outcomes=Outcomes(horizon=Span(0, "day")) if outcome else None,
+    )
+    workspace, spellings = Workspace(Path(), config, {}), []
+    outcomes = (
+        _yes_or_no(frame, outcome) if outcome else np.full(len(frame), cells.WAITING, np.int8)
+    )
+    people = People(np.full(len(frame), np.datetime64(_DAY)), outcomes)
+    for name, attribute in workspace.attributes.items():
+        texts, codes = _texts(frame, name)
+        people.groups[name] = Categories.of([workspace.label(name, text) for text in texts], codes)
+        if not people.groups[name].holds(attribute.reference).any():
+            raise ConfigError(f'The reference "{groups[name]}" is not in the column "{name}".')
+        spellings += [
+            (fold(name), text, n) for text, n in zip(texts, np.bincount(codes), strict=False)
+        ]
+    counter = BlockCounter(people, Block(_DAY, _DAY), config.period)
+    counter.count(OBSERVED, np.minimum(outcomes, cells.UNSCORED))
+    counter.count(decision, _yes_or_no(frame, decision))
+    history = History(
+        workspace,
+        _DAY + DAY,
+        models=[decision],
+        names=Names(workspace, spellings),
+        references={},
+        by_period=counter.finished()["counts"],
+        read=_nothing_else,
+    )
+    table = measured.metrics(history, [name for name in METRICS if name != "auc"])
+    return as_frame([table.filter(pc.field("period") == "all")])
+
+
+def _nothing_else(table: str, **where: str) -> pa.Table:
+    raise LookupError(f"Decisions alone give no {table}.")
+
+
+def _texts(frame: "pd.DataFrame", name: str) -> tuple[list[str], Ints]:
+    """A column's distinct values as text, "" for a missing one, and each row's place among them."""
+    if list(frame.columns).count(name) != 1:
+        raise ConfigError(
+            f'The frame needs one column "{name}". {suggestion(name, map(str, frame.columns))}'
+        )
+    codes, values = frame[name].factorize()
+    if len(values) > MOST_GROUPS:
+        raise ConfigError(f'The column "{name}" has more than {MOST_GROUPS:,} different values.')
+    return ["", *map(spelled, values.tolist())], codes + 1
+
+
+def _yes_or_no(frame: "pd.DataFrame", name: str) -> Ints:
+    """0 for no, 1 for yes and 2 for neither, as both decisions and outcomes are coded."""
+    texts, codes = _texts(frame, name)
+    meanings = dict.fromkeys(NO, 0) | dict.fromkeys(YES, 1) | {"": 2}
+    if any(fold(text) not in meanings for text in texts):
+        raise ConfigError(
+            f'The column "{name}" holds values other than yes and no. Make it True or False first, '
+            f'as in frame["{name}"] > 0.5.'
+        )
+    return np.array([meanings[fold(text)] for text in texts], np.int8).take(codes)

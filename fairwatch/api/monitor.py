@@ -1,0 +1,200 @@
+"""A workspace, and all that can be done with it."""
+
+import getpass
+import logging
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from datetime import date, timedelta
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, BinaryIO, Literal, Self
+
+from fairwatch import exports
+from fairwatch.analysis.audit.trials import AuditPlan
+from fairwatch.config import CONFIG_FILE, Workspace
+from fairwatch.demo import amas_config, write_demo
+from fairwatch.domain.errors import ConfigError
+from fairwatch.domain.load import Load
+from fairwatch.exports import writing
+from fairwatch.models.loading import load_workspace
+from fairwatch.pipeline import (
+    alert,
+    check,
+    deliver,
+    erase,
+    models,
+    night,
+    publish,
+    status,
+    withdraw,
+)
+from fairwatch.pipeline.check import Checked
+from fairwatch.pipeline.context import Context, as_last_run
+from fairwatch.pipeline.models import Explained, ModelState
+from fairwatch.pipeline.status import Status
+from fairwatch.pipeline.summary import AlertSummary, Summary
+from fairwatch.sources import draft_config
+from fairwatch.storage import loads
+from fairwatch.support.files import make_private_folder, replacing
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+log = logging.getLogger(__name__)
+
+
+class Monitor:
+    """A folder with fairwatch.toml. Each method does what the command of that name does.
+
+    Every call reads the configuration afresh, and holds the workspace's lock only while it lasts.
+    A wrong configuration or argument raises `ConfigError`, and any other fault `FairwatchError`.
+    """
+
+    def __init__(self, folder: str | PathLike[str] = ".") -> None:
+        self.folder = Path(folder).resolve()
+
+    def __repr__(self) -> str:
+        return f"Monitor({str(self.folder)!r})"
+
+    @classmethod
+    def init(cls, folder: str | PathLike[str], sample: str | PathLike[str] | None = None) -> Self:
+        """Write a commented fairwatch.toml: for AMAS, or drafted from the file `sample`."""
+        monitor = cls(folder)
+        path = monitor.folder / CONFIG_FILE
+        if path.exists():
+            raise ConfigError(f"{path} exists. Edit it, or name another folder.")
+        if sample:
+            text = draft_config(Path(sample), monitor.folder)
+        else:
+            text = amas_config(date((date.today() - timedelta(days=365)).year - 1, 12, 31))
+        make_private_folder(monitor.folder / "inbox")
+        with replacing(path) as file:
+            file.write(text.encode())
+        return monitor
+
+    @classmethod
+    def demo(cls, folder: str | PathLike[str]) -> Self:
+        """A workspace of simulated registrations, ready to run. One that is there is kept."""
+        monitor = cls(folder)
+        if (monitor.folder / CONFIG_FILE).exists() and monitor._workspace().config.simulated:
+            log.info("%s holds a demo already.", folder)
+        elif monitor.folder.exists() and any(monitor.folder.iterdir()):
+            raise ConfigError(f"{folder} is not empty. Name a new folder for the demo.")
+        else:
+            log.info("Simulating two years of young job seekers ...")
+            make_private_folder(monitor.folder)
+            write_demo(monitor.folder, date.today())
+        return monitor
+
+    def check(self) -> Checked:
+        """Read the configuration and every source, and store nothing."""
+        return check.check(self._workspace())
+
+    def run(self, as_of: date | None = None) -> Summary:
+        """Do one night's work, without Prefect. A failed step is among the summary's `problems`."""
+        return night.run_night(self._workspace(), as_of)
+
+    def train(self, *names: str, as_of: date | None = None) -> Summary:
+        """Load what is new, and fit new versions of these models or of all."""
+        return night.run_training(self._workspace(), names, as_of)
+
+    def audit(
+        self,
+        *,
+        seed: int = AuditPlan.seed,
+        repeats: int = AuditPlan.repeats,
+        where: Sequence[str] = (),
+        as_of: date | None = None,
+    ) -> Summary:
+        """Load what is new, and repeat the study. Each item of `where` is COLUMN=VALUE."""
+        return night.run_audit(self._workspace(), AuditPlan(seed, repeats, tuple(where)), as_of)
+
+    def export(self, table: str) -> "pd.DataFrame":
+        """One of the tables that docs/commands.md lists, as the last run left it."""
+        with self._last_run("export") as context:
+            return writing.as_frame(exports.export(context, table))
+
+    def export_to(
+        self,
+        target: str | PathLike[str] | BinaryIO,
+        table: str,
+        format: writing.Format | None = None,
+    ) -> None:
+        """Write a table a part at a time. By default the format is the file's ending, or CSV."""
+        with self._last_run("export") as context:
+            if not isinstance(target, str | PathLike):
+                return writing.write(exports.export(context, table), format or "csv", target)
+            path = Path(target)
+            names = [
+                CONFIG_FILE,
+                context.store.path.name,
+                *(load.name for load in loads.all_loads(context.store)),
+            ]
+            if path.resolve() in {(self.folder / name).resolve() for name in names}:
+                raise ConfigError(f"{path} belongs to the workspace. Name another file.")
+            with replacing(path) as file:
+                return writing.write(
+                    exports.export(context, table), format or writing.format_of(path), file
+                )
+
+    def status(self) -> Status:
+        with self._last_run("status") as context:
+            return status.status(context)
+
+    def alerts(self, *, resolved: bool = False) -> list[AlertSummary]:
+        """The open alerts and, if asked, the resolved ones too. The most pressing come first."""
+        with self._last_run("alerts") as context:
+            return status.listed_alerts(context, resolved=resolved)
+
+    def acknowledge(self, id: str, *, note: str = "", by: str | None = None) -> AlertSummary:
+        """Stop an alert's reminders. `by` is the login's name unless it is given."""
+        with self._last_run("alerts") as context:
+            return alert.handle(context, id, note=note, actor=by or getpass.getuser(), until=None)
+
+    def silence(self, id: str, *, until: date, reason: str, by: str | None = None) -> AlertSummary:
+        """Send nothing about an alert up to a date."""
+        with self._last_run("alerts") as context:
+            return alert.handle(
+                context, id, note=reason, actor=by or getpass.getuser(), until=until
+            )
+
+    def test_channels(self) -> dict[str, str | None]:
+        """Send a test message to each channel. Returns the failure, or None, by its name."""
+        return deliver.try_channels(self._workspace())
+
+    def models(self) -> list[ModelState]:
+        with self._last_run("models") as context:
+            return list(models.model_states(context))
+
+    def explain(self, id: str) -> Explained:
+        """One registration's scores, term by term, and the single changes that would alter them."""
+        with self._last_run("explain") as context:
+            return models.explain_person(context, id)
+
+    def record(self, first: date | None = None, last: date | None = None) -> Path:
+        """Write a dated audit record for the periods in a span, and return its path."""
+        with self._last_run("record") as context:
+            return publish.write_record(context, first, last)
+
+    def forget(
+        self, *ids: str, by: Literal["registration", "person"] | None = None
+    ) -> erase.Forgotten:
+        """Erase people from the store, and never load them again."""
+        with self._last_run("forget") as context:
+            return erase.forget(context, ids, by)
+
+    def withdraw(self, *files: str, outdated: bool = False) -> list[Load]:
+        """Take out these files and, if asked, the loads that lack a column which is now needed."""
+        with self._last_run("withdraw") as context:
+            return withdraw.withdraw(context, files, outdated=outdated)
+
+    def reinstate(self, *files: str) -> list[Load]:
+        """Undo `withdraw`: the next run loads these files again."""
+        with self._last_run("withdraw") as context:
+            return withdraw.reinstate(context, files)
+
+    def _workspace(self) -> Workspace:
+        return load_workspace(self.folder)
+
+    def _last_run(self, purpose: str) -> AbstractContextManager[Context]:
+        return as_last_run(self._workspace(), purpose)

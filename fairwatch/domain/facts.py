@@ -1,0 +1,83 @@
+"""The figures behind an alert, exact and without words. Reports decide what may be shown."""
+
+from datetime import date
+
+from msgspec import Struct
+
+from fairwatch.domain.periods import Period
+
+
+class HeadCount(Struct, frozen=True, tag=True):
+    people: float
+    rough: bool = False
+
+
+class Fraction(Struct, frozen=True, tag=True):
+    """So many people, of so many."""
+
+    part: int
+    whole: int
+
+
+class OnDay(Struct, frozen=True, tag=True):
+    day: date
+
+
+class Number(Struct, frozen=True, tag=True):
+    """A figure that says nothing about a person."""
+
+    value: float
+    format: str
+
+
+Fact = str | HeadCount | Fraction | OnDay | Number
+
+
+class NamedFacts(Struct, frozen=True, tag=True):
+    """Of a data or drift alert, by the placeholders in its kind's sentences."""
+
+    values: dict[str, Fact]
+
+
+class Figure(Struct, frozen=True):
+    """One value of a metric, as in `Measured`."""
+
+    value: float
+    low: float
+    high: float
+    smallest: int
+
+
+class OtherModel(Struct, frozen=True):
+    """What another model would have done on the same days."""
+
+    name: str
+    figure: Figure
+    is_within: bool
+    is_doubtful: bool
+
+
+class GapFacts(Struct, frozen=True, kw_only=True, tag=True):
+    """Of a fairness alert, over its own days."""
+
+    reference: str
+    period: Period
+    last_day: date
+    """The last one with registrations."""
+    smallest: int
+    figure: Figure | None
+    """None where it cannot be computed."""
+    rates: tuple[tuple[Fraction, Fraction], ...]
+    """The group's and the reference's, for each of the metric's rates."""
+    false_alarms: float
+    other_models: tuple[OtherModel, ...]
+
+
+class FormerWords(Struct, frozen=True, tag=True):
+    """A store of format 1 kept an alert's words in place of its facts."""
+
+    headline: str
+    answers: tuple[tuple[str, str], ...]
+
+
+Facts = NamedFacts | GapFacts | FormerWords

@@ -1,0 +1,67 @@
+"""Reweighing (Calders, Kamiran and Pechenizkiy 2009)."""
+
+import numpy as np
+
+from fairwatch.domain.cells import NEGATIVE, OUTCOMES, POSITIVE
+from fairwatch.domain.fitted import Fitted
+from fairwatch.models import aif
+from fairwatch.models.design import Design, Sides
+from fairwatch.models.kind import (
+    Fit,
+    ProtectingLearner,
+    StoredVersion,
+    TrainingData,
+)
+from fairwatch.models.linear import LinearScorer, coefficient_tables, linear_parameters, regress
+from fairwatch.models.scorer import ParameterTable, Scorer
+from fairwatch.support.language import N_, _
+
+
+class Reweighing(ProtectingLearner, frozen=True, tag="reweighing"):
+    METHOD = N_(
+        "Logistic regression with balanced class weights, on training data weighted so that the "
+        "outcome is independent of the group (Calders and others, 2009)."
+    )
+
+    def fit(self, data: TrainingData) -> Fit:
+        sides = Sides.of(data, self)
+        side, outcome = np.divmod(np.arange(6), 2)
+        people = np.bincount(sides.side * 2 + data.people.outcome, minlength=6)
+        with aif.quietly():
+            from aif360.algorithms.preprocessing import Reweighing as Weigher
+
+            cells = Weigher(**aif.GROUPS).fit_transform(
+                aif.dataset(side, outcome, people.astype(float))
+            )
+        weights = (cells.instance_weights / np.maximum(people, 1)).reshape(3, 2)
+        design = Design.of(data, self, sides)
+        intercept, coefficients, cautions = regress(
+            design.x, design.y, design.balanced() * weights[design.side, design.y]
+        )
+        table = [
+            {
+                "group": label,
+                "outcome": OUTCOMES[y],
+                "weight": float(weights[position, y]),
+                "people": int(people[position * 2 + y]),
+            }
+            for position, label in enumerate(sides.labels)
+            for y in (POSITIVE, NEGATIVE)
+        ]
+        parameters = linear_parameters(design, intercept, coefficients)
+        return parameters | {"groups": list(sides.labels), "weights": table}, cautions
+
+    def load(self, stored: StoredVersion) -> Scorer:
+        return LinearScorer(stored)
+
+    @staticmethod
+    def tables(fitted: Fitted) -> list[ParameterTable]:
+        outcomes = {"positive": _("positive"), "negative": _("negative")}
+        weights = fitted.parameters["weights"]
+        rows = [(row["group"], outcomes[row["outcome"]], row["weight"]) for row in weights]
+        columns = (_("Group"), _("Outcome"), _("Weight"))
+        table = ParameterTable(_("Weights of the training data"), columns, rows)
+        return [*coefficient_tables(fitted), table]
+
+
+KINDS = [Reweighing]

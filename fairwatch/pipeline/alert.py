@@ -1,0 +1,93 @@
+"""Bring the stored alerts in line with tonight's findings, and record what people do about them."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import date
+
+from msgspec import structs
+
+from fairwatch.alerts.fairness import fairness_alerts
+from fairwatch.alerts.freshness import freshness
+from fairwatch.alerts.gap_facts import gap_facts
+from fairwatch.alerts.kind import Situation
+from fairwatch.alerts.kinds import KINDS
+from fairwatch.alerts.kinds.failed_run import failed_step
+from fairwatch.alerts.life import reconcile
+from fairwatch.domain.alert import Alert, Event
+from fairwatch.domain.errors import ConfigError
+from fairwatch.domain.periods import Block
+from fairwatch.domain.staleness import Staleness
+from fairwatch.pipeline import publish, status
+from fairwatch.pipeline.context import Context
+from fairwatch.pipeline.summary import AlertSummary
+from fairwatch.storage import alerts, bases, loads, state
+
+
+def check_limits(context: Context, refused: state.Refusals, untrained: Mapping[str, str]) -> None:
+    store, history = context.store, context.history()
+    loaded = loads.in_force(store)
+    spells_reach = context.reader().spells_reach if context.workspace.config.spells else date.min
+    feeds = freshness(history, loaded, spells_reach)
+    situation = Situation(history, feeds, loaded, refused, untrained)
+    found = fairness_alerts(history)
+    for kind in KINDS.values():
+        found += kind.find(situation)
+    stored = alerts.all_alerts(store)
+    standing, events = reconcile(stored, found, context.as_of)
+    with store.transaction(), bases.doing(store, "facts") as staleness:
+        _save(context, stored, list(_with_facts(context, standing, staleness)), events)
+        state.COARSE.write(store, history.disclosure.coarse)
+        state.FRESHNESS.write(store, feeds)
+        state.REFUSED.write(store, refused)
+
+
+def record_failure(context: Context, reason: str) -> None:
+    """Open a data alert for a failed run, and show it on the pages. Others stay as they are."""
+    stored, failure = alerts.all_alerts(context.store), failed_step(reason, context.as_of)
+    standing, events = reconcile(stored, [failure], context.as_of, complete=False)
+    _save(context, stored, standing, events)
+    for alert in standing:
+        if alert.subject == failure.subject and not alert.resolved:
+            publish.write_plain_alert(context, alert)
+    publish.refresh_pages(context.as_counted())
+
+
+def handle(context: Context, id: str, *, note: str, actor: str, until: date | None) -> AlertSummary:
+    """Acknowledge an alert or, with `until`, silence it. The last 8 characters of an id will do."""
+    store, today = context.store, status.data_today(context)
+    matches = [a for a in alerts.all_alerts(store) if id.strip().lower() in (a.id, a.id[-8:])]
+    if len(matches) != 1:
+        raise ConfigError(f'There is no alert "{id}". `fairwatch alerts` lists the open ones.')
+    if until and until < today:
+        raise ConfigError(f"--until {until} is in the past.")
+    event = Event(matches[0].id, today, "silenced" if until else "acknowledged", note, actor, until)
+    alerts.record(store, [event], context.workspace.now())
+    publish.refresh_pages(context)
+    return status.summaries(context, matches)[0]
+
+
+def _with_facts(
+    context: Context, standing: Sequence[Alert], staleness: Staleness
+) -> Iterator[Alert]:
+    """A past fairness alert keeps its facts while the counts of its days stay the same."""
+    counted = bases.read(context.store, "blocks").done
+    blocks = [(Block.parse(key), basis) for key, basis in sorted(counted.items())]
+    for alert in standing:
+        if alert.kind != "fairness" or alert.closed:
+            yield alert
+            continue
+        days = [
+            basis for (first, last), basis in blocks if first <= alert.last and alert.first <= last
+        ]
+        made_from = context.workspace.digest, structs.replace(alert, facts=None), days
+        if staleness.is_stale(alert.id, made_from) or not alert.resolved:
+            alert = structs.replace(alert, facts=gap_facts(context.history(), alert))
+        yield alert
+
+
+def _save(
+    context: Context, stored: Sequence[Alert], standing: Sequence[Alert], events: Sequence[Event]
+) -> None:
+    before = {alert.id: alert for alert in stored}
+    with context.store.transaction():
+        alerts.save(context.store, [alert for alert in standing if alert != before.get(alert.id)])
+        alerts.record(context.store, events, context.workspace.now())

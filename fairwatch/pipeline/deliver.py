@@ -1,0 +1,63 @@
+"""Store what each channel is to hear, send it, and only then mark it as sent."""
+
+from datetime import date
+
+from fairwatch import notify
+from fairwatch.alerts.notices import due_notices
+from fairwatch.config import Workspace
+from fairwatch.domain.errors import ConfigError, FairwatchError
+from fairwatch.pipeline.context import Context
+from fairwatch.pipeline.summary import StepResult
+from fairwatch.reports.messages import compose
+from fairwatch.reports.words import Words
+from fairwatch.storage import alerts, runs
+
+
+def deliver(context: Context) -> StepResult:
+    """Send each channel one message with all its unsent notices."""
+    workspace, store, result = context.workspace, context.store, StepResult()
+    channels = {notify.channel_key(channel): channel for channel in workspace.config.notify}
+    if not channels or _is_rewound(context):
+        return result
+    stored = {alert.id: alert for alert in alerts.all_alerts(store)}
+    events, earlier = alerts.events(store), alerts.notices(store)
+    new = [
+        notice
+        for key, channel in channels.items()
+        for notice in due_notices(key, channel, stored.values(), events, earlier, context.as_of)
+    ]
+    alerts.queue(store, new)
+    for key, channel in channels.items():
+        unsent = {n.alert: n.change for n in [*earlier, *new] if n.channel == key and not n.sent}
+        if not unsent:
+            continue
+        news = [(stored[id], change) for id, change in unsent.items()]
+        try:
+            notify.send(channel, compose(workspace, context.words(), context.as_of, news))
+        except FairwatchError as failure:
+            result.problems[key] = str(failure)
+        # Record after sending: a repeat is safer than a lost alert.
+        alerts.mark_attempt(store, key, workspace.now(), result.problems.get(key))
+    return result
+
+
+def try_channels(workspace: Workspace) -> dict[str, str | None]:
+    """Send a test message to each channel. Returns the failure, or None, by the channel's name."""
+    if not workspace.config.notify:
+        raise ConfigError("fairwatch.toml has no [[notify]] table, so there is nothing to try.")
+    message = compose(workspace, Words(workspace, workspace.disclosure), workspace.now().date(), [])
+    failures: dict[str, str | None] = {}
+    for channel in workspace.config.notify:
+        try:
+            notify.send(channel, message)
+            failures[notify.channel_key(channel)] = None
+        except FairwatchError as failure:
+            failures[notify.channel_key(channel)] = str(failure)
+    return failures
+
+
+def _is_rewound(context: Context) -> bool:
+    """A look back with --as-of is no news to anyone."""
+    today = context.workspace.now().date()
+    dates = [run.as_of for run in runs.all_runs(context.store) if run.as_of <= today]
+    return context.as_of < max(dates, default=date.min)

@@ -1,0 +1,96 @@
+"""Taking people out of the store for good: on request, and after the retention span."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fairwatch import sources
+from fairwatch.config.feeds import ID, PERSON, Feed
+from fairwatch.domain.errors import ConfigError, FairwatchError
+from fairwatch.domain.periods import DAY, Block
+from fairwatch.pipeline.context import Context
+from fairwatch.pipeline.count import recount
+from fairwatch.storage import days, erasure
+from fairwatch.storage.erasure import Traces
+
+
+@dataclass
+class Forgotten:
+    registrations: int
+    unknown: int
+    """Ids that the store did not hold. They are barred all the same."""
+    holders: list[str] = field(default_factory=list)
+    unchecked: list[str] = field(default_factory=list)
+
+
+def forget(
+    context: Context, keys: Collection[str], by: Literal["registration", "person"] | None
+) -> Forgotten:
+    """Erase the people behind these ids, with all their registrations, outcomes and spells."""
+    workspace, store = context.workspace, context.store
+    wanted = {key.strip() for key in keys}
+    known = erasure.known_as(store, wanted)
+    if not workspace.config.registrations.person:
+        named = Traces(wanted, wanted)
+    elif by:
+        named = Traces(set(), wanted) if by == "person" else Traces(wanted, set())
+    elif known.ids ^ known.persons == wanted:
+        named = known
+    else:
+        raise ConfigError(
+            "One of these is not stored, or is both a registration's id and a person's. Say which "
+            "you mean with --by registration or --by person."
+        )
+    traces, feeds = erasure.widen(store, named), context.feeds()
+    with store.transaction():
+        erased = erasure.erase(store, feeds[0], traces)
+        result = Forgotten(erased, len(wanted - known.ids - known.persons))
+        recount(context)
+    erasure.purge(store)
+    for feed in feeds:
+        _find_holders(workspace.root, feed, traces, result)
+    return result
+
+
+def _find_holders(root: Path, feed: Feed, traces: Traces, result: Forgotten) -> None:
+    if feed.source.url:
+        result.unchecked.append(f"the database of [{feed.name}]")
+    owners, columns = traces.persons, {f"{PERSON}:key": traces.persons}
+    if feed.name != "spells":
+        owners = columns[f"{ID}:key"] = traces.ids
+
+    def holds(table: pa.Table, column: str, keys: set[str]) -> bool:
+        return column in table.column_names and bool(
+            pc.any(pc.is_in(table[column], pa.array(list(keys), pa.string()))).as_py()
+        )
+
+    try:
+        files = sources.find_files(root, feed)
+    except FairwatchError:
+        result.unchecked.append(f"the files of [{feed.name}]")
+        return
+    for file in files:
+        try:
+            if any(
+                holds(batch.rejects, "id", owners)
+                or any(holds(batch.rows, column, keys) for column, keys in columns.items())
+                for batch in sources.read_file(file, feed)
+            ):
+                result.holders.append(file.name)
+        except FairwatchError:
+            result.unchecked.append(file.name)
+
+
+def drop_old_rows(context: Context) -> None:
+    """Drop whole blocks once they are past the span. Their counts stay as they are."""
+    config, store = context.workspace.config, context.store
+    assert config.retention
+    today = min(context.as_of, context.workspace.now().date())  # A trial date must erase nothing.
+    first = Block.holding(config.retention.last_ended_by(today) + DAY, config.period).first
+    if days.through(store, first - DAY) and not context.waiting_models():
+        erasure.drop_before(store, first)
+        erasure.purge(store)

@@ -1,0 +1,49 @@
+"""Keep the stored findings in line with the samples of rows that they come from."""
+
+from fairwatch.analysis.explain.explainer import Explainer
+from fairwatch.analysis.explain.samples import Samples
+from fairwatch.domain.alert import Alert, most_pressing_first
+from fairwatch.domain.findings import DateRange, Findings
+from fairwatch.domain.metrics import METRICS
+from fairwatch.domain.people import People
+from fairwatch.pipeline.context import Context
+from fairwatch.pipeline.count import made_with
+from fairwatch.storage import alerts, bases, days, state
+
+MOST_ALERTS = 6
+
+
+def explain(context: Context) -> None:
+    workspace, store, history = context.workspace, context.store, context.history()
+    samples, old = Samples(history, days.through(store, context.as_of)), state.FINDINGS.read(store)
+    settings = made_with(context), workspace.disclosure, workspace.attributes, workspace.main_models
+
+    def read(sample: DateRange, outcomes: bool) -> People:
+        return context.reader().read(*sample, id_hash=True, outcomes=outcomes)
+
+    def is_stale(key: str, *used: DateRange | None, outcomes: bool) -> bool:
+        return staleness.is_stale(key, settings, used, samples.revisions(*used, outcomes=outcomes))
+
+    explainer = Explainer(history, context.models(), read)
+    pressing = filter(_is_explainable, most_pressing_first(alerts.all_alerts(store)))
+    overview, misjudged, whys = old.overview, old.misjudged, {}
+    with store.transaction(), bases.doing(store, "findings") as staleness:
+        if is_stale("overview", samples.recent, *samples.then_and_now(), outcomes=False):
+            overview = explainer.overview(samples)
+        if is_stale("misjudged", samples.judged, outcomes=True):
+            misjudged = tuple(explainer.slices("accuracy_diff", samples.judged))
+        for alert in list(pressing)[:MOST_ALERTS]:
+            before, during = samples.before_and_during(alert)
+            if not during:
+                continue
+            if is_stale(alert.id, before, during, outcomes=METRICS[alert.metric].needs_outcomes):
+                subject = (alert.model, alert.attribute, alert.group)
+                whys[alert.id] = explainer.why(subject, alert.metric, during, before, during)
+            else:
+                whys[alert.id] = old.alerts[alert.id]
+        state.FINDINGS.write(store, Findings(overview, misjudged, whys))
+
+
+def _is_explainable(alert: Alert) -> bool:
+    is_measured = alert.kind == "fairness" and not alert.estimated and not alert.closed
+    return is_measured and METRICS[alert.metric].compares_selection

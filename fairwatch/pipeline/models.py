@@ -1,0 +1,58 @@
+"""Looking at the models: their versions, and what they make of one person."""
+
+from collections.abc import Iterator
+from datetime import date
+from typing import NamedTuple
+
+from fairwatch.domain.errors import ConfigError
+from fairwatch.domain.fitted import Fitted
+from fairwatch.models.explanation import Explanation
+from fairwatch.models.training import settings_changed
+from fairwatch.pipeline import count, publish
+from fairwatch.pipeline.context import Context
+
+
+class ModelState(NamedTuple):
+    name: str
+    kind: str
+    fitted: Fitted | None
+    state: str
+    cautions: list[str]
+
+
+class Explained(NamedTuple):
+    """One person's values: for the terminal, and never for a page or a log."""
+
+    registered: date
+    simulated: bool
+    explanations: list[Explanation]
+
+
+def model_states(context: Context) -> Iterator[ModelState]:
+    workspace, words, waiting = context.workspace, context.words(), context.waiting_models()
+    all_versions = context.versions()
+    has_counts = all_versions and count.is_current(context)
+    measured = publish.gather_report(context).cautions if has_counts else {}
+    for name, model in workspace.config.models.items():
+        usual = "live" if model.live else "shown beside"
+        versions = [fitted for fitted in all_versions if fitted.name == name]
+        for fitted in versions:
+            state, cautions = "earlier version", [words.say("caution", c) for c in fitted.cautions]
+            if fitted is versions[-1]:
+                state, cautions = usual, measured.get(name, cautions)
+                if settings_changed(workspace, fitted):
+                    state = "its settings have changed: `fairwatch train` applies them"
+            yield ModelState(name, fitted.kind, fitted, state, cautions)
+        if name in waiting:
+            state = f"waiting for the training span's outcomes, due {workspace.trainable_on}"
+            yield ModelState(name, model.kind, None, state, [])
+        elif not versions:
+            yield ModelState(name, model.kind, None, usual, [])
+
+
+def explain_person(context: Context, id: str) -> Explained:
+    found = [person for _, person in context.reader().by_id(id.strip()) if len(person)]
+    if not found:
+        raise ConfigError(f'No registration with the id "{id}" is stored. Ids are exact.')
+    simulated = context.workspace.config.simulated
+    return Explained(found[0].day[0].item(), simulated, context.models().explain(found[0]))

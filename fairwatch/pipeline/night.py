@@ -1,0 +1,117 @@
+"""A night, a training and an audit, step by step. Each holds the workspace's lock throughout."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import date
+
+from fairwatch.analysis.audit.trials import AuditPlan
+from fairwatch.config import Workspace
+from fairwatch.domain.errors import FairwatchError, PassingError
+from fairwatch.pipeline.context import Context, working_on
+from fairwatch.pipeline.steps import DIRECT, Steps
+from fairwatch.pipeline.summary import StepResult, Summary
+from fairwatch.storage import alerts, bases, days, loads, runs
+from fairwatch.storage.bases import WHOLE_WORK
+from fairwatch.storage.state import Refusals
+from fairwatch.support.version import __version__
+
+
+def run_night(workspace: Workspace, as_of: date | None, steps: Steps = DIRECT) -> Summary:
+    """A failed step ends in the summary's `problems`, and people are told of it.
+
+    Only a store that cannot be opened raises.
+    """
+    with working_on(workspace, "run", as_of) as context:
+        summary, software = _empty_summary(context), f"fairwatch {__version__}"
+        run = runs.start(context.store, workspace.now(), context.as_of, workspace.digest, software)
+        try:
+            refused = _load(context, steps, summary, run)
+            _measure_and_report(context, steps, summary, refused)
+            summary.report = workspace.reports / "index.html"
+        except FairwatchError as error:
+            summary.fail(str(error), error.exit_status)
+            with suppress(FairwatchError):  # The store itself may be what failed.
+                steps.record_failure(context, str(error))
+        try:
+            summary.add(steps.deliver(context))
+            summary.open_alerts, heartbeat = steps.finish(context, run, summary)
+            summary.add(heartbeat)
+        except FairwatchError as error:
+            summary.fail(str(error))
+    return summary
+
+
+def run_training(
+    workspace: Workspace, models: Sequence[str], as_of: date | None, steps: Steps = DIRECT
+) -> Summary:
+    """Raises `FairwatchError`."""
+    with working_on(workspace, "train", as_of) as context:
+        summary = _empty_summary(context)
+        _load(context, steps, summary, runs.next_number(context.store))
+        if summary.problems:
+            summary.notes.append("Nothing is trained while a source is refused.")
+        else:
+            summary.add(steps.train(context, models))
+    return summary
+
+
+def run_audit(
+    workspace: Workspace, plan: AuditPlan, as_of: date | None, steps: Steps = DIRECT
+) -> Summary:
+    """Raises `FairwatchError`."""
+    with working_on(workspace, "audit", as_of) as context:
+        summary = _empty_summary(context)
+        _load(context, steps, summary, runs.next_number(context.store))
+        summary.add(steps.audit(context, plan))
+    return summary
+
+
+def _load(context: Context, steps: Steps, summary: Summary, run: int) -> Refusals:
+    refused = {}
+    for feed in context.feeds():
+        try:
+            loaded = steps.load(context, feed=feed.name, run=run)
+        except PassingError as error:
+            loaded = StepResult(problems={feed.name: str(error)})
+        summary.add(loaded)
+        refused[str(feed.name)] = loaded.problems
+    return refused
+
+
+def _measure_and_report(
+    context: Context, steps: Steps, summary: Summary, refused: Refusals
+) -> None:
+    store = context.store
+    has_report = (context.workspace.reports / "index.html").exists()
+    if has_report and not bases.read(store, "night").is_stale(
+        WHOLE_WORK, _inputs(context, refused)
+    ):
+        return
+    bases.forget(store, "night")
+    # Neither a fit nor dropping rows can be made good once a refused file has been corrected.
+    has_everything = not any(refused.values())
+    trained = steps.train_missing(context) if has_everything else StepResult()
+    summary.add(trained)
+    steps.count(context)
+    steps.check_limits(context, refused, trained.problems)
+    steps.explain(context)
+    summary.add(steps.publish(context))
+    if context.workspace.config.retention and has_everything:
+        steps.drop_old_rows(context)
+    if not trained.problems:
+        with bases.doing(store, "night") as night:
+            night.expect(WHOLE_WORK, _inputs(context, refused))
+
+
+def _inputs(context: Context, refused: Refusals) -> list[object]:
+    """While these stay the same, a run would find and write exactly what the last one did."""
+    store = context.store
+    return [
+        [__version__, context.workspace.digest, context.as_of, refused],
+        [loads.input_digest(store), days.total_revision(store), context.versions()],
+        sum(map(len, alerts.events(store).values())),
+    ]
+
+
+def _empty_summary(context: Context) -> Summary:
+    return Summary(context.workspace.config.name, context.workspace.config.simulated, context.as_of)

@@ -1,0 +1,111 @@
+"""Taking loads out again, and finding those that today's configuration cannot use."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec import structs
+
+from fairwatch import sources
+from fairwatch.config.decoding import suggestion
+from fairwatch.config.feeds import SPELL_KIND, Feed, Field
+from fairwatch.domain.errors import ConfigError
+from fairwatch.domain.labels import fold
+from fairwatch.domain.load import Load
+from fairwatch.pipeline.context import Context
+from fairwatch.pipeline.count import recount
+from fairwatch.storage import loads, records, state
+from fairwatch.storage.store import Store
+
+_NAMED = 10
+
+
+def require_columns(store: Store, feed: Feed) -> None:
+    """Stop if stored rows lack a column, or hold another column's values under its name."""
+    outdated = _outdated(store, feed)
+    if not outdated:
+        return
+    names = list(dict.fromkeys(load.name for load in outdated))
+    files = ", ".join(names[:_NAMED])
+    if more := names[_NAMED:]:
+        files += f" and {len(more):,} more"
+    load = outdated[0]
+    field = next(field for field in feed.fields if not _serves(load, field))
+    remedy = "Deliver those rows again, or take them out with `fairwatch withdraw --outdated`."
+    if before := load.fields.get(field.key):
+        raise ConfigError(
+            f'fairwatch.toml now reads "{field.header}" where {files} gave "{before}". {remedy} '
+            f'If the column was only renamed, list both under [columns]: "{field.column}" = '
+            f'["{field.header}", "{before}"].'
+        )
+    if not field.required and field.name != SPELL_KIND:
+        remedy += f' To count it as missing, add optional = ["{field.header}"] to [{feed.name}].'
+    raise ConfigError(
+        f'fairwatch.toml now needs "{field.header}", which was not kept from {files}, and cannot '
+        f"be read from there now. {remedy}"
+    )
+
+
+def withdraw(context: Context, files: Sequence[str], *, outdated: bool) -> list[Load]:
+    """Take out the latest load of each file and, if asked, those that `require_columns` names."""
+    store = context.store
+    chosen = {load.load: load for file in files for load in _named(context, file, withdrawn=False)}
+    for feed in context.feeds() if outdated else ():
+        chosen |= {load.load: load for load in _outdated(store, feed)}
+    with store.transaction():
+        for name in {load.feed for load in chosen.values()}:
+            records.withdraw(store, name, [n for n, load in chosen.items() if load.feed == name])
+            state.watermark(name).write(store, ("", None))
+        loads.save(store, [structs.replace(load, withdrawn=True) for load in chosen.values()])
+        recount(context)
+    return list(chosen.values())
+
+
+def reinstate(context: Context, files: Sequence[str]) -> list[Load]:
+    """Let the next run read these again, in their old place among the loads."""
+    chosen = [_named(context, file, withdrawn=True)[-1] for file in files]
+    for load in chosen:
+        found = (
+            file
+            for feed in context.feeds()
+            for file in sources.find_files(context.workspace.root, feed)
+            if feed.name == load.feed and file.size == load.size
+        )
+        if not any(file.digest() == load.digest for file in found):
+            raise ConfigError(f"No file holds what {load.name} held. Put it back first.")
+    loads.save(context.store, [structs.replace(old, withdrawn=False, reading="") for old in chosen])
+    return chosen
+
+
+def _outdated(store: Store, feed: Feed) -> list[Load]:
+    unfit = [
+        load
+        for load in loads.all_loads(store)
+        if load.feed == feed.name and not all(_serves(load, field) for field in feed.fields)
+    ]
+    standing = loads.standing(store, feed.name) if unfit else set()
+    return [load for load in unfit if load.load in standing]
+
+
+def _serves(load: Load, field: Field) -> bool:
+    if field.key in load.fields:
+        return fold(load.fields[field.key]) in map(fold, field.headers)
+    return field.optional and field.name != SPELL_KIND  # A spell is known by its kind.
+
+
+def _named(context: Context, file: str, *, withdrawn: bool) -> list[Load]:
+    """The latest load with this name or number, and any earlier ones of the same content."""
+    root = context.workspace.root
+    candidates = [load for load in loads.all_loads(context.store) if load.withdrawn == withdrawn]
+    paths = {(folder / file).resolve() for folder in (root, Path.cwd())}
+    named = [
+        load
+        for load in candidates
+        if file in (load.name, str(load.load)) or (root / load.name).resolve() in paths
+    ]
+    if not named:
+        raise ConfigError(
+            f'"{file}" is not {"withdrawn" if withdrawn else "loaded"}. '
+            f"{suggestion(file, [load.name for load in candidates[-20:]])} "
+            "`fairwatch export loads` lists every load."
+        )
+    return [load for load in named if load.digest == named[-1].digest]

@@ -1,0 +1,1 @@
+"""The charts, figures and tables that several pages share."""

@@ -1,0 +1,105 @@
+"""The rows of the tables that go group by group."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from fairwatch.alerts.fairness import outside
+from fairwatch.analysis.counts.counter import REASON
+from fairwatch.analysis.counts.history import WHOLE
+from fairwatch.analysis.counts.measure import count
+from fairwatch.domain import cells
+from fairwatch.domain.labels import EVERYONE, OBSERVED
+from fairwatch.domain.metrics import METRICS
+from fairwatch.reports.numbers import Cell, heading, reference_cell
+from fairwatch.reports.report import Report
+from fairwatch.support.language import _
+
+Row = Sequence[Cell | str]
+
+
+class Performance(NamedTuple):
+    groups: list[str]
+    """After everyone."""
+    rows: list[Row]
+
+
+class GroupTables:
+    def __init__(self, report: Report) -> None:
+        self._report, self._history, self._show = report, report.history, report.show
+        config = report.workspace.config
+        usual = ["selection_rate", "spd", *(["eod_fpr", "eod_tpr"] if config.outcomes else ["di"])]
+        self.metrics = list(dict.fromkeys(usual + [limit.metric for limit in config.limits]))
+
+    def rows(self, model: str, attribute: str, span: slice) -> Iterator[Row]:
+        """The group, its people and each of `metrics`."""
+        people = count(self._history.counts(model, attribute, span), cells.SCORED)
+        for group, name in self._report.shown_groups(attribute):
+            values = [self._cell(model, attribute, group, metric, span) for metric in self.metrics]
+            yield [name, self._show.people(people[group]), *values]
+
+    def performance(self, model: str, span: slice) -> Performance:
+        """A row for each metric; a column for everyone and for some of the first attribute."""
+        columns = [
+            (attribute, group)
+            for attribute in list(self._report.workspace.attributes)[:1]
+            for group, _name in self._report.shown_groups(attribute)[:4]
+        ]
+        rows: list[Row] = [
+            [heading(metric)]
+            + [self._cell(model, *column, name, span) for column in [(EVERYONE, 0), *columns]]
+            for name, metric in METRICS.items()
+            if metric.needs_outcomes and not metric.is_comparison
+        ]
+        return Performance([self._history.group_name(*column) for column in columns], rows)
+
+    def observed(self) -> Iterator[Row]:
+        """The gaps in what really happened, whatever any model decided."""
+        for attribute in self._report.workspace.plain_attributes:
+            rates = self._history.measure(OBSERVED, attribute, "selection_rate", WHOLE)
+            for group, name in self._report.shown_groups(attribute) if rates.n.any() else ():
+                gap = self._history.measure(OBSERVED, attribute, "spd", WHOLE).at(group)
+                yield [
+                    f"{attribute}: {name}",
+                    self._show.cell(METRICS["base_rate"], rates.at(group)),
+                    self._show.cell(METRICS["spd"], gap) if group else reference_cell(),
+                ]
+
+    def missing(self) -> Iterator[Row]:
+        """The group, its people, and the shares that are unscored and that lack an outcome."""
+        history, show = self._history, self._show
+        for attribute in history.workspace.plain_attributes:
+            for group, name in self._report.shown_groups(attribute):
+                everyone = history.counts(OBSERVED, attribute, WHOLE)[group]
+                row: list[Cell | str] = [f"{attribute}: {name}", show.people(everyone.sum())]
+                for model in self._report.main_models[:1]:
+                    counts = history.counts(model, attribute, WHOLE)[group]
+                    row.append(show.share(count(counts, cells.NOT_SCORED), counts.sum()))
+                if due := count(everyone, cells.DUE):
+                    row.append(show.share(due - count(everyone, cells.KNOWN), due))
+                elif history.workspace.config.outcomes:
+                    row.append(Cell("–", _("none due yet"), "muted"))
+                yield row
+
+    def unscored_reasons(self, model: str) -> list[Row]:
+        reasons, counts = self._history.split(REASON, model)
+        ranked = sorted(zip(counts.sum(axis=(0, 1, 3)), reasons, strict=True), reverse=True)
+        return [[reason, self._show.people(n, rough=True)] for n, reason in ranked if reason]
+
+    def _cell(self, model: str, attribute: str, group: int, name: str, span: slice) -> Cell:
+        """A value outside a limit says so in words as well as in colour."""
+        history, metric = self._history, METRICS[name]
+        if metric.is_comparison and group == 0:
+            return reference_cell()
+        found = history.measure(model, attribute, name, span).at(group)
+        why = history.notes(model, attribute, name, span)[group] if np.isnan(found.value) else ""
+        cell, limit = (
+            self._show.cell(metric, found, why),
+            self._report.limit_on(name, attribute, model),
+        )
+        if limit and not cell.tone and outside(limit, found.value, found.value):
+            sub = _("%(interval)s, outside the limit", interval=cell.sub)
+            return replace(cell, sub=sub, tone="watch")
+        return cell

@@ -1,0 +1,137 @@
+"""Charts over time. Each is None if it has nothing that may be shown."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from datetime import date
+
+import numpy as np
+from markupsafe import Markup
+
+from fairwatch.alerts.fairness import Comparison, outside
+from fairwatch.alerts.kind import Lines
+from fairwatch.analysis.counts.intervals import share
+from fairwatch.analysis.counts.measure import Measured
+from fairwatch.analysis.counts.outlook import is_estimated, outlook
+from fairwatch.config.schema import Limit
+from fairwatch.domain.alert import Alert
+from fairwatch.domain.metrics import METRICS
+from fairwatch.domain.people import Bools, Floats
+from fairwatch.reports.numbers import axis_text, percent_text
+from fairwatch.reports.report import Report
+from fairwatch.reports.svg import Chart, Limits, Plot, Series, line_chart, time_ticks
+from fairwatch.support.language import _
+
+MOST_PERIODS = 366
+MOST_LINES = 6
+_BEFORE_AN_ALERT, _AFTER_AN_ALERT = 24, 6
+
+
+class Trends:
+    """Of the latest periods, or of those around an alert."""
+
+    def __init__(self, report: Report, alert: Alert | None = None) -> None:
+        self._history = history = report.history
+        self._disclosure, self._versions, self._alert = history.disclosure, report.versions, alert
+        periods = np.arange(len(history.starts))
+        if alert:
+            span = history.span(alert.first, alert.last)
+            end = span.stop + _AFTER_AN_ALERT if alert.resolved else None
+            periods = periods[max(span.start - _BEFORE_AN_ALERT, 0) : end]
+        self._window = periods[-MOST_PERIODS:]
+        # A period that has barely begun would only add a wild last point.
+        if len(periods) > 1 and not history.complete[last := periods[-1]]:
+            people = history.people()[:, 0]
+            is_alerted = alert and alert.first >= history.starts[last]
+            if people[last] < people[last - 1] / 3 and not is_alerted:
+                self._window = self._window[:-1]
+
+    def metric(self, about: Comparison, name: str, limit: Limit | Alert | None) -> Chart | None:
+        history, metric = self._history, METRICS[name]
+        found = history.measure(about.model, about.attribute, name).at((..., about.group))
+        estimates, legend = [], []
+        if is_estimated(history, name) and not history.due[self._window].all():
+            estimated = outlook(history, about.model, about.attribute).now(name, about.group)
+            replaced = self._disclosure.shows(estimated)
+            found = found._replace(value=np.where(replaced, np.nan, found.value))
+            if replaced[self._window].any():
+                estimates = [self._series(estimated, "estimate")]
+                legend = [("s0", _("measured")), ("estimate", _("estimated: outcomes not yet due"))]
+        line = self._series(
+            found, "s0", outside(limit, found.value, found.value) if limit else None
+        )
+        known = line.y[~np.isnan(line.y)].tolist()
+        if not known and not estimates:
+            return None
+        limits = (limit.low, limit.high) if limit else (None, None)
+        shapes = self._draw(
+            [line, *estimates], axis_text(metric), about.model, limits, metric.parity
+        )
+        return Chart(shapes, legend, known)
+
+    def by_group(
+        self, model: str, attribute: str, name: str, groups: Sequence[int] = ()
+    ) -> Chart | None:
+        """Of these groups, or of the largest."""
+        history, found = self._history, self._history.measure(model, attribute, name)
+        largest = self._disclosure.largest(history.people(attribute).sum(axis=0), MOST_LINES)
+        lines = {
+            history.group_name(attribute, group): self._series(found.at((..., group)))
+            for group in groups or sorted(largest)
+        }
+        return self._chart(lines, axis_text(METRICS[name]), model)
+
+    def lines(self, lines: Lines) -> Chart | None:
+        """Head counts, or their shares. A small part is left out like a small group."""
+        disclosure, series = self._disclosure, {}
+        for i, (name, part) in enumerate(list(lines.parts.items())[:MOST_LINES]):
+            if lines.wholes is None:
+                shown, values = ~disclosure.hides(part), disclosure.head_count(part)
+            else:
+                whole = lines.wholes if lines.wholes.ndim == 1 else lines.wholes[i]
+                shown = disclosure.shows_share(part, whole)
+                values = disclosure.blurred(share(part, whole), np.where(part > 0, part, whole))
+            series[name] = Series(np.where(shown, values, np.nan)[self._window])
+        return self._chart(series, "{:,.0f}".format if lines.wholes is None else percent_text)
+
+    def _chart(
+        self, lines: dict[str, Series], y_text: Callable[[float], str], model: str = ""
+    ) -> Chart | None:
+        shown = [name for name, line in lines.items() if not np.isnan(line.y).all()]
+        if not shown:
+            return None
+        legend = [(f"s{i}", name) for i, name in enumerate(shown)]
+        series = [replace(lines[name], style=style) for style, name in legend]
+        shapes = self._draw(series, y_text, model, (None, None), baseline=0)
+        return Chart(shapes, legend if len(lines) > 1 else ())
+
+    def _series(self, found: Measured, style: str = "s0", flagged: Bools | None = None) -> Series:
+        shown = self._disclosure.shows(found)
+        y, low, high = (
+            np.where(shown, self._disclosure.blurred(part, found.smallest), np.nan)[self._window]
+            for part in (found.value, found.low, found.high)
+        )
+        return Series(y, low, high, style, None if flagged is None else flagged[self._window])
+
+    def _draw(
+        self,
+        series: Sequence[Series],
+        y_text: Callable[[float], str],
+        model: str,
+        limits: Limits,
+        baseline: float | None,
+    ) -> Markup:
+        starts = [self._history.starts[i] for i in self._window]
+        x: Floats = np.array([start.toordinal() for start in starts], float)
+        half = (x[1] - x[0]) / 2 if len(x) > 1 else 0
+
+        def place(day: date) -> float:
+            return day.toordinal() - half
+
+        marks = [
+            (place(fitted.until), f"v{fitted.version}")
+            for fitted in self._versions
+            if fitted.name == model and fitted.version > 1 and x[0] <= place(fitted.until) <= x[-1]
+        ]
+        shade = (place(self._alert.first), place(self._alert.last)) if self._alert else None
+        ticks = time_ticks(starts[0], starts[-1])
+        return line_chart(Plot(x, ticks, series, y_text, limits, baseline, marks, shade))

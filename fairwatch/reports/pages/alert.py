@@ -1,0 +1,46 @@
+"""One alert's own page."""
+
+from collections.abc import Sequence
+from datetime import date
+from typing import Any
+
+from fairwatch.alerts.fairness import Comparison
+from fairwatch.alerts.kinds import KINDS
+from fairwatch.domain.alert import Alert, Event, Handling
+from fairwatch.domain.metrics import METRICS
+from fairwatch.reports.components.strata import like_for_like
+from fairwatch.reports.components.trends import Trends
+from fairwatch.reports.report import Report
+
+
+def plain_values(alert: Alert, events: Sequence[Event], as_of: date) -> dict[str, Any]:
+    """What can be said without any counts."""
+    said = {"alert": alert, "handling": Handling.of(events, as_of), "events": events}
+    return said | dict.fromkeys(("about", "lines", "why", "flips", "strata"))
+
+
+def illustrations(report: Report, alert: Alert) -> dict[str, Any]:
+    history = report.history
+    if alert.closed or not history.starts:
+        return {}
+    values: dict[str, Any] = {"trends": Trends(report, alert)}
+    if alert.kind != "fairness":
+        chart = KINDS[alert.metric].chart
+        return values | {"lines": chart and chart(history, alert)}
+    metric, groups = METRICS[alert.metric], history.groups[alert.attribute]
+    about = Comparison(alert.model, alert.attribute, groups.index(alert.group))
+    values["about"], values["why"] = about, report.findings.alerts.get(alert.id)
+    values["rates"] = [
+        rate
+        for rate in METRICS.values()
+        if metric.is_comparison and rate.form == "rate" and rate.rates[0] in metric.rates
+    ]
+    if not alert.resolved and not metric.needs_outcomes:
+        values["strata"] = like_for_like(report, about)
+        values["flips"] = [
+            flip
+            for flip in report.findings.overview.flips
+            if (flip.model, flip.attribute, flip.group)
+            == (alert.model, alert.attribute, alert.group)
+        ]
+    return values

@@ -1,0 +1,164 @@
+"""Every model on the same people: performance against disparity, and who gains or loses."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import compress
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fairwatch.alerts.fairness import Comparison, outside
+from fairwatch.alerts.kind import Lines
+from fairwatch.analysis.counts.counter import AGAINST, COMMON, TIER
+from fairwatch.analysis.counts.history import WHOLE
+from fairwatch.analysis.counts.intervals import Counts
+from fairwatch.analysis.counts.measure import Measured, count, measure_auc, measure_groups
+from fairwatch.config.schema import Limit
+from fairwatch.domain import cells
+from fairwatch.domain.labels import EVERYONE
+from fairwatch.domain.metrics import METRICS
+from fairwatch.reports.numbers import Cell, axis_text, limit_text
+from fairwatch.reports.report import Report
+from fairwatch.reports.svg import Chart, Point, scatter
+from fairwatch.support.language import _
+
+MOST_COMPARISONS = 4
+
+
+class Kept(NamedTuple):
+    """How a model did against a limit, in periods."""
+
+    judged: int
+    outside: int
+    groups: list[str]
+    """Those that were ever outside."""
+
+
+class Moved(NamedTuple):
+    group: str
+    people: int
+    gain: int
+    lose: int
+
+
+def values(report: Report) -> dict[str, Any]:
+    history, compared = report.history, None
+    if len(history.models) > 1 and history.starts:
+        compared = SamePeople(report)
+    return {
+        "compared": compared if compared and history.disclosure.allows(compared.people) else None,
+        "tiers": list(_tiers(report)),
+    }
+
+
+class SamePeople:
+    """The people whom every model scores."""
+
+    def __init__(self, report: Report) -> None:
+        self._report, self._history = report, report.history
+        everyone = self._counts(self._history.models[0], EVERYONE)
+        self.people, self.metrics = everyone.sum(), ["selection_rate"]
+        if count(everyone, cells.KNOWN).any():
+            self.metrics += ["accuracy", "precision", "recall", "auc"]
+        self.pairs = {
+            f"{pair.attribute}: {self._history.group_name(pair.attribute, pair.group)}": pair
+            for pair in report.comparisons(report.main_models[:1])[:MOST_COMPARISONS]
+        }
+        limits = report.workspace.config.limits
+        self.limits = [
+            lim for lim in limits if METRICS[lim.metric].form not in ("auc", "stratified")
+        ]
+
+    def performance(self, model: str) -> Iterator[Cell]:
+        for name in self.metrics:
+            why = _("no scores") if name == "auc" else ""
+            yield self._report.show.cell(METRICS[name], self._measure(model, name), why)
+
+    def gaps(self, model: str) -> Iterator[Cell]:
+        for pair in self.pairs.values():
+            found = self._measure(model, "spd", pair.attribute, pair.group)
+            limit = self._report.limit_on("spd", pair.attribute, model)
+            cell = self._report.show.cell(METRICS["spd"], found)
+            is_outside = limit and not cell.tone and outside(limit, found.value, found.value)
+            yield replace(cell, tone="watch") if is_outside else cell
+
+    def limit_headings(self) -> list[Cell]:
+        pairs = [(METRICS[limit.metric], limit) for limit in self.limits]
+        return [Cell(f"{_(m.title)}, {limit_text(m, limit)}", _(m.meaning)) for m, limit in pairs]
+
+    def kept(self, model: str, limit: Limit) -> Kept:
+        """Period by period, since a long average would hide an episode."""
+        history, metric = self._history, METRICS[limit.metric]
+        periods = history.judged(metric)
+        judged, beyond, groups = np.zeros_like(periods), np.zeros_like(periods), list[str]()
+        for attribute in history.workspace.attributes_under(limit) or [EVERYONE]:
+            found = measure_groups(
+                metric, history.split(AGAINST, model, attribute).counts.sum(axis=2)
+            )
+            shown = history.disclosure.shows(found) & periods[:, None]
+            shown[:, 0] &= not metric.is_comparison
+            crossed = shown & outside(limit, found.value, found.value)
+            judged, beyond = judged | shown.any(axis=1), beyond | crossed.any(axis=1)
+            labels = compress(history.groups[attribute], crossed.any(axis=0))
+            groups += [history.names.group(attribute, label) for label in labels]
+        return Kept(int(judged.sum()), int(beyond.sum()), groups)
+
+    def scatter(self, pair: Comparison) -> Chart | None:
+        disclosure, live = self._history.disclosure, self._report.workspace.live_models
+        points = []
+        for model in self._history.models:
+            both = (
+                self._measure(model, "spd", pair.attribute, pair.group),
+                self._measure(model, "accuracy"),
+            )
+            if all(map(disclosure.shows, both)):
+                x, y = (tuple(disclosure.blurred(np.array(m[:3]), m.smallest)) for m in both)
+                points.append(Point(model, x, y, "s1" if model in live else "s0"))
+        if not points:
+            return None
+        limit = self._report.limit_on("spd", pair.attribute, pair.model)
+        limits = (limit.low, limit.high) if limit else (None, None)
+        shapes = scatter(points, axis_text(METRICS["spd"]), axis_text(METRICS["accuracy"]), limits)
+        return Chart(shapes, [("s1", _("in use")), ("s0", _("shown beside it"))] if live else [])
+
+    def moved(self, model: str) -> Iterator[Moved]:
+        """Against the model's baseline."""
+        for attribute in self._report.workspace.plain_attributes or [EVERYONE]:
+            labels, counts = self._history.split(AGAINST, model, attribute)
+            by_baseline = dict(zip(labels, counts.sum(axis=0).swapaxes(0, 1), strict=True))
+            nobody = np.zeros((counts.shape[1], len(cells.ALL)), int)
+            gain = count(by_baseline.get("unselected", nobody), cells.CHOSEN)
+            lose = count(by_baseline.get("selected", nobody), cells.where([cells.UNSELECTED]))
+            people = counts.sum(axis=(0, 2, 3))
+            for i, name in self._report.shown_groups(attribute):
+                if self._history.disclosure.allows(people[i]):
+                    yield Moved(f"{attribute}: {name}", people[i], gain[i], lose[i])
+
+    def _measure(
+        self, model: str, name: str, attribute: str = EVERYONE, group: int = 0
+    ) -> Measured:
+        counts = self._counts(model, attribute)
+        if name == "auc":
+            auc = self._history.auc_within_periods(model, COMMON, ["yes"], WHOLE)
+            return measure_auc(auc, counts).at(group)
+        return measure_groups(METRICS[name], counts).at(group)
+
+    def _counts(self, model: str, attribute: str) -> Counts:
+        return self._history.split(AGAINST, model, attribute).counts.sum(axis=(0, 2))
+
+
+def _tiers(report: Report) -> Iterator[Lines]:
+    tiers, history = report.workspace.config.tiers, report.history
+    if not tiers or tiers.model not in history.models or not history.starts:
+        return
+    for attribute in report.workspace.plain_attributes[:2] or [EVERYONE]:
+        labels, counts = history.split(TIER, tiers.model, attribute)
+        by_tier = {t: counts[:, :, labels.index(t)].sum(axis=-1).T for t in "ABC" if t in labels}
+        shown = report.shown_groups(attribute)
+        for tier, people in by_tier.items():
+            yield Lines(
+                _("Group %(tier)s by %(attribute)s", tier=tier, attribute=attribute),
+                _("The share put in group %(tier)s", tier=tier),
+                {name: people[group] for group, name in shown},
+                np.sum(list(by_tier.values()), axis=0)[[group for group, _name in shown]],
+            )

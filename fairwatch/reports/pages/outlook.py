@@ -1,0 +1,70 @@
+"""The months whose outcomes are not yet known: estimates, their record, and calibration."""
+
+from typing import Any
+
+import numpy as np
+
+from fairwatch.analysis.counts.counter import BAND
+from fairwatch.analysis.counts.estimates import calibration
+from fairwatch.analysis.counts.outlook import is_estimated, outlook
+from fairwatch.analysis.drift.reference import band_names
+from fairwatch.domain.labels import MISSING
+from fairwatch.domain.reference import score_column
+from fairwatch.reports.components.trends import MOST_LINES
+from fairwatch.reports.numbers import percent_text
+from fairwatch.reports.report import Report
+from fairwatch.reports.svg import Chart, Plot, Series, line_chart
+
+MOST_COMPARISONS = 4
+ESTIMATED = ("eod_fpr", "eod_tpr")
+
+
+def values(report: Report) -> dict[str, Any]:
+    history = report.history
+    models = report.main_models[:1] if report.workspace.config.outcomes else []
+    comparisons = report.comparisons(models) if is_estimated(history, ESTIMATED[0]) else []
+    return {
+        "metrics": ESTIMATED,
+        "estimates": [
+            (
+                about,
+                name,
+                outlook(history, about.model, about.attribute)
+                .track_record(name, about.group)
+                .summary,
+            )
+            for about in comparisons[:MOST_COMPARISONS]
+            for name in ESTIMATED
+        ],
+        "calibration": [
+            (model, attribute, _calibration(report, model, attribute))
+            for model in models
+            for attribute in report.workspace.plain_attributes[:MOST_COMPARISONS]
+        ],
+    }
+
+
+def _calibration(report: Report, model: str, attribute: str) -> Chart | None:
+    history, disclosure = report.history, report.history.disclosure
+    labels, counts = history.split(BAND, model, attribute)
+    bands = [i for i, label in enumerate(labels) if label != MISSING]
+    reference = history.references.get(score_column(model))
+    if len(bands) < 2 or not reference:
+        return None
+    found, series, legend = calibration(counts[:, :, bands]), list[Series](), []
+    for group, name in report.shown_groups(attribute):
+        rates = found.at(group)
+        shown = disclosure.shows(rates)
+        if shown.any() and len(series) < MOST_LINES:
+            y, low, high = (
+                np.where(shown, disclosure.blurred(part, rates.n), np.nan) for part in rates[:3]
+            )
+            series.append(Series(y, low, high, f"s{len(series)}"))
+            legend.append((series[-1].style, name))
+    if not series:
+        return None
+    names = band_names(reference.edges[model])
+    starts = [names[labels[i]].split(" to ")[0].removesuffix(" and over") for i in bands]
+    ticks = [(float(i), start.replace("under ", "<")) for i, start in enumerate(starts)][::2]
+    x = np.arange(len(bands), dtype=float)
+    return Chart(line_chart(Plot(x, ticks, series, percent_text, baseline=0)), legend)

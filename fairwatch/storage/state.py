@@ -1,0 +1,68 @@
+"""Every small value that the store keeps from one run to the next, with its type."""
+
+from dataclasses import dataclass
+from datetime import date
+from typing import Any, Generic, TypeVar
+
+import msgspec
+
+from fairwatch.domain.findings import Findings
+from fairwatch.domain.freshness import Freshness
+from fairwatch.domain.reference import Reference
+from fairwatch.storage.store import Store, as_json
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Memo(Generic[T]):
+    """A row of the table `memos`."""
+
+    name: str
+    kind: Any
+    default: T
+
+    def read(self, store: Store) -> T:
+        stored = store.value("SELECT json FROM memos WHERE name = ?", [self.name])
+        return self.default if stored is None else msgspec.json.decode(stored, type=self.kind)
+
+    def write(self, store: Store, value: T) -> None:
+        with store.transaction():
+            store.execute("DELETE FROM memos WHERE name = ?", [self.name])
+            store.execute("INSERT INTO memos VALUES (?, ?)", [self.name, as_json(value)])
+
+
+Refusals = dict[str, dict[str, str]]
+"""The reason, by feed and file."""
+SeenFiles = dict[str, tuple[str, str]]
+"""The stamp and the digest, by file."""
+Watermark = tuple[str, str | None]
+"""A digest of the settings that the last pull was read with, and where it ended."""
+
+AS_OF: Memo[date | None] = Memo("as_of", date, None)
+"""The date for which the counts were made."""
+PERIOD: Memo[str | None] = Memo("period", str, None)
+"""The length of the periods that they were made in."""
+COARSE: Memo[bool] = Memo("coarse", bool, True)
+"""`Disclosure.coarse` for those counts."""
+REFERENCES: Memo[dict[str, Reference]] = Memo("references", dict[str, Reference], {})
+FINDINGS: Memo[Findings] = Memo("findings", Findings, Findings())
+FRESHNESS: Memo[list[Freshness]] = Memo("freshness", list[Freshness], [])
+REFUSED: Memo[Refusals] = Memo("refused", Refusals, {})
+
+NEXT_ROW: Memo[int] = Memo("next_row", int, 0)
+KEPT_FROM: Memo[date] = Memo("kept_from", date, date.min)
+"""Before this day only counts are left, and they no longer change."""
+FORGOTTEN_BY: Memo[dict[str, str]] = Memo("forgotten_by", dict[str, str], {})
+"""The headers of the id and the person when people were last erased."""
+SALT: Memo[str] = Memo("salt", str, "")
+HOLDS_DELETED: Memo[bool] = Memo("holds_deleted", bool, False)
+"""The file has yet to be rewritten."""
+
+
+def seen_files(feed: str) -> Memo[SeenFiles]:
+    return Memo(f"files:{feed}", SeenFiles, {})
+
+
+def watermark(feed: str) -> Memo[Watermark]:
+    return Memo(f"watermark:{feed}", Watermark, ("", None))
