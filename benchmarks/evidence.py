@@ -37,14 +37,14 @@ class World:
         """The group's and the reference's daily cells, with the metric's true value at `gaps`."""
         wave = np.sin(2 * np.pi * (np.arange(len(gaps)) / YEAR + rng.random()))
         theirs = self.rate + self.season * wave
-        own = theirs + gaps
+        ours = theirs + gaps
         if self.metric == "di":
-            own = theirs * gaps
+            ours = theirs * gaps
         if self.metric == "dis":
-            own = np.where(gaps > 0, theirs / (1 - gaps), theirs * (1 + gaps))
+            ours = np.where(gaps > 0, theirs / (1 - gaps), theirs * (1 + gaps))
         swing = wave / 2 * (self.season > 0)
         return (
-            self._cells(rng, self.group * (1 + swing), own),
+            self._cells(rng, self.group * (1 + swing), ours),
             self._cells(rng, self.reference * (1 - swing), theirs),
         )
 

@@ -70,7 +70,7 @@ def recoveries(start: Path, kills: int, seed: int = 0) -> list[bool]:
 def main(kills: int = 50) -> int:
     with tempfile.TemporaryDirectory() as scratch:
         starts = prepare(Path(scratch), 200_000)
-        results = [own for start in starts for own in recoveries(start, kills // 2)]
+        results = [result for start in starts for result in recoveries(start, kills // 2)]
     print(f"{sum(results)} of {len(results)} killed runs recovered exactly.")
     return int(not all(results))
 

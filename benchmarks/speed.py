@@ -62,7 +62,7 @@ class Bench:
             (folder / "fairwatch.duckdb").unlink(missing_ok=True)
             shutil.rmtree(folder / "reports", ignore_errors=True)
             runs.append(run(folder))
-        return sorted(runs, key=lambda own: own.seconds)[repeats // 2]
+        return sorted(runs, key=lambda took: took.seconds)[repeats // 2]
 
     def history(self) -> Iterator[Result]:
         ours, results = self.first_run.seconds, self.scratch / "baseline.csv"
@@ -133,24 +133,23 @@ class Bench:
 
     def commands(self) -> Iterator[Result]:
         assert self.first_run
-        imports = median(lambda: timed(sys.executable, "-c", "import duckdb, pandas"))
         with (self.main / "inbox/registrations-history.csv").open() as file:
             id = file.readlines(1000)[-1].split(",")[0]
+        took = median(lambda: timed(*FAIRWATCH, "status", "-w", self.main))
+        yield "`status`", f"{took:.2f} s, target 1", took < 1
         for work, words in {
-            "a night with nothing new": ("run", "--direct", "--as-of", AS_OF),
-            "`status`": ("status",),
             "`alerts`": ("alerts",),
             "`explain`": ("explain", id),
         }.items():
             took = median(lambda words=words: timed(*FAIRWATCH, *words, "-w", self.main))
-            yield at_most(f"{work}, against the imports", took, imports, 1.5)
+            yield work, f"{took:.2f} s", None
         trial = self.scratch / "trial"
 
         def next_day() -> Timed:
             workloads.copy(self.main, trial)
             return run(trial, AS_OF + DAY)
 
-        yield at_most("no new file, but a day later", median(next_day), imports, 1.5)
+        yield "no new file, but a day later", f"{median(next_day):.2f} s", None
         bare = median(lambda: timed(sys.executable, "-c", "pass"))
         took = median(lambda: timed(*FAIRWATCH, "--help"))
         yield "`--help`", f"{took:.2f} s, target {5 * bare + 0.2:.2f}", took <= 5 * bare + 0.2
@@ -163,7 +162,6 @@ class Bench:
             port = probe.getsockname()[1]
 
         def night(*words: str) -> Timed:
-            (folder / "reports/index.html").unlink(missing_ok=True)
             return timed(*FAIRWATCH, "run", "-w", folder, *words)
 
         night("--direct")

@@ -52,7 +52,9 @@ within = 0.1
 metric = "di"
 min = 0.8
 max = 1.25
-""" + "".join(f'[groups.{name}]\nreference = "{own}"\n' for name, own in REFERENCES.items())
+""" + "".join(
+    f'[groups.{name}]\nreference = "{reference}"\n' for name, reference in REFERENCES.items()
+)
 
 _FITTED = {
     "lr": 'kind = "logistic"',
@@ -85,7 +87,9 @@ def fitted_config(until: date) -> str:
     return (
         _COMMON.format(period="week")
         + f'[features]\ncitizenship = "category"\n[training]\nuntil = {until}\n'
-        + "".join(f"[models.{name}]\n{own}\nlive = true\n" for name, own in models.items())
+        + "".join(
+            f"[models.{name}]\n{settings}\nlive = true\n" for name, settings in models.items()
+        )
     )
 
 
@@ -111,12 +115,12 @@ def deliver(folder: Path, table: pa.Table, name: str, *, due: date, extra: tuple
     """Write registrations and the outcomes that are due, or add to the files of that name."""
     (folder / "inbox").mkdir(parents=True, exist_ok=True)
     known = table.filter(pc.less_equal(table["registered_on"], due))
-    for feed, own in {
+    for feed, part in {
         "registrations": table.select(["id", "registered_on", *FEATURES, *SCORES, *extra]),
         "outcomes": known.select(["id", "reemployed"]),
     }.items():
-        if len(own):
-            write_csv(own, folder / "inbox" / f"{feed}-{name}.csv")
+        if len(part):
+            write_csv(part, folder / "inbox" / f"{feed}-{name}.csv")
 
 
 def write_csv(table: pa.Table, path: Path) -> None:

@@ -34,11 +34,7 @@ _DAY = date(2000, 1, 1)
 
 
 def measure(
-    frame: "pd.DataFrame",
-    *,
-    decision: str,
-    groups: Mapping[str, Word],
-    outcome: str | None = None,
+    frame: "pd.DataFrame", *, decision: str, groups: Mapping[str, Word], outcome: str | None = None
 ) -> "pd.DataFrame":
     """Every metric of these decisions, with the columns of the export `metrics`.
 
@@ -48,6 +44,8 @@ def measure(
     """
     if not len(frame):
         raise ConfigError("The frame has no rows.")
+    if not isinstance(groups, Mapping):
+        raise ConfigError('Give each column\'s reference, as in groups={"gender": "male"}.')
     if decision == OBSERVED or EVERYONE in groups:
         raise ConfigError(f'The names "{OBSERVED}" and "{EVERYONE}" are taken. Rename the column.')
     config = Config(
@@ -96,7 +94,10 @@ def _texts(frame: "pd.DataFrame", name: str) -> tuple[list[str], Ints]:
         )
     codes, values = frame[name].factorize()
     if len(values) > MOST_GROUPS:
-        raise ConfigError(f'The column "{name}" has more than {MOST_GROUPS:,} different values.')
+        raise ConfigError(
+            f'The column "{name}" has more than {MOST_GROUPS:,} different values. Divide a number '
+            f'into groups with pandas.cut, or into decisions as in frame["{name}"] > 0.5.'
+        )
     return ["", *map(spelled, values.tolist())], codes + 1
 
 

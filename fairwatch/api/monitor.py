@@ -1,6 +1,5 @@
 """A workspace, and all that can be done with it."""
 
-import getpass
 import logging
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
@@ -11,6 +10,7 @@ from typing import TYPE_CHECKING, BinaryIO, Literal, Self
 
 from fairwatch import exports
 from fairwatch.analysis.audit.trials import AuditPlan
+from fairwatch.api.arguments import Day, Id, as_day, as_texts, day_or_none
 from fairwatch.config import CONFIG_FILE, Workspace
 from fairwatch.demo import amas_config, write_demo
 from fairwatch.domain.errors import ConfigError
@@ -90,13 +90,13 @@ class Monitor:
         """Read the configuration and every source, and store nothing."""
         return check.check(self._workspace())
 
-    def run(self, as_of: date | None = None) -> Summary:
+    def run(self, as_of: Day | None = None) -> Summary:
         """Do one night's work, without Prefect. A failed step is among the summary's `problems`."""
-        return night.run_night(self._workspace(), as_of)
+        return night.run_night(self._workspace(), day_or_none(as_of))
 
-    def train(self, *names: str, as_of: date | None = None) -> Summary:
+    def train(self, *names: str, as_of: Day | None = None) -> Summary:
         """Load what is new, and fit new versions of these models or of all."""
-        return night.run_training(self._workspace(), names, as_of)
+        return night.run_training(self._workspace(), as_texts(names), day_or_none(as_of))
 
     def audit(
         self,
@@ -104,10 +104,11 @@ class Monitor:
         seed: int = AuditPlan.seed,
         repeats: int = AuditPlan.repeats,
         where: Sequence[str] = (),
-        as_of: date | None = None,
+        as_of: Day | None = None,
     ) -> Summary:
         """Load what is new, and repeat the study. Each item of `where` is COLUMN=VALUE."""
-        return night.run_audit(self._workspace(), AuditPlan(seed, repeats, tuple(where)), as_of)
+        plan = AuditPlan(seed, repeats, (where,) if isinstance(where, str) else tuple(where))
+        return night.run_audit(self._workspace(), plan, day_or_none(as_of))
 
     def export(self, table: str) -> "pd.DataFrame":
         """One of the tables that docs/commands.md lists, as the last run left it."""
@@ -122,20 +123,15 @@ class Monitor:
     ) -> None:
         """Write a table a part at a time. By default the format is the file's ending, or CSV."""
         with self._last_run("export") as context:
+            tables = exports.export(context, table)
             if not isinstance(target, str | PathLike):
-                return writing.write(exports.export(context, table), format or "csv", target)
-            path = Path(target)
-            names = [
-                CONFIG_FILE,
-                context.store.path.name,
-                *(load.name for load in loads.all_loads(context.store)),
-            ]
-            if path.resolve() in {(self.folder / name).resolve() for name in names}:
+                return writing.write(tables, format or "csv", target)
+            path, inputs = Path(target), [load.name for load in loads.all_loads(context.store)]
+            kept = {self.folder / name for name in (CONFIG_FILE, context.store.path.name, *inputs)}
+            if path.resolve() in map(Path.resolve, kept):
                 raise ConfigError(f"{path} belongs to the workspace. Name another file.")
             with replacing(path) as file:
-                return writing.write(
-                    exports.export(context, table), format or writing.format_of(path), file
-                )
+                return writing.write(tables, format or writing.format_of(path), file)
 
     def status(self) -> Status:
         with self._last_run("status") as context:
@@ -149,14 +145,12 @@ class Monitor:
     def acknowledge(self, id: str, *, note: str = "", by: str | None = None) -> AlertSummary:
         """Stop an alert's reminders. `by` is the login's name unless it is given."""
         with self._last_run("alerts") as context:
-            return alert.handle(context, id, note=note, actor=by or getpass.getuser(), until=None)
+            return alert.handle(context, id, note=note, actor=by, until=None)
 
-    def silence(self, id: str, *, until: date, reason: str, by: str | None = None) -> AlertSummary:
+    def silence(self, id: str, *, until: Day, reason: str, by: str | None = None) -> AlertSummary:
         """Send nothing about an alert up to a date."""
         with self._last_run("alerts") as context:
-            return alert.handle(
-                context, id, note=reason, actor=by or getpass.getuser(), until=until
-            )
+            return alert.handle(context, id, note=reason, actor=by, until=as_day(until))
 
     def test_channels(self) -> dict[str, str | None]:
         """Send a test message to each channel. Returns the failure, or None, by its name."""
@@ -166,32 +160,32 @@ class Monitor:
         with self._last_run("models") as context:
             return list(models.model_states(context))
 
-    def explain(self, id: str) -> Explained:
+    def explain(self, id: Id) -> Explained:
         """One registration's scores, term by term, and the single changes that would alter them."""
         with self._last_run("explain") as context:
-            return models.explain_person(context, id)
+            return models.explain_person(context, *as_texts([id]))
 
-    def record(self, first: date | None = None, last: date | None = None) -> Path:
+    def record(self, first: Day | None = None, last: Day | None = None) -> Path:
         """Write a dated audit record for the periods in a span, and return its path."""
         with self._last_run("record") as context:
-            return publish.write_record(context, first, last)
+            return publish.write_record(context, day_or_none(first), day_or_none(last))
 
     def forget(
-        self, *ids: str, by: Literal["registration", "person"] | None = None
+        self, *ids: Id, by: Literal["registration", "person"] | None = None
     ) -> erase.Forgotten:
         """Erase people from the store, and never load them again."""
         with self._last_run("forget") as context:
-            return erase.forget(context, ids, by)
+            return erase.forget(context, as_texts(ids), by)
 
-    def withdraw(self, *files: str, outdated: bool = False) -> list[Load]:
+    def withdraw(self, *files: str | PathLike[str], outdated: bool = False) -> list[Load]:
         """Take out these files and, if asked, the loads that lack a column which is now needed."""
         with self._last_run("withdraw") as context:
-            return withdraw.withdraw(context, files, outdated=outdated)
+            return withdraw.withdraw(context, as_texts(files), outdated=outdated)
 
-    def reinstate(self, *files: str) -> list[Load]:
+    def reinstate(self, *files: str | PathLike[str]) -> list[Load]:
         """Undo `withdraw`: the next run loads these files again."""
         with self._last_run("withdraw") as context:
-            return withdraw.reinstate(context, files)
+            return withdraw.reinstate(context, as_texts(files))
 
     def _workspace(self) -> Workspace:
         return load_workspace(self.folder)

@@ -1,6 +1,5 @@
 """The `fairwatch` command: arguments in, calls of the API, text out."""
 
-import gc
 import logging
 import os
 import sys
@@ -56,7 +55,6 @@ def main() -> None:
     os.umask(0o077)  # For the files of Prefect and of the demo.
     # The matrices here are small: BLAS threads only cost start-up time and fight over the cores.
     os.environ.setdefault("OMP_NUM_THREADS", "1")
-    gc.set_threshold(100_000)  # Imports make many objects and no garbage.
     log = logging.getLogger("fairwatch")
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)

@@ -3,31 +3,19 @@
 import re
 import sys
 from collections.abc import Callable, Iterable, Sequence
-from datetime import date
 from pathlib import Path
 from typing import Any, NoReturn, TypeVar
 
 import click
 
 import fairwatch
+from fairwatch.domain.periods import parse_day
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 
-class _Date(click.ParamType):  # type: ignore[type-arg]
-    name = "date"
-
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> date:
-        try:
-            day = date.fromisoformat(value)
-        except ValueError:
-            day = date.min
-        if not 1900 <= day.year <= 2200:
-            self.fail(f'"{value}" is not a date such as 2025-01-31.', param, ctx)
-        return day
-
-
-DATE = _Date()
+DATE = click.types.FuncParamType(parse_day)
+DATE.name = "date"
 
 
 def _inherit(context: click.Context, _: click.Parameter, folder: Path | None) -> Path:

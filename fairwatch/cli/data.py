@@ -8,11 +8,7 @@ from typing import Literal
 import click
 
 import fairwatch
-from fairwatch.cli.common import (
-    DATE,
-    say,
-    workspace_option,
-)
+from fairwatch.cli.common import DATE, say, workspace_option
 from fairwatch.domain.errors import ConfigError
 
 TABLES = (

@@ -6,11 +6,7 @@ from pathlib import Path
 import click
 
 import fairwatch
-from fairwatch.cli.common import (
-    end_with,
-    say,
-    workspace_option,
-)
+from fairwatch.cli.common import end_with, say, workspace_option
 
 _FOLDER = click.Path(file_okay=False, path_type=Path)
 

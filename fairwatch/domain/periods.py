@@ -1,6 +1,7 @@
 """Calendar arithmetic: periods, and spans such as "7 months"."""
 
 import re
+from contextlib import suppress
 from datetime import date, timedelta
 from typing import Literal, NamedTuple, Self
 
@@ -88,6 +89,14 @@ def period_name(day: date, period: Period) -> str:
         "quarter": _("Q%(quarter)d %(year)d", quarter=(start.month + 2) // 3, year=start.year),
         "year": str(start.year),
     }[period]
+
+
+def parse_day(text: str) -> date:
+    """A date that a user gave as an argument. Raises `ValueError`."""
+    with suppress(ValueError):
+        if 1900 <= (day := date.fromisoformat(text)).year <= 2200:
+            return day
+    raise ValueError(f'"{text}" is not a date such as 2025-01-31.')
 
 
 def day_name(day: date) -> str:

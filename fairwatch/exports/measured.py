@@ -139,7 +139,7 @@ def _periods(history: History) -> Any:
 
 
 def _applies(history: History, model: str) -> Any:
-    """A trained model has no rows for the periods of its people training span."""
+    """A trained model has no rows for the periods of its training span."""
     return np.append(history.counts(model).sum(axis=(1, 2)).cumsum() > 0, True)[:, None]
 
 

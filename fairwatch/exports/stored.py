@@ -18,6 +18,18 @@ from fairwatch.storage.runs import Run, all_runs
 Tables = Iterator[pa.Table]
 """At least one, so that even an empty export has its columns."""
 
+_TYPES = {
+    name: kind
+    for kind, names in {
+        "date32": "opened breached resolved day until as_of first last last_day",
+        "int64": "estimated run load rows rejected flawed n gain lose",
+        "double": "value low high rate rest_rate z auc",
+        "bool": "withdrawn",
+    }.items()
+    for name in names.split()
+}
+"""By column, so that an empty one has its type too. All others hold text."""
+
 
 def scores(context: Context) -> Tables:
     model_set = context.models()
@@ -177,6 +189,8 @@ def _records(columns: str, rows: Iterable[Sequence[Any]]) -> Tables:
     """`columns` holds their names, with spaces between."""
     names = columns.split()
     by_column = list(zip(*rows, strict=True)) or [()] * len(names)
-    arrays = [pa.array([None if cell == "" else cell for cell in column]) for column in by_column]
-    typed = [array.cast(pa.string()) if array.type == pa.null() else array for array in arrays]
-    yield pa.table(typed, names=names)
+    arrays = [
+        pa.array([None if cell == "" else cell for cell in column], _TYPES.get(name, "string"))
+        for name, column in zip(names, by_column, strict=True)
+    ]
+    yield pa.table(arrays, names=names)

@@ -12,7 +12,7 @@ from fairwatch.domain.labels import MISSING
 from fairwatch.domain.people import Floats, Ints, People, Scored
 from fairwatch.models.design import Design
 from fairwatch.models.encoding import Feature, by_feature
-from fairwatch.models.kind import Parameters, StoredVersion
+from fairwatch.models.kind import Learner, Parameters, StoredVersion
 from fairwatch.models.scorer import (
     INTERCEPT,
     ParameterTable,
@@ -46,6 +46,17 @@ def linear_parameters(design: Design, intercept: float, coefficients: Floats) ->
         "intercept": intercept,
         "coefficients": coefficients.tolist(),
     }
+
+
+class LinearLearner(Learner, frozen=True):
+    """A kind whose `fit` returns `linear_parameters`."""
+
+    def load(self, stored: StoredVersion) -> Scorer:
+        return LinearScorer(stored)
+
+    @staticmethod
+    def tables(fitted: Fitted) -> list[ParameterTable]:
+        return coefficient_tables(fitted)
 
 
 class LearnedScorer(Scorer):

@@ -1,6 +1,8 @@
 """Making a new version of a trained model."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from datetime import date
 from hashlib import sha256
 from itertools import compress
@@ -36,6 +38,18 @@ def settings_changed(workspace: Workspace, fitted: Fitted) -> bool:
     return not isinstance(model, Trained) or _settings(workspace, model) != fitted.settings
 
 
+@contextmanager
+def _environment_kept() -> Iterator[None]:
+    """Importing scikit-learn sets variables for OpenMP, which is loaded by the end of a fit."""
+    absent = {"KMP_DUPLICATE_LIB_OK", "KMP_INIT_AT_FORK"} - set(os.environ)
+    try:
+        yield
+    finally:
+        for name in absent:
+            os.environ.pop(name, None)
+
+
+@_environment_kept()
 def fit(
     workspace: Workspace,
     name: str,

@@ -1,5 +1,6 @@
 """Bring the stored alerts in line with tonight's findings, and record what people do about them."""
 
+import getpass
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import date
 
@@ -12,7 +13,7 @@ from fairwatch.alerts.kind import Situation
 from fairwatch.alerts.kinds import KINDS
 from fairwatch.alerts.kinds.failed_run import failed_step
 from fairwatch.alerts.life import reconcile
-from fairwatch.domain.alert import Alert, Event
+from fairwatch.domain.alert import Alert, Event, EventKind
 from fairwatch.domain.errors import ConfigError
 from fairwatch.domain.periods import Block
 from fairwatch.domain.staleness import Staleness
@@ -51,7 +52,9 @@ def record_failure(context: Context, reason: str) -> None:
     publish.refresh_pages(context.as_counted())
 
 
-def handle(context: Context, id: str, *, note: str, actor: str, until: date | None) -> AlertSummary:
+def handle(
+    context: Context, id: str, *, note: str, actor: str | None, until: date | None
+) -> AlertSummary:
     """Acknowledge an alert or, with `until`, silence it. The last 8 characters of an id will do."""
     store, today = context.store, status.data_today(context)
     matches = [a for a in alerts.all_alerts(store) if id.strip().lower() in (a.id, a.id[-8:])]
@@ -59,7 +62,8 @@ def handle(context: Context, id: str, *, note: str, actor: str, until: date | No
         raise ConfigError(f'There is no alert "{id}". `fairwatch alerts` lists the open ones.')
     if until and until < today:
         raise ConfigError(f"--until {until} is in the past.")
-    event = Event(matches[0].id, today, "silenced" if until else "acknowledged", note, actor, until)
+    kind: EventKind = "silenced" if until else "acknowledged"
+    event = Event(matches[0].id, today, kind, note, actor or getpass.getuser(), until)
     alerts.record(store, [event], context.workspace.now())
     publish.refresh_pages(context)
     return status.summaries(context, matches)[0]

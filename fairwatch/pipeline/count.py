@@ -41,8 +41,8 @@ def recount(context: Context) -> None:
         _count(context)
     else:
         _clear(context, bases.read(store, "blocks").obsolete)
-        for work in ("blocks", "counts", "night"):
-            bases.forget(store, work)
+        bases.forget(store, "blocks")
+        bases.forget(store, "counts")
 
 
 def is_current(context: Context) -> bool:

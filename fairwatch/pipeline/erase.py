@@ -32,6 +32,8 @@ def forget(
 ) -> Forgotten:
     """Erase the people behind these ids, with all their registrations, outcomes and spells."""
     workspace, store = context.workspace, context.store
+    if by not in (None, "registration", "person"):
+        raise ConfigError(f'by="{by}" is unknown. Use "registration" or "person".')
     wanted = {key.strip() for key in keys}
     known = erasure.known_as(store, wanted)
     if not workspace.config.registrations.person:

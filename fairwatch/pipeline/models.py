@@ -30,9 +30,10 @@ class Explained(NamedTuple):
 
 def model_states(context: Context) -> Iterator[ModelState]:
     workspace, words, waiting = context.workspace, context.words(), context.waiting_models()
-    all_versions = context.versions()
-    has_counts = all_versions and count.is_current(context)
-    measured = publish.gather_report(context).cautions if has_counts else {}
+    all_versions, measured = context.versions(), {}
+    if all_versions and count.is_current(context):
+        report = publish.gather_report(context)
+        words, measured = report.words, report.cautions
     for name, model in workspace.config.models.items():
         usual = "live" if model.live else "shown beside"
         versions = [fitted for fitted in all_versions if fitted.name == name]

@@ -10,8 +10,7 @@ from fairwatch.domain.errors import FairwatchError, PassingError
 from fairwatch.pipeline.context import Context, working_on
 from fairwatch.pipeline.steps import DIRECT, Steps
 from fairwatch.pipeline.summary import StepResult, Summary
-from fairwatch.storage import alerts, bases, days, loads, runs
-from fairwatch.storage.bases import WHOLE_WORK
+from fairwatch.storage import runs
 from fairwatch.storage.state import Refusals
 from fairwatch.support.version import __version__
 
@@ -26,7 +25,16 @@ def run_night(workspace: Workspace, as_of: date | None, steps: Steps = DIRECT) -
         run = runs.start(context.store, workspace.now(), context.as_of, workspace.digest, software)
         try:
             refused = _load(context, steps, summary, run)
-            _measure_and_report(context, steps, summary, refused)
+            # Neither a fit nor dropped rows can be made good once a refused file is corrected.
+            has_everything = not any(refused.values())
+            trained = steps.train_missing(context) if has_everything else StepResult()
+            summary.add(trained)
+            steps.count(context)
+            steps.check_limits(context, refused, trained.problems)
+            steps.explain(context)
+            summary.add(steps.publish(context))
+            if workspace.config.retention and has_everything:
+                steps.drop_old_rows(context)
             summary.report = workspace.reports / "index.html"
         except FairwatchError as error:
             summary.fail(str(error), error.exit_status)
@@ -76,41 +84,6 @@ def _load(context: Context, steps: Steps, summary: Summary, run: int) -> Refusal
         summary.add(loaded)
         refused[str(feed.name)] = loaded.problems
     return refused
-
-
-def _measure_and_report(
-    context: Context, steps: Steps, summary: Summary, refused: Refusals
-) -> None:
-    store = context.store
-    has_report = (context.workspace.reports / "index.html").exists()
-    if has_report and not bases.read(store, "night").is_stale(
-        WHOLE_WORK, _inputs(context, refused)
-    ):
-        return
-    bases.forget(store, "night")
-    # Neither a fit nor dropping rows can be made good once a refused file has been corrected.
-    has_everything = not any(refused.values())
-    trained = steps.train_missing(context) if has_everything else StepResult()
-    summary.add(trained)
-    steps.count(context)
-    steps.check_limits(context, refused, trained.problems)
-    steps.explain(context)
-    summary.add(steps.publish(context))
-    if context.workspace.config.retention and has_everything:
-        steps.drop_old_rows(context)
-    if not trained.problems:
-        with bases.doing(store, "night") as night:
-            night.expect(WHOLE_WORK, _inputs(context, refused))
-
-
-def _inputs(context: Context, refused: Refusals) -> list[object]:
-    """While these stay the same, a run would find and write exactly what the last one did."""
-    store = context.store
-    return [
-        [__version__, context.workspace.digest, context.as_of, refused],
-        [loads.input_digest(store), days.total_revision(store), context.versions()],
-        sum(map(len, alerts.events(store).values())),
-    ]
 
 
 def _empty_summary(context: Context) -> Summary:

@@ -57,23 +57,14 @@ def _train(context: Context, names: Collection[str], people: People) -> StepResu
     """Its problems are the models that could not be trained."""
     workspace, span = context.workspace, context.workspace.config.training
     assert span
-    stored, result = context.versions(), StepResult()
+    stored, result, until, today = context.versions(), StepResult(), span.until, context.as_of
     new: list[Fitted] = []
     for name in training_order(workspace):
         if name not in names:
             continue
         log.info("  training %s", name)
         try:
-            new.append(
-                fit(
-                    workspace,
-                    name,
-                    people,
-                    stored + new,
-                    until=span.until,
-                    trained_on=context.as_of,
-                )
-            )
+            new.append(fit(workspace, name, people, stored + new, until=until, trained_on=today))
         except FairwatchError as error:
             result.problems[name] = str(error)
     if new:

@@ -85,11 +85,8 @@ def _job(history: History) -> dict[str, Any] | None:
             labels, shown = [*labels, _("(rare values)")], np.column_stack([shown, rest])
         shown = np.stack([disclosure.head_counts_of_parts(side) for side in shown])
         columns[_escaped(drift.column)] = dict(zip(labels, shown.T.tolist(), strict=True))
-    top = (
-        templates()
-        .get_template("pages/drift.html")
-        .render(config=config, start=history.starts[latest])
-    )
+    template = templates().get_template("pages/drift.html")
+    top = template.render(config=config, start=history.starts[latest])
     return {"top": top, "threshold": config.drift.min_distance, "columns": columns}
 
 

@@ -34,23 +34,23 @@ class Numbers:
 
     def __init__(self, disclosure: Disclosure) -> None:
         self.disclosure = disclosure
+        self._least = f"{disclosure.min_size:,}"
 
     def people(self, n: Any, *, rough: bool = False) -> str:
         disclosure = self.disclosure
         if disclosure.hides(n):
-            return _("fewer than %(people)s", people=f"{disclosure.min_size:,}")
+            return _("fewer than %(people)s", people=self._least)
         people = f"{disclosure.head_count(n, rough=rough):,}"
-        return (
-            _("about %(people)s", people=people) if n and disclosure.rounds(rough=rough) else people
-        )
+        if n and disclosure.rounds(rough=rough):
+            return _("about %(people)s", people=people)
+        return people
 
     def percent(self, share: Any, n: Any = math.inf) -> str:
         if not self.disclosure.coarse:
             return f"{share:.1%}"
         blurred = self.disclosure.blurred(share, n)
-        if blurred in (0, 1) and share != blurred:
-            return _("near %(share)s", share=f"{blurred:.0%}")
-        return f"{blurred:.0%}"
+        text = f"{blurred:.0%}"
+        return _("near %(share)s", share=text) if blurred in (0, 1) and share != blurred else text
 
     def points(self, difference: Any, n: Any = math.inf) -> str:
         digits = 0 if self.disclosure.coarse else 1
@@ -63,8 +63,7 @@ class Numbers:
         if self.disclosure.hides(whole):
             return _withheld()
         if self.disclosure.hides(part):
-            least = f"{self.disclosure.min_size:,}"
-            return Cell(_("few"), _("under %(people)s people", people=least), "muted")
+            return Cell(_("few"), _("under %(people)s people", people=self._least), "muted")
         return Cell(self.percent(part / whole, whole))
 
     def value(self, metric: Metric, value: Any, n: Any = math.inf, *, unit: bool = True) -> str:

@@ -11,15 +11,7 @@ from fairwatch.config import Workspace
 from fairwatch.config.schema import Wording
 from fairwatch.domain.alert import Alert
 from fairwatch.domain.disclosure import Disclosure
-from fairwatch.domain.facts import (
-    Fact,
-    FormerWords,
-    Fraction,
-    HeadCount,
-    NamedFacts,
-    Number,
-    OnDay,
-)
+from fairwatch.domain.facts import Fact, FormerWords, Fraction, HeadCount, NamedFacts, Number, OnDay
 from fairwatch.domain.metrics import METRICS
 from fairwatch.domain.periods import day_name
 from fairwatch.reports.numbers import Numbers

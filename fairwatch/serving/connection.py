@@ -1,5 +1,6 @@
 """Talking to a Prefect server, with faults in words that give away no password."""
 
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import Any
 from urllib.parse import urlsplit
@@ -8,6 +9,7 @@ import httpx
 from prefect import get_client
 from prefect.client.schemas import filters
 from prefect.events.worker import EventsWorker
+from prefect.exceptions import ObjectNotFound
 from prefect.logging.handlers import APILogWorker
 
 from fairwatch.domain.errors import FairwatchError
@@ -43,11 +45,12 @@ def call(flow: str, parameters: dict[str, Any]) -> Summary:
 
 
 def delete_old_runs() -> None:
-    """A temporary server is gone before it would do so itself."""
+    """A temporary server is usually gone before it would do so itself."""
     ended = filters.FlowRunFilterEndTime.model_validate({"before_": datetime.now(UTC) - KEPT})
     with get_client(sync_client=True) as client:
         for run in client.read_flow_runs(flow_run_filter=filters.FlowRunFilter(end_time=ended)):
-            client.delete_flow_run(run.id)
+            with suppress(ObjectNotFound):  # The server got there first.
+                client.delete_flow_run(run.id)
 
 
 def describe(api: Api, error: Exception) -> str:

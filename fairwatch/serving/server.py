@@ -14,13 +14,7 @@ from typing import Self
 import httpx
 import msgspec
 from filelock import FileLock, Timeout
-from tenacity import (
-    RetryError,
-    Retrying,
-    retry_if_exception_type,
-    stop_after_delay,
-    wait_fixed,
-)
+from tenacity import RetryError, Retrying, retry_if_exception_type, stop_after_delay, wait_fixed
 
 from fairwatch.config import Workspace
 from fairwatch.domain.errors import ConfigError, FairwatchError

@@ -50,10 +50,5 @@ def through(store: Store, last: date) -> list[StoredDay]:
     return [StoredDay(*row) for row in rows]
 
 
-def total_revision(store: Store) -> int:
-    """Rises with any change to any day."""
-    return store.value("SELECT coalesce(sum(revision + outcome_revision), 0) FROM days")
-
-
 def people_after(store: Store, last: date) -> int:
     return store.value("SELECT coalesce(sum(people), 0) FROM days WHERE day > ?", [last])

@@ -36,6 +36,7 @@ def exclusive(folder: Path, purpose: str) -> Iterator[None]:
             raise StoreError(f"The workspace is still held by {who()}. Try again later.") from None
     try:
         with suppress(OSError):  # A full disk must not keep `status` from answering.
+            holder.touch(0o600)
             holder.write_text(
                 f"`fairwatch {purpose}` (process {os.getpid()} on {socket.gethostname()}, "
                 f"since {datetime.now():%Y-%m-%d %H:%M})"

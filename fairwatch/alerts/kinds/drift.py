@@ -4,13 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from fairwatch.alerts.kind import (
-    AlertKind,
-    Lines,
-    Situation,
-    in_periods,
-    with_facts,
-)
+from fairwatch.alerts.kind import AlertKind, Lines, Situation, in_periods, with_facts
 from fairwatch.analysis.counts.history import History
 from fairwatch.analysis.drift.columns import drifts_of
 from fairwatch.domain.alert import Alert

@@ -3,11 +3,7 @@
 from collections.abc import Iterator
 from datetime import date
 
-from fairwatch.alerts.kind import (
-    AlertKind,
-    Situation,
-    condition,
-)
+from fairwatch.alerts.kind import AlertKind, Situation, condition
 from fairwatch.domain.alert import Alert
 from fairwatch.support.language import N_
 

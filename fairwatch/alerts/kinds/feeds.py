@@ -4,14 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from fairwatch.alerts.kind import (
-    NOTABLE,
-    AlertKind,
-    Lines,
-    Situation,
-    condition,
-    differs,
-)
+from fairwatch.alerts.kind import NOTABLE, AlertKind, Lines, Situation, condition, differs
 from fairwatch.alerts.kinds.volume import volume_lines
 from fairwatch.analysis.counts.history import History
 from fairwatch.domain.alert import Alert

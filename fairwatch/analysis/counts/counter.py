@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from fairwatch.analysis.counts.ranking import POINT, Ranking
+from fairwatch.analysis.counts.ranking import Ranking
 from fairwatch.domain import cells
 from fairwatch.domain.labels import EVERYONE, MISSING
 from fairwatch.domain.people import (
@@ -182,7 +182,6 @@ def _table(pieces: list[Piece]) -> pa.Table:
     if "cells" in columns:
         columns |= dict(zip(cells.NAMES, columns.pop("cells").T, strict=True))
     if "sizes" in columns:
-        offsets = np.concat([[0], columns.pop("sizes").cumsum()]) * POINT.itemsize
-        buffers = [None, pa.py_buffer(offsets), pa.py_buffer(columns["points"].view(np.uint8))]
-        columns["points"] = pa.Array.from_buffers(pa.large_binary(), len(offsets) - 1, buffers)
+        sketches = np.split(columns["points"], columns.pop("sizes").cumsum()[:-1])
+        columns["points"] = pa.array([points.tobytes() for points in sketches], pa.large_binary())
     return pa.table(columns)

@@ -107,7 +107,7 @@ def _is_waiting(people: Counts) -> Bools:
 def _predict(
     metric: Metric, people: Counts, counts: Counts, sides: list[int], *, window: int, lag: int
 ) -> Measured:
-    """Complete `own`, [period, side, band, decision, outcome], from the outcomes in `counts`."""
+    """Complete `people`, [period, side, band, decision, outcome], from the outcomes in `counts`."""
     assert can_estimate(metric)
     periods = np.flatnonzero(_is_waiting(people))
     past, everyone = _recent(counts, sides, periods - lag, window)

@@ -8,13 +8,7 @@ from fairwatch.domain.people import Bools, People, Scored
 from fairwatch.models import aif
 from fairwatch.models.derived import NO_SOLUTION, DerivedScorer
 from fairwatch.models.design import NEITHER, Sides
-from fairwatch.models.kind import (
-    Fit,
-    Parameters,
-    PostProcessor,
-    StoredVersion,
-    TrainingData,
-)
+from fairwatch.models.kind import Fit, Parameters, PostProcessor, StoredVersion, TrainingData
 from fairwatch.models.scorer import ParameterTable, Scorer
 from fairwatch.support.language import N_, _
 

@@ -3,27 +3,17 @@
 import numpy as np
 
 from fairwatch.config.schema import Weight
-from fairwatch.domain.fitted import Caution, Fitted
+from fairwatch.domain.fitted import Caution
 from fairwatch.domain.people import Floats
 from fairwatch.models.design import NEITHER, Design, Sides
-from fairwatch.models.kind import (
-    Fit,
-    ProtectingLearner,
-    StoredVersion,
-    TrainingData,
-)
-from fairwatch.models.linear import (
-    NOT_CONVERGED,
-    LinearScorer,
-    coefficient_tables,
-    linear_parameters,
-    regress,
-)
-from fairwatch.models.scorer import ParameterTable, Scorer
+from fairwatch.models.kind import Fit, ProtectingLearner, TrainingData
+from fairwatch.models.linear import NOT_CONVERGED, LinearLearner, linear_parameters, regress
 from fairwatch.support.language import N_
 
 
-class FairLogistic(ProtectingLearner, frozen=True, kw_only=True, tag="fair-logistic"):
+class FairLogistic(
+    ProtectingLearner, LinearLearner, frozen=True, kw_only=True, tag="fair-logistic"
+):
     METHOD = N_(
         "Logistic regression with balanced class weights, under a bound on the covariance between "
         "the group and the distance to the decision boundary (Zafar and others, 2017)."
@@ -47,13 +37,6 @@ class FairLogistic(ProtectingLearner, frozen=True, kw_only=True, tag="fair-logis
         parameters = linear_parameters(design, intercept, coefficients)
         extras = {"groups": list(sides.labels), "covariance": float(direction @ coefficients)}
         return parameters | extras, cautions
-
-    def load(self, stored: StoredVersion) -> Scorer:
-        return LinearScorer(stored)
-
-    @staticmethod
-    def tables(fitted: Fitted) -> list[ParameterTable]:
-        return coefficient_tables(fitted)
 
 
 def _on_plane(

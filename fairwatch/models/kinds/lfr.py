@@ -15,12 +15,7 @@ from fairwatch.domain.fitted import Fitted
 from fairwatch.domain.people import Floats, People, Scored
 from fairwatch.models.design import NEITHER, PROTECTED, REFERENCE, Design, Sides
 from fairwatch.models.encoding import by_feature
-from fairwatch.models.kind import (
-    Fit,
-    ProtectingLearner,
-    StoredVersion,
-    TrainingData,
-)
+from fairwatch.models.kind import Fit, ProtectingLearner, StoredVersion, TrainingData
 from fairwatch.models.linear import NOT_CONVERGED, LearnedScorer, regress
 from fairwatch.models.scorer import ParameterTable, ScoreCache, Scorer, Term, decide, probability
 from fairwatch.support.language import N_, _

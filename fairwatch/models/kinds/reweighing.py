@@ -6,18 +6,13 @@ from fairwatch.domain.cells import NEGATIVE, OUTCOMES, POSITIVE
 from fairwatch.domain.fitted import Fitted
 from fairwatch.models import aif
 from fairwatch.models.design import Design, Sides
-from fairwatch.models.kind import (
-    Fit,
-    ProtectingLearner,
-    StoredVersion,
-    TrainingData,
-)
-from fairwatch.models.linear import LinearScorer, coefficient_tables, linear_parameters, regress
-from fairwatch.models.scorer import ParameterTable, Scorer
+from fairwatch.models.kind import Fit, ProtectingLearner, TrainingData
+from fairwatch.models.linear import LinearLearner, coefficient_tables, linear_parameters, regress
+from fairwatch.models.scorer import ParameterTable
 from fairwatch.support.language import N_, _
 
 
-class Reweighing(ProtectingLearner, frozen=True, tag="reweighing"):
+class Reweighing(ProtectingLearner, LinearLearner, frozen=True, tag="reweighing"):
     METHOD = N_(
         "Logistic regression with balanced class weights, on training data weighted so that the "
         "outcome is independent of the group (Calders and others, 2009)."
@@ -50,9 +45,6 @@ class Reweighing(ProtectingLearner, frozen=True, tag="reweighing"):
         ]
         parameters = linear_parameters(design, intercept, coefficients)
         return parameters | {"groups": list(sides.labels), "weights": table}, cautions
-
-    def load(self, stored: StoredVersion) -> Scorer:
-        return LinearScorer(stored)
 
     @staticmethod
     def tables(fitted: Fitted) -> list[ParameterTable]:

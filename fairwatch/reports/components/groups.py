@@ -95,10 +95,8 @@ class GroupTables:
             return reference_cell()
         found = history.measure(model, attribute, name, span).at(group)
         why = history.notes(model, attribute, name, span)[group] if np.isnan(found.value) else ""
-        cell, limit = (
-            self._show.cell(metric, found, why),
-            self._report.limit_on(name, attribute, model),
-        )
+        cell = self._show.cell(metric, found, why)
+        limit = self._report.limit_on(name, attribute, model)
         if limit and not cell.tone and outside(limit, found.value, found.value):
             sub = _("%(interval)s, outside the limit", interval=cell.sub)
             return replace(cell, sub=sub, tone="watch")

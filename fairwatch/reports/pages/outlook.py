@@ -23,19 +23,14 @@ def values(report: Report) -> dict[str, Any]:
     history = report.history
     models = report.main_models[:1] if report.workspace.config.outcomes else []
     comparisons = report.comparisons(models) if is_estimated(history, ESTIMATED[0]) else []
+    estimates = []
+    for about in comparisons[:MOST_COMPARISONS]:
+        estimated = outlook(history, about.model, about.attribute)
+        for name in ESTIMATED:
+            estimates.append((about, name, estimated.track_record(name, about.group).summary))
     return {
         "metrics": ESTIMATED,
-        "estimates": [
-            (
-                about,
-                name,
-                outlook(history, about.model, about.attribute)
-                .track_record(name, about.group)
-                .summary,
-            )
-            for about in comparisons[:MOST_COMPARISONS]
-            for name in ESTIMATED
-        ],
+        "estimates": estimates,
         "calibration": [
             (model, attribute, _calibration(report, model, attribute))
             for model in models

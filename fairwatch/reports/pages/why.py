@@ -24,6 +24,8 @@ def values(report: Report) -> dict[str, Any]:
     caseworkers = workspace.config.caseworkers
     is_ready = workspace.overseen_model in report.history.models
     has_final = is_ready and caseworkers.decision
+    office = caseworkers.office if has_final else None
+    support = caseworkers.support if is_ready else None
     split = [why for why in found.whys if why.gap and why.gap.parts]
     return {
         "sample": found.days,
@@ -41,12 +43,8 @@ def values(report: Report) -> dict[str, Any]:
             attribute: list(_by_group(report, attribute))
             for attribute in (workspace.plain_attributes if has_final else ())
         },
-        "offices": _by_office(report, caseworkers.office)
-        if has_final and caseworkers.office
-        else [],
-        "support": list(_support(report, caseworkers.support))
-        if is_ready and caseworkers.support
-        else [],
+        "offices": _by_office(report, office) if office else [],
+        "support": list(_support(report, support)) if support else [],
     }
 
 
