@@ -2,17 +2,17 @@ import os
 
 import pytest
 
-from tests.monitor import Monitor
+from tests.monitor import CommandLine
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 
 @pytest.fixture
 def monitor(tmp_path):
-    return Monitor(tmp_path / "workspace")
+    return CommandLine(tmp_path / "workspace")
 
 
 @pytest.fixture
 def another(tmp_path_factory):
     """Makes further workspaces."""
-    return lambda **settings: Monitor(tmp_path_factory.mktemp("workspace"), **settings)
+    return lambda **settings: CommandLine(tmp_path_factory.mktemp("workspace"), **settings)

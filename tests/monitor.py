@@ -35,7 +35,7 @@ def toml(value):
     return str(value) if isinstance(value, date) else json.dumps(value, ensure_ascii=False)
 
 
-class Monitor:
+class CommandLine:
     def __init__(self, folder, **settings):
         self.folder, self.config = folder, BASIC
         (folder / "inbox").mkdir(parents=True, exist_ok=True)
@@ -44,7 +44,9 @@ class Monitor:
     def configure(self, **settings):
         """Replace top-level keys. None removes one."""
         self.config = self.config | settings
-        lines = [f"{key} = {toml(own)}" for key, own in self.config.items() if own is not None]
+        lines = [
+            f"{key} = {toml(value)}" for key, value in self.config.items() if value is not None
+        ]
         (self.folder / "fairwatch.toml").write_text("\n".join(lines), "utf-8")
 
     def write(self, name, rows, header=HEADER):
@@ -68,7 +70,7 @@ class Monitor:
 
     def export(self, what, **where):
         rows = csv.DictReader(io.StringIO(self.call("export", what).stdout))
-        return [row for row in rows if all(row[key] == own for key, own in where.items())]
+        return [row for row in rows if all(row[key] == value for key, value in where.items())]
 
     def row(self, what, **where):
         (found,) = self.export(what, **{"period": "all", "model": "m"} | where)

@@ -81,7 +81,9 @@ def test_one_run_over_a_year_finds_what_nightly_runs_find(another):
     at_once.run(delivered)
     ours, theirs = (
         [[a[key] for key in ("id", "level", "closed", *DATES)] for a in alerts]
-        for alerts in (own.export("alerts", kind="fairness") for own in (nightly, at_once))
+        for alerts in (
+            workspace.export("alerts", kind="fairness") for workspace in (nightly, at_once)
+        )
     )
     assert ours == theirs
     assert {level for _, level, *_ in ours} == {"watch", "breach"}

@@ -68,13 +68,13 @@ def test_reference_broadcasts_and_empty_strata_change_nothing(metric):
 @pytest.mark.parametrize("metric", [SPD, CDD])
 @pytest.mark.parametrize("gap", [0, 0.2])
 @pytest.mark.parametrize(
-    ("many", "own", "theirs", "rate"),
+    ("many", "ours", "theirs", "rate"),
     [(6, 200, 200, 0.6), (3, 8, 300, 0.6), (40, 5, 5, 0.6), (300, 1, 1.5, 0.6), (10, 30, 60, 0.05)],
 )
-def test_intervals_cover_the_long_run_value(metric, gap, many, own, theirs, rate):
+def test_intervals_cover_the_long_run_value(metric, gap, many, ours, theirs, rate):
     rng = np.random.default_rng(2)
     rates = np.linspace(rate / 6, rate, many)
-    n_g, n_r = rng.poisson(own, (1500, many)), rng.poisson(theirs, (1500, many))
+    n_g, n_r = rng.poisson(ours, (1500, many)), rng.poisson(theirs, (1500, many))
     found = measure_stratified(
         metric, strata(rng.binomial(n_g, rates + gap), n_g), strata(rng.binomial(n_r, rates), n_r)
     )

@@ -65,7 +65,8 @@ def test_distance_agrees_with_evidently():
         if "column" in found["config"]
     }
     ours = {
-        name: jensen_shannon(*np.array(list(own.values())).T[::-1]) for name, own in columns.items()
+        name: jensen_shannon(*np.array(list(counts.values())).T[::-1])
+        for name, counts in columns.items()
     }
     assert ours == pytest.approx(theirs, abs=1e-9)
 

@@ -85,7 +85,7 @@ def test_four_fifths_gives_the_same_dates_as_di_or_dis():
 
 
 @pytest.mark.parametrize(
-    ("name", "low", "high", "own", "theirs", "sides"),
+    ("name", "low", "high", "ours", "theirs", "sides"),
     [
         ("spd", 0, 0, 60, 40, ["high"]),
         ("spd", 0, 0, 50, 50, []),
@@ -103,8 +103,8 @@ def test_four_fifths_gives_the_same_dates_as_di_or_dis():
         ("dis", -0.2, 0.2, 100, 100, []),
     ],
 )
-def test_limits_and_rates_at_their_extremes(name, low, high, own, theirs, sides):
-    found = find(daily((200, own, 100)), daily((200, theirs, 100)), name, low, high)
+def test_limits_and_rates_at_their_extremes(name, low, high, ours, theirs, sides):
+    found = find(daily((200, ours, 100)), daily((200, theirs, 100)), name, low, high)
     assert [b.side for b in found] == sides
 
 

@@ -9,7 +9,7 @@ from fairwatch.analysis.counts.ranking import Ranking, weighted_auc
 from fairwatch.domain import cells
 from fairwatch.domain.metrics import METRICS
 
-FROM_CELLS = [name for name, own in METRICS.items() if own.form not in ("auc", "stratified")]
+FROM_CELLS = [name for name, metric in METRICS.items() if metric.form not in ("auc", "stratified")]
 
 
 def chances(tp, fp, fn, tn):
@@ -23,7 +23,9 @@ def chances(tp, fp, fn, tn):
 def test_intervals_hold_the_truth_about_95_times_in_100(name, sizes):
     rng, metric = np.random.default_rng(0), METRICS[name]
     # Many truths, since the coverage at any single one jumps about with such small counts.
-    truths = [chances(*rng.dirichlet(own, 4000).T) for own in ([8, 6, 8, 18], [4, 4, 10, 22])]
+    truths = [
+        chances(*rng.dirichlet(weights, 4000).T) for weights in ([8, 6, 8, 18], [4, 4, 10, 22])
+    ]
     samples = [rng.multinomial(n, p) for n, p in zip(sizes, truths, strict=True)]
     sides = 1 + metric.is_comparison
     truth, found = measure(metric, *truths[:sides]).value, measure(metric, *samples[:sides])

@@ -34,14 +34,14 @@ def test_figures_come_from_the_confirmation_half():
     (found,) = find(hit)
     assert found.conditions == (("a", "a1"), ("d", "d0"), ("f", "f2"))
     held = PEOPLE.draw(0, "slices") >= 0.5
-    own, rest = hit[held & inside], hit[held & ~inside]
-    assert (found.n, found.n_confirmed) == (inside.sum(), len(own))
-    assert (found.rate, found.rest_rate) == (own.mean(), rest.mean())
-    assert found.value == pytest.approx(own.mean() - rest.mean())
+    ours, rest = hit[held & inside], hit[held & ~inside]
+    assert (found.n, found.n_confirmed) == (inside.sum(), len(ours))
+    assert (found.rate, found.rest_rate) == (ours.mean(), rest.mean())
+    assert found.value == pytest.approx(ours.mean() - rest.mean())
     assert (found.low, found.high) == pytest.approx(
-        confint_proportions_2indep(own.sum(), len(own), rest.sum(), len(rest), method="newcomb")
+        confint_proportions_2indep(ours.sum(), len(ours), rest.sum(), len(rest), method="newcomb")
     )
-    z, _ = proportions_ztest([own.sum(), rest.sum()], [len(own), len(rest)])
+    z, _ = proportions_ztest([ours.sum(), rest.sum()], [len(ours), len(rest)])
     assert found.z == pytest.approx(z)
 
 

@@ -72,11 +72,11 @@ def test_retention_drops_old_rows_and_keeps_their_counts(monitor, another):
     )
     keeping = another()
     monitor.configure(retention="1 year")
-    for own in (monitor, keeping):
-        own.write("reg.csv", rows)
-        own.run()
-        own.write("reg2.csv", rows[:30] + cohort("2025-02-01", "male", 5, 1, "no"))
-        own.run("2025-02-02")
+    for workspace in (monitor, keeping):
+        workspace.write("reg.csv", rows)
+        workspace.run()
+        workspace.write("reg2.csv", rows[:30] + cohort("2025-02-01", "male", 5, 1, "no"))
+        workspace.run("2025-02-02")
     assert monitor.figures() == keeping.figures()
     assert holding(monitor, "Zq7Xw9") == []
     assert holding(keeping, "Zq7Xw9") == ["fairwatch.duckdb"]
@@ -159,7 +159,7 @@ def test_rates_gaps_and_intervals_do_not_give_the_exact_counts_away():
         counts = np.zeros((2, 12), int)
         counts[:, [6, 2]] = [(k, n - k) for k, n in sides]
         rate, gap = METRICS["selection_rate"], METRICS["spd"]
-        cells = [figures.cell(rate, measure(rate, own)) for own in counts]
+        cells = [figures.cell(rate, measure(rate, side)) for side in counts]
         return [*cells, figures.cell(gap, measure(gap, *counts))]
 
     def totals(figures, *truth):
@@ -168,8 +168,8 @@ def test_rates_gaps_and_intervals_do_not_give_the_exact_counts_away():
             for hits, n in truth
         ]
         page = printed(figures, *truth)
-        fitting = (own for own in itertools.product(*near) if printed(figures, *own) == page)
-        return {tuple(np.sum(own, axis=0)) for own in fitting}
+        fitting = (side for side in itertools.product(*near) if printed(figures, *side) == page)
+        return {tuple(np.sum(side, axis=0)) for side in fitting}
 
     for truth in (((24, 43), (18, 63)), ((16, 45), (25, 60))):
         assert len(totals(Numbers(Disclosure(10, coarse=False)), *truth)) == 1

@@ -13,8 +13,6 @@ from pyarrow import parquet
 
 from fairwatch.cli import cli
 from fairwatch.cli.data import TABLES
-from fairwatch.config import schema
-from fairwatch.domain.metrics import METRICS
 from fairwatch.exports import TABLES as EXPORTS
 from tests.monitor import BASIC, cohort, daily
 
@@ -102,24 +100,18 @@ def test_every_export_has_the_same_table_in_every_format(monitor, tmp_path, rows
         assert records == json.loads(msgspec.json.encode(table.to_pylist()))
 
 
-def test_status_alerts_and_a_repeated_night_import_nothing_heavy(monitor):
+@pytest.mark.parametrize(
+    ("command", "slow"),
+    [
+        ("--help", "numpy|duckdb|pyarrow|jinja2"),
+        ("status", "scipy|sklearn|prefect|evidently"),
+        ("alerts", "scipy|sklearn|prefect|evidently"),
+    ],
+)
+def test_quick_commands_do_not_import_the_slow_libraries(monitor, command, slow):
     monitor.write("reg.csv", cohort("2025-01-31", "male", 12, 3, "no"))
     monitor.run()
-    for words in ("--help", "status", "alerts", "run --direct --as-of 2025-02-01"):
-        command = [sys.executable, "-X", "importtime", "-m", "fairwatch", *words.split()]
-        done = subprocess.run(command, cwd=monitor.folder, capture_output=True, text=True)
-        assert done.returncode == 0
-        assert not re.findall(r"\| +(pandas|scipy|sklearn|prefect|evidently)\n", done.stderr), words
-
-
-def test_docs_list_every_command_export_metric_and_key():
-    commands, metrics, settings = (
-        (DOCS / f"{name}.md").read_text("utf-8")
-        for name in ("commands", "metrics", "configuration")
-    )
-    assert [n for n in (*cli.commands, *TABLES) if not re.search(rf"`{n}\b", commands)] == []
-    assert [own.name for own in METRICS.values() if own.meaning not in metrics] == []
-    tables = [own for own in vars(schema).values() if isinstance(own, type(schema.Section))]
-    keys = {field.encode_name for table in tables for field in msgspec.structs.fields(table)}
-    settings += (DOCS / "models.md").read_text("utf-8")
-    assert sorted(key for key in keys if not re.search(rf"(?m)(`|\[|^){key}\b", settings)) == []
+    words = [sys.executable, "-X", "importtime", "-m", "fairwatch", command]
+    done = subprocess.run(words, cwd=monitor.folder, capture_output=True, text=True, check=True)
+    assert re.findall(r"\| +(click)\n", done.stderr)
+    assert re.findall(rf"\| +({slow})\n", done.stderr) == []

@@ -7,7 +7,7 @@ from sklearn import metrics as sk
 from statsmodels.stats.proportion import confint_proportions_2indep, proportion_confint
 
 from fairwatch.models.aif import quietly
-from tests.monitor import HEADER, Monitor, cohort
+from tests.monitor import HEADER, CommandLine, cohort
 
 
 @pytest.fixture(scope="module")
@@ -35,7 +35,7 @@ def measured(tmp_path_factory):
         "m": {"kind": "column", "column": "score", "threshold": 0.5, "live": True},
         "d": {"kind": "column", "column": "decile", "threshold": 4},
     }
-    monitor = Monitor(tmp_path_factory.mktemp("m"), period="week", groups=groups, models=models)
+    monitor = CommandLine(tmp_path_factory.mktemp("m"), period="week", groups=groups, models=models)
     people.to_csv(monitor.folder / "inbox/reg.csv", index=False)
     monitor.run("2025-04-01")
     keys = ("period", "model", "group", "metric")
@@ -50,8 +50,8 @@ def spans(people):
 def test_per_group_metrics_agree_with_scikit_learn(measured):
     people, found = measured
     for period, rows in spans(people).items():
-        for group, own in [("all", rows), *rows.groupby("gender")]:
-            truth, chosen = own.outcome, own.score > 0.5
+        for group, members in [("all", rows), *rows.groupby("gender")]:
+            truth, chosen = members.outcome, members.score > 0.5
             expected = {
                 "selection_rate": chosen.mean(),
                 "base_rate": truth.mean(),
@@ -70,10 +70,12 @@ def test_per_group_metrics_agree_with_scikit_learn(measured):
 def test_auc_is_exact_in_a_period_or_for_few_scores_and_else_within_a_thousandth(measured):
     people, found = measured
     for period, rows in spans(people).items():
-        for group, own in [("all", rows), *rows.groupby("gender")]:
+        for group, members in [("all", rows), *rows.groupby("gender")]:
             for model, column in (("m", "score"), ("d", "decile")):
                 tolerance = 1e-3 if (period, model) == ("all", "m") else 1e-12
-                expected = pytest.approx(sk.roc_auc_score(own.outcome, own[column]), abs=tolerance)
+                expected = pytest.approx(
+                    sk.roc_auc_score(members.outcome, members[column]), abs=tolerance
+                )
                 assert float(found[period, model, group, "auc"]["value"]) == expected
 
 
@@ -85,11 +87,11 @@ def test_comparisons_agree_with_aif360(measured):
     people, found = measured
     for period, rows in spans(people).items():
         female, male = rows.gender == "female", rows.gender == "male"
-        for group, own, reference in (
+        for group, members, reference in (
             ("female", female, male),
             ("female & under 30", female & (rows.age < 30), male & rows.age.between(30, 49)),
         ):
-            side = np.select([own, reference], [0, 1], 2)
+            side = np.select([members, reference], [0, 1], 2)
             truth, chosen = (
                 BinaryLabelDataset(
                     df=pd.DataFrame({"side": side, "y": labels.astype(float)}),
@@ -122,8 +124,8 @@ def test_comparisons_agree_with_aif360(measured):
 def test_intervals_agree_with_statsmodels(measured):
     people, found = measured
     (k1, n1), (k2, n2) = (
-        ((own.score > 0.5).sum(), len(own))
-        for own in (people[people.gender == gender] for gender in ("other", "male"))
+        ((members.score > 0.5).sum(), len(members))
+        for members in (people[people.gender == gender] for gender in ("other", "male"))
     )
     for metric, expected in {
         "selection_rate": proportion_confint(k1, n1, method="wilson"),

@@ -100,8 +100,8 @@ class Api:
 
     def deployment(self, folder, flow):
         found = [d for d in self.all("deployments") if d["entrypoint"].endswith(flow)]
-        (own,) = [d for d in found if d["parameters"]["workspace"] == str(folder)]
-        return own
+        (deployment,) = [d for d in found if d["parameters"]["workspace"] == str(folder)]
+        return deployment
 
     def start(self, deployment, **body):
         """As the UI's Run button does."""
@@ -115,4 +115,4 @@ class Api:
         return self.state(run)
 
     def steps(self, run):
-        return {own["name"]: own for own in self.all("task_runs") if own["flow_run_id"] == run}
+        return {step["name"]: step for step in self.all("task_runs") if step["flow_run_id"] == run}

@@ -97,7 +97,9 @@ def test_dropped_file_changes_the_report_and_sends_an_alert_on_the_new_schedule(
     run = until(scheduled_and_done)[0]
     assert api.state(run)["type"] == "COMPLETED"
     until(lambda: {"load registrations", "deliver alerts"} <= api.steps(run).keys())
-    (summary,) = [own["data"] for own in api.all("artifacts") if own["flow_run_id"] == run]
+    (summary,) = [
+        artifact["data"] for artifact in api.all("artifacts") if artifact["flow_run_id"] == run
+    ]
     assert "| breach |" in summary
     assert "Simulated data" in summary
 

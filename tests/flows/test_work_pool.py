@@ -21,10 +21,10 @@ def test_two_workers_run_three_workspaces_from_the_shipped_file(tmp_path, proces
         add_days(folder, date.today() - timedelta(20), 20, gap=40)
     shutil.copy(SHIPPED, tmp_path)
     port = free_port()
-    with server.OwnServer(tmp_path / "server", port) as own:
-        own.start()
-        own.wait_until_ready()
-        api = Api(port, own.api.login)
+    with server.OwnServer(tmp_path / "server", port) as started:
+        started.start()
+        started.wait_until_ready()
+        api = Api(port, started.api.login)
         variables = {
             "PREFECT_HOME": str(tmp_path / "home"),
             "PREFECT_API_URL": api.url,

@@ -34,7 +34,9 @@ inputs.savings = { per_unit = 0.01, changeable = true }
 
 
 def seekers(workspace, *changes):
-    return people_of(workspace, {k: [own.get(k, v) for own in changes] for k, v in BASE.items()})
+    return people_of(
+        workspace, {k: [change.get(k, v) for change in changes] for k, v in BASE.items()}
+    )
 
 
 def scored(workspace, *changes):

@@ -149,8 +149,8 @@ def test_equalized_odds_selects_as_many_as_aif360(study):
         decided = aif.dataset(sides(study)[both], base[both])
         theirs = EqOddsPostprocessing(**aif.GROUPS).fit_predict(truth, decided).labels[:, 0]
     cell, ours = (sides(study) * 2 + base)[both], result(study, "eop").decision[both]
-    for own in range(4):
-        assert ours[cell == own].mean() == pytest.approx(theirs[cell == own].mean(), abs=0.04)
+    for code in range(4):
+        assert ours[cell == code].mean() == pytest.approx(theirs[cell == code].mean(), abs=0.04)
 
 
 def test_reject_option_closes_the_gap_as_aif360_does(study):

@@ -232,14 +232,14 @@ def test_flips_equal_scoring_the_same_people_as_men(study):
 def test_explanations_add_up_and_their_changes_come_true(study, tmp_path):
     workspace = workspace_of(tmp_path, CONFIG, top='changeable = ["school", "hours"]\n')
     panel, changed = ModelSet(workspace, study.versions), set()
-    own = {"gender": ["female"], "school": ["basic"], "hours": [28]}
-    for found in panel.explain(people_of(workspace, own)):
+    values = {"gender": ["female"], "school": ["basic"], "hours": [28]}
+    for found in panel.explain(people_of(workspace, values)):
         if found.score is not None:
             assert sum(t.contribution or 0 for t in found.terms) == pytest.approx(
                 logit(found.score)
             )
         for change in found.changes:
-            person = people_of(workspace, own | {change.input: [change.value]})
+            person = people_of(workspace, values | {change.input: [change.value]})
             assert panel.score(person)[found.model].decision[0] == change.decision == SELECTED
             changed.add((found.model, change.input))
     assert changed >= {("lr", "school"), ("lr", "hours"), ("lfr", "hours"), ("roc", "hours")}

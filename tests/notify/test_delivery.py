@@ -13,7 +13,7 @@ from tests.notify.workspaces import FAIRWATCH, add_days, channel, configure
 START = date(2024, 1, 1)
 
 
-class Monitor:
+class CommandLine:
     def __init__(self, folder):
         self.folder, self.today = folder, START
 
@@ -35,7 +35,7 @@ class Monitor:
 
 @pytest.fixture
 def monitor(tmp_path, web):
-    return Monitor(configure(tmp_path, channel(web.url, name="hook")))
+    return CommandLine(configure(tmp_path, channel(web.url, name="hook")))
 
 
 def news(web):

@@ -19,7 +19,7 @@ SETTINGS = {
         BASIC["groups"] | {"age": {"bands": [40], "reference": "under 40"}},
         {"gender": {"reference": "female"}, "office": {"reference": "a"}},
     ],
-    "models": [{"m": BASIC["models"]["m"] | {"threshold": own}} for own in (0.3, 0.5)],
+    "models": [{"m": BASIC["models"]["m"] | {"threshold": threshold}} for threshold in (0.3, 0.5)],
     "outcomes": [
         {"path": "inbox/out*", "column": "outcome", "horizon": horizon, "positive": positive}
         for horizon, positive in (("0 days", None), ("1 month", ["yes", "maybe"]))
@@ -34,10 +34,17 @@ def test_any_sequence_of_changes_ends_where_a_fresh_run_does(monitor, another, s
     monitor.configure(**{key: options[0] for key, options in SETTINGS.items()})
 
     def registration(id):
-        own = random.Random(id * 7 + rng.randrange(2))  # Two versions of each, so some repeat.
-        day = days[id] + timedelta(days=own.randrange(40) * (id % 20 == 0))
-        gender = own.choice(["male", "female", "male", "female", "w", ""])
-        return id, day, gender, round(own.random(), 2), own.choice("ab"), own.randrange(18, 65)
+        draws = random.Random(id * 7 + rng.randrange(2))  # Two versions of each, so some repeat.
+        day = days[id] + timedelta(days=draws.randrange(40) * (id % 20 == 0))
+        gender = draws.choice(["male", "female", "male", "female", "w", ""])
+        return (
+            id,
+            day,
+            gender,
+            round(draws.random(), 2),
+            draws.choice("ab"),
+            draws.randrange(18, 65),
+        )
 
     for step in range(14):
         action, ids = rng.random() * bool(step), rng.sample(sorted(days), 60)

@@ -49,8 +49,8 @@ def test_models_wait_for_their_outcomes_and_are_measured_only_afterwards(monitor
 def test_later_outcomes_do_not_reach_the_model(monitor, another):
     flipped = pc.if_else(after(UNTIL), "yes", PEOPLE["reemployed"])
     other = youth(another(), PEOPLE.drop_columns("reemployed").append_column("reemployed", flipped))
-    for own in (youth(monitor), other):
-        own.run("2025-01-01")
+    for workspace in (youth(monitor), other):
+        workspace.run("2025-01-01")
     assert monitor.export("scores") == other.export("scores")
 
 
@@ -85,8 +85,12 @@ def test_gains_and_losses_equal_a_count_of_the_exported_decisions(monitor):
     for row in monitor.export("scores"):
         decisions.setdefault(row["id"], {})[row["model"]] = row["decision"]
     women = set(PEOPLE.filter(pc.equal(PEOPLE["gender"], "female"))["id"].to_pylist())
-    common = [own for id, own in decisions.items() if id in women and len(own) == 4 and own["amas"]]
-    lose = sum((own["lr"], own["eop"]) == ("1", "0") for own in common)
+    common = [
+        by_model
+        for id, by_model in decisions.items()
+        if id in women and len(by_model) == 4 and by_model["amas"]
+    ]
+    lose = sum((by_model["lr"], by_model["eop"]) == ("1", "0") for by_model in common)
     row = monitor.row("splits", model="eop", group="female", split="against", label="selected")
     assert int(row["n"]) - int(row["selected"]) == lose > 20
     section = monitor.text("models.html").split("eop in place of lr")[1]

@@ -78,8 +78,8 @@ def test_agrees_with_counting_days_one_by_one(monitor, months, needed):
 
     def worked(day, person):
         window = range(day.toordinal(), (day + relativedelta(months=months)).toordinal())
-        own = [(a.toordinal(), b.toordinal()) for (p, a), b in spells.items() if p == person]
-        return sum(any(a <= n <= b for a, b in own) for n in window)
+        spans = [(a.toordinal(), b.toordinal()) for (p, a), b in spells.items() if p == person]
+        return sum(any(a <= n <= b for a, b in spans) for n in window)
 
     expected = sum(worked(day, person) >= needed for _, day, _, _, person in people)
     row = monitor.row("counts", group="all")

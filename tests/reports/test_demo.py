@@ -12,14 +12,14 @@ from playwright.sync_api import sync_playwright
 from pypdf import PdfReader
 
 from fairwatch.demo import incidents
-from tests.monitor import Monitor
+from tests.monitor import CommandLine
 
 pytestmark = pytest.mark.xdist_group("demo")
 
 
 @pytest.fixture(scope="module")
 def demo(tmp_path_factory):
-    monitor = Monitor(tmp_path_factory.mktemp("demo"))
+    monitor = CommandLine(tmp_path_factory.mktemp("demo"))
     shutil.rmtree(monitor.folder)
     monitor.call("demo", monitor.folder)
     monitor.call("audit", "--direct", "--repeats", "2")
@@ -100,8 +100,8 @@ def test_pages_load_offline_fit_a_phone_pass_axe_and_print(demo, browser):
         assert noise == []
         assert page.evaluate("document.documentElement.scrollWidth") == 375, path
         violations = Axe().run(page).response["violations"]
-        serious = [own for own in violations if own["impact"] in ("serious", "critical")]
-        assert [(own["id"], own["nodes"][0]["html"]) for own in serious] == [], path
+        serious = [found for found in violations if found["impact"] in ("serious", "critical")]
+        assert [(found["id"], found["nodes"][0]["html"]) for found in serious] == [], path
         sheets = [
             sheet.extract_text() for sheet in PdfReader(io.BytesIO(page.pdf(format="A4"))).pages
         ]
@@ -117,9 +117,8 @@ def test_evidently_drill_down_works_offline_and_is_rebuilt_only_for_new_counts(d
     path = demo.folder / "reports/drift.html"
     page, noise = visit(browser, path, 1200)
     page.get_by_text("education", exact=True).wait_for()
-    assert [own for own in noise if not isinstance(own, str)] == []
+    assert [request for request in noise if not isinstance(request, str)] == []
     written = path.stat().st_mtime_ns
-    (demo.folder / "reports/index.html").unlink()
     demo.call("run", "--direct")
     assert path.stat().st_mtime_ns == written
     assert "Evidently's report" in demo.text()

@@ -13,7 +13,7 @@ The first 100 of each 200 have a positive outcome, and both models select from t
 import pytest
 from statsmodels.stats.proportion import confint_proportions_2indep
 
-from tests.monitor import BASIC, HEADER, Monitor
+from tests.monitor import BASIC, HEADER, CommandLine
 from tests.reports.reading import Page, bar_length, words
 
 pytestmark = pytest.mark.xdist_group("pages")
@@ -23,7 +23,7 @@ EVEN = {"kind": "column", "column": "even", "threshold": 0.5}
 
 
 def filled(folder, **settings):
-    monitor = Monitor(folder, models=BASIC["models"] | {"even": EVEN}, **settings)
+    monitor = CommandLine(folder, models=BASIC["models"] | {"even": EVEN}, **settings)
     rows = [
         (
             f"{gender}-{month}-{i}",

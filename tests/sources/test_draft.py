@@ -38,8 +38,8 @@ def test_draft_finds_each_role_and_holds_no_rare_value(tmp_path):
             "income": ["1.234,50", "900"],
         },
     )
-    own = config.registrations
-    assert (own.id, own.date, own.person) == ("CaseNo", "Registered", "person_id")
+    source = config.registrations
+    assert (source.id, source.date, source.person) == ("CaseNo", "Registered", "person_id")
     assert config.groups['Gender "m\\f"'].reference == 'wo"man\\'
     assert (config.models["current"].column, config.outcomes.column) == ("risk_score", "outcome")
     assert config.features == {'Gender "m\\f"': "category", "income": "number"}

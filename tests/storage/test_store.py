@@ -23,10 +23,10 @@ def test_full_disk_fails_clearly_and_the_next_run_finishes(monitor, another, roo
         resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
 
     undisturbed = another()
-    for own in (monitor, undisturbed):
-        own.write("reg1.csv", daily("2024-12-01", [0.2] * 31))
-        own.run()
-        own.write("reg2.csv", daily("2024-12-20", [0.1] * 43, seed=1))
+    for workspace in (monitor, undisturbed):
+        workspace.write("reg1.csv", daily("2024-12-01", [0.2] * 31))
+        workspace.run()
+        workspace.write("reg2.csv", daily("2024-12-20", [0.1] * 43, seed=1))
     undisturbed.run()
     words = ("run", "--direct", "--as-of", "2025-02-01")
     with monitor.process(*words, preexec_fn=fill_the_disk) as process:
@@ -89,8 +89,8 @@ def test_runs_say_which_inputs_and_configuration_gave_a_figure(stored):
     stored.run("2025-02-02")
     runs = stored.export("runs")
     inputs, configs = ([run[key] for run in runs] for key in ("input_digest", "config_digest"))
-    assert [inputs.index(own) for own in inputs] == [0, 0, 2, 2]
-    assert [configs.index(own) for own in configs] == [0, 0, 0, 3]
+    assert [inputs.index(digest) for digest in inputs] == [0, 0, 2, 2]
+    assert [configs.index(digest) for digest in configs] == [0, 0, 0, 3]
     assert [(load["name"], load["run"]) for load in stored.export("loads")] == [
         ("inbox/reg.csv", "1"),
         ("inbox/reg2.csv", "3"),

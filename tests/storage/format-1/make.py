@@ -117,8 +117,8 @@ def main(folder):
     for table in TABLES.split():
         (expected / f"{table}.csv").write_text(fairwatch("export", table))
     (expected / "models.txt").write_text(fairwatch("models"))
-    for own in ("reports", ".fairwatch"):
-        shutil.rmtree(folder / own)
+    for made in ("reports", ".fairwatch"):
+        shutil.rmtree(folder / made)
     with tarfile.open(Path(__file__).with_name("simulated-workspace.tar.xz"), "w:xz") as archive:
         archive.add(folder, ".")
 

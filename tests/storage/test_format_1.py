@@ -1,0 +1,91 @@
+"""A store that the first release wrote opens whole. format-1/make.py says what happened to it."""
+
+import io
+import tarfile
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from fairwatch.exports import TABLES
+from tests.monitor import CommandLine
+
+ARCHIVE = Path(__file__).with_name("format-1") / "simulated-workspace.tar.xz"
+LAST_RUN = "2025-01-03"
+BREACH, CLOSED = "fairness-3e082273", "fairness-83bf8620"
+
+
+@pytest.fixture
+def old(tmp_path):
+    monitor = CommandLine(tmp_path)
+    with tarfile.open(ARCHIVE) as archive:
+        archive.extractall(tmp_path, filter="data")
+    return monitor
+
+
+def run(monitor, as_of):
+    """Nobody listens on its channel, so every run ends with that one error."""
+    said = monitor.run(as_of, status=1)
+    assert [line[:35] for line in said.splitlines() if line.startswith("Error")] == [
+        'Error     Channel "nobody listens":'
+    ]
+    return said
+
+
+def assert_as_released(monitor, tables):
+    for table in tables:
+        now = pd.read_csv(io.StringIO(monitor.call("export", table).stdout))
+        then = pd.read_csv(monitor.folder / f"expected/{table}.csv")
+        pd.testing.assert_frame_equal(now, then, rtol=0, atol=1e-12, obj=table)
+    assert monitor.call("models").stdout == (monitor.folder / "expected/models.txt").read_text()
+
+
+def test_every_export_is_as_the_release_wrote_it(old):
+    assert_as_released(old, TABLES)
+    assert (old.folder / ".fairwatch/backups/format-1.duckdb").exists()
+
+
+def test_the_same_night_again_changes_no_figure_alert_or_event(old):
+    said = run(old, LAST_RUN)
+    assert "nothing new" in said
+    assert "Trained" not in said
+    assert_as_released(old, set(TABLES) - {"runs"})
+    assert "“Asked the vendor”" in old.text(f"alerts/{BREACH}.html")
+    closed = old.text(f"alerts/{CLOSED}.html")
+    assert "Selection ratio of vendor for gender “Female” against “male” was 2.03" in closed
+    assert "removed its grounds" in closed
+
+
+def test_what_people_did_about_alerts_still_holds(old):
+    run(old, "2025-01-04")
+    listed = old.call("alerts").stdout.splitlines()
+    assert f"({BREACH}, opened 2024-08-18, acknowledged)" in listed[0]
+    assert sum("silenced until 2025-03-01" in line for line in listed) == 2
+
+
+def test_erased_withdrawn_and_expired_rows_stay_out(old):
+    before = {row["id"] for row in old.export("scores")}
+    header = ("id", "person", "day", "gender", "education", "age", "score", "outcome")
+    rest = ("male", "basic", 30, 0.9, 1)
+    rows = [
+        ("sim-2-100", "someone", "2024-07-13", *rest),
+        ("returning", "person-2-100", "2025-01-02", *rest),
+        ("too-old", "someone else", "2024-02-01", *rest),
+        ("new", "newcomer", "2025-01-02", *rest),
+    ]
+    old.write("2025.csv", rows, header)
+    run(old, "2025-01-04")
+    after = {row["id"] for row in old.export("scores")}
+    assert after - before == {"new"}
+    assert not [id for id in after if id.startswith("sim-3-")]  # inbox/mistake.csv is still there.
+    assert old.row("counts", model="vendor", period="2024-01-01", group="all")["n"] == "728"
+    versions = {row["model"]: row["version"] for row in old.export("scores", id="new")}
+    assert versions == {"vendor": "", "logistic": "2", "equalized": "1"}
+
+
+def test_a_withdrawal_can_still_be_undone(old):
+    old.call("withdraw", "--undo", "inbox/mistake.csv")
+    run(old, "2025-01-04")
+    assert (
+        sum(row["id"].startswith("sim-3-") for row in old.export("scores", model="vendor")) == 240
+    )

@@ -1,0 +1,58 @@
+"""The docs' examples run, and their lists are complete."""
+
+import doctest
+import re
+
+import msgspec
+
+import fairwatch
+from fairwatch.alerts.kinds import KINDS as ALERT_KINDS
+from fairwatch.cli import cli
+from fairwatch.config import schema
+from fairwatch.domain.metrics import METRICS
+from fairwatch.exports import TABLES
+from fairwatch.models.kinds import KINDS as MODEL_KINDS
+from tests.documents import ROOT
+
+
+def lacking(names, *pages):
+    text = "".join((ROOT / f"docs/{page}.md").read_text("utf-8") for page in pages)
+    return sorted(name for name in names if not re.search(rf"(?m)(`|\[|^|\.){name}\b", text))
+
+
+def test_python_examples_print_what_they_say(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    page, flags = str(ROOT / "docs/python.md"), doctest.NORMALIZE_WHITESPACE
+    result = doctest.testfile(page, module_relative=False, optionflags=flags, encoding="utf-8")
+    assert result.failed == 0
+    assert result.attempted > 10
+
+
+def test_every_command_export_kind_and_method_is_listed():
+    assert lacking([*cli.commands, *TABLES], "commands") == []
+    assert lacking(ALERT_KINDS, "alerts") == []
+    assert lacking(MODEL_KINDS, "models") == []
+    assert lacking([name for name in vars(fairwatch.Monitor) if name[0] != "_"], "python") == []
+
+
+def test_every_metric_is_listed_with_its_meaning():
+    page = (ROOT / "docs/metrics.md").read_text("utf-8")
+    assert [metric.name for metric in METRICS.values() if metric.meaning not in page] == []
+
+
+def test_every_key_is_listed():
+    tables = [table for table in vars(schema).values() if isinstance(table, type(schema.Section))]
+    fields = (msgspec.structs.fields(table) for table in [*tables, *MODEL_KINDS.values()])
+    keys = {field.encode_name for table in fields for field in table}
+    assert lacking(keys, "configuration", "models") == []
+
+
+def test_links_lead_to_files_and_headings_that_exist():
+    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
+        for path, anchor in re.findall(r"]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+            target = page.parent / path if path else page
+            assert target.exists(), (page.name, path)
+            if anchor:
+                headings = re.findall(r"(?m)^#+ (.*)", target.read_text("utf-8").lower())
+                anchors = [re.sub(r"[^\w -]", "", text).replace(" ", "-") for text in headings]
+                assert anchor in anchors, (page.name, path)
