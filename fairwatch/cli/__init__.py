@@ -1,5 +1,6 @@
 """The `fairwatch` command: arguments in, calls of the API, text out."""
 
+import gc
 import logging
 import os
 import sys
@@ -55,6 +56,7 @@ def main() -> None:
     os.umask(0o077)  # For the files of Prefect and of the demo.
     # The matrices here are small: BLAS threads only cost start-up time and fight over the cores.
     os.environ.setdefault("OMP_NUM_THREADS", "1")
+    gc.set_threshold(100_000)  # Imports and pages make many objects, and little garbage.
     log = logging.getLogger("fairwatch")
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)

@@ -7,6 +7,9 @@ they changed.
 from collections.abc import Collection
 from typing import NamedTuple
 
+import numpy as np
+import pyarrow as pa
+
 from fairwatch.config.feeds import ID, SPELL_KIND
 from fairwatch.domain.labels import fold
 from fairwatch.storage import days, erasure, loads, state
@@ -21,8 +24,7 @@ MANY_REDATED_SHARE = 0.02
 # Ids that are new and appear once need none of the careful steps, and are nearly all of a load.
 _FIND_CONTESTED = """
 CREATE OR REPLACE TEMP TABLE contested AS
-    SELECT id FROM stage
-    WHERE hash(id) IN (SELECT hash(id) FROM stage GROUP BY ALL HAVING count(*) > 1)
+    SELECT id FROM stage WHERE hash(id) IN (FROM repeated)
     UNION SELECT id FROM {table} SEMI JOIN stage USING (id);
 CREATE OR REPLACE TEMP TABLE claims AS
     SELECT min(row) AS row, id, load, {values} FROM stage SEMI JOIN contested USING (id)
@@ -125,6 +127,7 @@ def merge(stage: Stage, *, reread: Collection[int], allow_redating: bool) -> Mer
             code = "kind" if '"kind"' in values else "0"
             store.execute(_IDENTIFY_SPELLS.format(kind=f"$kinds[{code} + 1]"), {"kinds": kinds})
         barred = erasure.keep_out(store, feed)
+        _find_repeated_hashes(store)
         store.execute(_FIND_CONTESTED.format(**sql))
         contested = store.value("SELECT count(*) FROM contested")
         changed, refused = 0, {}
@@ -155,6 +158,13 @@ def withdraw(store: Store, table: str, numbers: Collection[int]) -> None:
     """Remove the records that only these loads hold, and restore what they had overruled."""
     _retract(store, table, numbers)
     Vocabulary(store).save(only_stored=True)
+
+
+def _find_repeated_hashes(store: Store) -> None:
+    """Sorting the ids' hashes takes a quarter of the time that grouping them does."""
+    hashes = np.sort(store.table("SELECT hash(id) AS hash FROM stage")["hash"].to_numpy())
+    store.execute("CREATE OR REPLACE TEMP TABLE repeated (hash UBIGINT)")
+    store.insert("repeated", pa.table({"hash": hashes[1:][hashes[1:] == hashes[:-1]]}))
 
 
 def _retract(store: Store, table: str, numbers: Collection[int]) -> None:

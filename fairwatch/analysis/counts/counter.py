@@ -173,12 +173,12 @@ def _count_distinct(keys: Ints, size: int) -> tuple[Ints, Ints]:
 
 
 def _table(pieces: list[Piece]) -> pa.Table:
-    sizes = [len(piece["day"]) for piece in pieces]
+    piece_of_row = np.arange(len(pieces)).repeat([len(piece["day"]) for piece in pieces])
     columns = {}
     for name, first in pieces[0].items():
         values = [piece[name] for piece in pieces]
         is_constant = isinstance(first, str)
-        columns[name] = np.array(values, object).repeat(sizes) if is_constant else np.concat(values)
+        columns[name] = pa.array(values).take(piece_of_row) if is_constant else np.concat(values)
     if "cells" in columns:
         columns |= dict(zip(cells.NAMES, columns.pop("cells").T, strict=True))
     if "sizes" in columns:
