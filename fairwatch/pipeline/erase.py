@@ -40,7 +40,7 @@ def forget(
         named = Traces(wanted, wanted)
     elif by:
         named = Traces(set(), wanted) if by == "person" else Traces(wanted, set())
-    elif known.ids ^ known.persons == wanted:
+    elif known.ids.symmetric_difference(known.persons) == wanted:  # Each is one or the other.
         named = known
     else:
         raise ConfigError(

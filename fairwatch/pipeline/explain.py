@@ -21,13 +21,15 @@ def explain(context: Context) -> None:
     def read(sample: DateRange, outcomes: bool) -> People:
         return context.reader().read(*sample, id_hash=True, outcomes=outcomes)
 
-    def is_stale(key: str, *used: DateRange | None, outcomes: bool) -> bool:
-        return staleness.is_stale(key, settings, used, samples.revisions(*used, outcomes=outcomes))
-
     explainer = Explainer(history, context.models(), read)
     pressing = filter(_is_explainable, most_pressing_first(alerts.all_alerts(store)))
     overview, misjudged, whys = old.overview, old.misjudged, {}
     with store.transaction(), bases.doing(store, "findings") as staleness:
+
+        def is_stale(key: str, *used: DateRange | None, outcomes: bool) -> bool:
+            revisions = samples.revisions(*used, outcomes=outcomes)
+            return staleness.is_stale(key, settings, used, revisions)
+
         if is_stale("overview", samples.recent, *samples.then_and_now(), outcomes=False):
             overview = explainer.overview(samples)
         if is_stale("misjudged", samples.judged, outcomes=True):

@@ -164,3 +164,29 @@ def test_parts_of_a_gap_add_up_and_their_bars_point_the_same_way(monitor):
     }
     assert bar_length(parts["Together"]["Points"]) < -100
     assert bar_length(parts["shift"]["Points"]) == 0
+
+
+def test_alert_says_so_when_no_other_model_would_have_kept_the_limit(tmp_path):
+    monitor = filled(tmp_path)
+    monitor.configure(models=BASIC["models"] | {"twin": EVEN | {"column": "score"}})
+    monitor.run("2025-04-01")
+    assert alert_page(monitor).answers()["Other models"] == (
+        "No other configured model would have stayed within the limit."
+    )
+
+
+def test_why_page_says_who_would_be_selected_as_a_member_of_the_reference(tmp_path):
+    (tmp_path / "formula.toml").write_text(
+        'title = "Men only"\nprovenance = "Made up."\nintercept = 0\n'
+        "[inputs.gender]\ncoefficients = { male = 1, female = -1, diverse = -1 }\n"
+    )
+    monitor = filled(tmp_path)
+    formula = {"kind": "coefficients", "file": "formula.toml", "threshold": 0.5, "live": True}
+    monitor.configure(models={"m": formula})
+    monitor.run("2025-04-01")
+    flips = Page(monitor, "why.html").table("If only the protected attribute changed")
+    assert {name: words(cell) for name, cell in flips["gender: female"].items()} == {
+        "People": "about 600",
+        "Would become selected": "about 600",
+        "Would no longer be selected": "0",
+    }

@@ -71,18 +71,14 @@ def drifts_of(history: History) -> list[Drift]:
 
 
 def _measure(history: History) -> list[Drift]:
-    columns = list(_columns(history))
+    columns, mark = list(_columns(history)), history.workspace.config.drift.min_distance
     found = []
-    for column in columns:
-        span = history.span(column.reference.first, column.reference.last)
-        distance, drifted = judge(
-            column.counts,
-            column.counts[span].sum(axis=0),
-            columns=len(columns),
-            min_distance=history.workspace.config.drift.min_distance,
-        )
+    for name, kind, source, labels, counts, reference in columns:
+        span = history.span(reference.first, reference.last)
+        usual = counts[span].sum(axis=0)
+        distance, drifted = judge(counts, usual, columns=len(columns), min_distance=mark)
         distance[span], drifted[span] = np.nan, False
-        found.append(Drift(*column[:5], span, distance, drifted))
+        found.append(Drift(name, kind, source, labels, counts, span, distance, drifted))
     return found
 
 
