@@ -12,6 +12,9 @@ from datetime import date
 
 import pytest
 
+from fairwatch.domain.cells import FP, TN
+from fairwatch.domain.metrics import FPR, RECALL, Metric, Rate
+from fairwatch.support.registry import by_name
 from tests.documents import ROOT, example
 from tests.monitor import cohort
 
@@ -46,7 +49,7 @@ def night_with(package, monitor):
 def test_a_metric_is_one_entry(package, monitor):
     table = package / "domain/metrics.py"
     entry = example(PAGE, "A metric")
-    table.write_text(table.read_text().replace(")}\n# fmt: on", entry + ")}\n# fmt: on"))
+    table.write_text(table.read_text().replace("])\n# fmt: on", entry + "])\n# fmt: on"))
     monitor.configure(limits=[{"metric": "fpr_ratio", "min": 0.8, "max": 1.25}])
     rows = cohort("2025-02-20", "male", 500, 100, "no") + cohort(
         "2025-02-20", "female", 500, 250, "no"
@@ -66,6 +69,20 @@ def test_a_metric_is_one_entry(package, monitor):
     assert "False positive ratio (fpr_ratio)" in monitor.text()
 
 
+@pytest.mark.parametrize(
+    ("slip", "message"),
+    [
+        (lambda: Metric("x", "diff", (FPR,), "", ""), "form of x must be one of"),
+        (lambda: Metric("x", "ratio", (FPR, RECALL), "", ""), "x needs one rate"),
+        (lambda: Rate(FP, TN, "", ""), "must be some of its `among`"),
+        (lambda: by_name(str.lower, ["fpr", "FPR"]), 'Two entries are named "fpr"'),
+    ],
+)
+def test_a_slip_in_a_new_entry_is_refused(slip, message):
+    with pytest.raises(ValueError, match=message):
+        slip()
+
+
 def test_a_kind_of_model_is_one_file(package, monitor):
     (package / "models/kinds/unweighted.py").write_text(example(PAGE, "A kind of model"))
     monitor.configure(
@@ -81,7 +98,9 @@ def test_a_kind_of_model_is_one_file(package, monitor):
     monitor.write("reg.csv", rows)
     (row,) = night_with(package, monitor)("scores", model="trial")
     assert float(row["score"]) == pytest.approx(25 / 100, abs=1e-4)
-    assert "Logistic regression without class weights." in monitor.text("cards/trial-v1.html")
+    card = monitor.text("cards/trial-v1.html")
+    assert "Logistic regression without class weights." in card
+    assert "The people whom it scored in February 2025." in card
 
 
 def test_a_kind_of_alert_is_one_file(package, monitor):

@@ -20,8 +20,8 @@ from fairwatch.models.cautions import cautions_for
 def gap_facts(history: History, alert: Alert) -> GapFacts:
     metric, days = METRICS[alert.metric], _days(history, alert)
     found, rates = _measure(history, alert, alert.model), []
+    sides = _sides(history, alert, alert.model)
     for rate in metric.rates if metric.has_evidence and not alert.estimated else ():
-        sides = _sides(history, alert, alert.model)
         ours, theirs = map(
             Fraction, count(sides, rate.hits).tolist(), count(sides, rate.among).tolist()
         )

@@ -33,7 +33,7 @@ def reconcile(
             taken.add(new.id)
         else:
             unmatched[new.subject].remove(old)
-            new = _carried_over(old, new)
+            new = _carried_over(old, new, as_of)
         alerts.append(new)
         events += _events(old, new, as_of)
     for old in chain(*unmatched.values()):
@@ -55,9 +55,11 @@ def _is_condition(alert: Alert) -> bool:
     return alert.kind == "data" and KINDS[alert.metric].is_condition
 
 
-def _carried_over(old: Alert, new: Alert) -> Alert:
+def _carried_over(old: Alert, new: Alert, as_of: date) -> Alert:
     new = structs.replace(new, id=old.id, facts=new.facts or old.facts)
-    if new.kind == "data" and old.opened < new.opened:  # It was raised before its period ended.
+    was_raised_early = new.kind == "data" and old.opened < new.opened  # Before its period ended.
+    is_looked_back_on = _is_condition(new) and as_of < old.opened
+    if was_raised_early or is_looked_back_on:
         return structs.replace(new, opened=old.opened, breached=old.breached)
     return new
 

@@ -2,7 +2,22 @@
 
 from fairwatch.api.frames import measure
 from fairwatch.api.monitor import Monitor
+from fairwatch.domain.load import Load
+from fairwatch.pipeline.check import Checked
+from fairwatch.pipeline.erase import Forgotten
+from fairwatch.pipeline.models import Explained, ModelState
 from fairwatch.pipeline.status import Status
 from fairwatch.pipeline.summary import AlertSummary, Summary
 
-__all__ = ["AlertSummary", "Monitor", "Status", "Summary", "measure"]
+__all__ = [
+    "AlertSummary",
+    "Checked",
+    "Explained",
+    "Forgotten",
+    "Load",
+    "ModelState",
+    "Monitor",
+    "Status",
+    "Summary",
+    "measure",
+]

@@ -29,7 +29,7 @@ def as_texts(values: Iterable[object]) -> list[str]:
     for value in values:
         if not isinstance(value, str | Integral | PathLike):
             raise ConfigError(
-                f"Expected text or a whole number, not a {type(value).__name__}. "
+                f"Expected text or a whole number, not {type(value).__name__}. "
                 "To pass the items of a list, put a * before it."
             )
     return [str(value) for value in values]

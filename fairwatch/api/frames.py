@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 
 _DAY = date(2000, 1, 1)
 """Rows have no date, so all count as one day's."""
+_FROM_SCORES = "Make decisions of scores as in (scores > 0.5).where(scores.notna())."
 
 
 def measure(
@@ -42,12 +43,7 @@ def measure(
     "yes" and "nein". An empty decision is unscored, and an empty outcome is unknown. `groups` gives
     the reference for each column. Small groups are not withheld. Raises `ConfigError`.
     """
-    if not len(frame):
-        raise ConfigError("The frame has no rows.")
-    if not isinstance(groups, Mapping):
-        raise ConfigError('Give each column\'s reference, as in groups={"gender": "male"}.')
-    if decision == OBSERVED or EVERYONE in groups:
-        raise ConfigError(f'The names "{OBSERVED}" and "{EVERYONE}" are taken. Rename the column.')
+    _check(frame, decision, groups, outcome)
     config = Config(
         registrations=Registrations(id="", date=""),
         groups={name: Group(reference) for name, reference in groups.items()},
@@ -67,7 +63,7 @@ def measure(
             (fold(name), text, n) for text, n in zip(texts, np.bincount(codes), strict=False)
         ]
     counter = BlockCounter(people, Block(_DAY, _DAY), config.period)
-    counter.count(OBSERVED, np.minimum(outcomes, cells.UNSCORED))
+    counter.count(OBSERVED, people.observed())
     counter.count(decision, _yes_or_no(frame, decision))
     history = History(
         workspace,
@@ -82,21 +78,41 @@ def measure(
     return as_frame([table.filter(pc.field("period") == "all")])
 
 
+def _check(
+    frame: "pd.DataFrame", decision: str, groups: Mapping[str, Word], outcome: str | None
+) -> None:
+    import pandas as pd
+
+    if not isinstance(frame, pd.DataFrame):
+        raise ConfigError(f"Expected a pandas DataFrame, not a {type(frame).__name__}.")
+    if not isinstance(groups, Mapping):
+        raise ConfigError('Give each column\'s reference, as in groups={"gender": "male"}.')
+    for name in [decision, *groups] if outcome is None else [decision, *groups, outcome]:
+        if not (isinstance(name, str) and name):
+            raise ConfigError(
+                'Name each column by text, as in decision="chosen". If the frame\'s own names are '
+                "numbers, use frame.rename(columns=str)."
+            )
+        if list(frame.columns).count(name) != 1:
+            named = [column for column in frame.columns if isinstance(column, str)]
+            raise ConfigError(f'The frame needs one column "{name}". {suggestion(name, named)}')
+    if decision == OBSERVED or EVERYONE in groups:
+        raise ConfigError(f'The names "{OBSERVED}" and "{EVERYONE}" are taken. Rename the column.')
+    if not len(frame):
+        raise ConfigError("The frame has no rows.")
+
+
 def _nothing_else(table: str, **where: str) -> pa.Table:
     raise LookupError(f"Decisions alone give no {table}.")
 
 
 def _texts(frame: "pd.DataFrame", name: str) -> tuple[list[str], Ints]:
     """A column's distinct values as text, "" for a missing one, and each row's place among them."""
-    if list(frame.columns).count(name) != 1:
-        raise ConfigError(
-            f'The frame needs one column "{name}". {suggestion(name, map(str, frame.columns))}'
-        )
     codes, values = frame[name].factorize()
     if len(values) > MOST_GROUPS:
         raise ConfigError(
-            f'The column "{name}" has more than {MOST_GROUPS:,} different values. Divide a number '
-            f'into groups with pandas.cut, or into decisions as in frame["{name}"] > 0.5.'
+            f'The column "{name}" has more than {MOST_GROUPS:,} different values. Divide numbers '
+            f"into groups with pandas.cut. {_FROM_SCORES}"
         )
     return ["", *map(spelled, values.tolist())], codes + 1
 
@@ -106,8 +122,5 @@ def _yes_or_no(frame: "pd.DataFrame", name: str) -> Ints:
     texts, codes = _texts(frame, name)
     meanings = dict.fromkeys(NO, 0) | dict.fromkeys(YES, 1) | {"": 2}
     if any(fold(text) not in meanings for text in texts):
-        raise ConfigError(
-            f'The column "{name}" holds values other than yes and no. Make it True or False first, '
-            f'as in frame["{name}"] > 0.5.'
-        )
+        raise ConfigError(f'The column "{name}" holds values other than yes and no. {_FROM_SCORES}')
     return np.array([meanings[fold(text)] for text in texts], np.int8).take(codes)

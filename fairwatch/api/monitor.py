@@ -145,12 +145,14 @@ class Monitor:
     def acknowledge(self, id: str, *, note: str = "", by: str | None = None) -> AlertSummary:
         """Stop an alert's reminders. `by` is the login's name unless it is given."""
         with self._last_run("alerts") as context:
-            return alert.handle(context, id, note=note, actor=by, until=None)
+            return alert.handle(context, *as_texts([id]), note=note, actor=by, until=None)
 
     def silence(self, id: str, *, until: Day, reason: str, by: str | None = None) -> AlertSummary:
         """Send nothing about an alert up to a date."""
         with self._last_run("alerts") as context:
-            return alert.handle(context, id, note=reason, actor=by, until=as_day(until))
+            return alert.handle(
+                context, *as_texts([id]), note=reason, actor=by, until=as_day(until)
+            )
 
     def test_channels(self) -> dict[str, str | None]:
         """Send a test message to each channel. Returns the failure, or None, by its name."""

@@ -1,10 +1,11 @@
 """Every metric, defined once. Intervals, evidence, limits, exports, pages and docs read this."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 from fairwatch.domain.cells import CHOSEN, FN, FP, SCORED, TN, TP, Cells, where
 from fairwatch.support.language import N_
+from fairwatch.support.registry import by_name
 
 
 @dataclass(frozen=True)
@@ -16,7 +17,11 @@ class Rate:
     who: str
     """The people in `among`, to follow "of" or "no"."""
     what: str
-    """What is true of the people in `hits`."""
+    """What was true of the people in `hits`, to follow "12% of them"."""
+
+    def __post_init__(self) -> None:
+        if not set(self.hits) < set(self.among):
+            raise ValueError(f'The hits of the rate "{self.what}" must be some of its `among`.')
 
     @property
     def needs_outcomes(self) -> bool:
@@ -58,6 +63,12 @@ class Metric:
     rates: tuple[Rate, ...]
     title: str
     meaning: str
+
+    def __post_init__(self) -> None:
+        if self.form not in get_args(Form):
+            raise ValueError(f"The form of {self.name} must be one of {get_args(Form)}.")
+        if len(self.rates) != 1 and not (self.rates and self.form == "difference"):
+            raise ValueError(f"{self.name} needs one rate. Only a difference may have more.")
 
     @property
     def is_comparison(self) -> bool:
@@ -102,7 +113,7 @@ class Metric:
 
 
 # fmt: off
-METRICS = {metric.name: metric for metric in (
+METRICS: dict[str, Metric] = by_name(lambda metric: metric.name, [
     Metric("selection_rate", "rate", (SELECTION,), N_("Selection rate"),
            N_("the share of scored people who were selected")),
     Metric("base_rate", "rate", (BASE,), N_("Base rate"),
@@ -147,7 +158,7 @@ METRICS = {metric.name: metric for metric in (
     Metric("cdd", "stratified", (SELECTION,), N_("Conditional demographic disparity"),
            N_("the group's share of the unselected minus its share of the selected, averaged over "
               "strata; positive when the group is selected less")),
-)}
+])
 # fmt: on
 
 OBSERVED_METRICS = ("spd", "di", "dis")

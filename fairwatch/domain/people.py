@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from fairwatch.domain.cells import UNSCORED
 from fairwatch.domain.labels import fold
 
 Floats = NDArray[np.float64]
@@ -104,6 +105,10 @@ class People:
             {name: column[rows] for name, column in self.groups.items()},
             None if self.id_hash is None else self.id_hash[rows],
         )
+
+    def observed(self) -> Ints:
+        """The true outcomes as if they were decisions: selected if positive, unscored if absent."""
+        return np.minimum(self.outcome, UNSCORED)
 
     def category(self, name: str) -> Categories:
         return self.categories[fold(name)]

@@ -41,4 +41,5 @@ def markdown(summary: Summary) -> str:
 
 
 def _text(text: str) -> str:
+    """Users' text stays text: Markdown's marks are escaped, and so are the starts of links."""
     return re.sub(r"[\\`*_\[\]<>|&#!~$@]|:(?=/)|(?<=www)\.", r"\\\g<0>", " ".join(text.split()))

@@ -14,7 +14,7 @@ RETRY_DELAYS = [2.0, 5.0]
 def _as_task(name: str, step: Step) -> Step:
     """Prefect stores an error's text, so FAIRWATCH_DEBUG must not let one through here."""
     made = task(
-        name=name.removesuffix(" {feed}"),
+        name=name.partition(" {")[0],  # The task "load" has runs such as "load outcomes".
         task_run_name=name,
         cache_policy=NO_CACHE,
         persist_result=False,

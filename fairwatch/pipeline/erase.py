@@ -37,7 +37,7 @@ def forget(
     wanted = {key.strip() for key in keys}
     known = erasure.known_as(store, wanted)
     if not workspace.config.registrations.person:
-        named = Traces(wanted, wanted)
+        named = Traces(ids=wanted, persons=wanted)  # Spells then know a person by the id.
     elif by:
         named = Traces(set(), wanted) if by == "person" else Traces(wanted, set())
     elif known.ids.symmetric_difference(known.persons) == wanted:  # Each is one or the other.

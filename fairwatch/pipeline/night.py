@@ -25,15 +25,15 @@ def run_night(workspace: Workspace, as_of: date | None, steps: Steps = DIRECT) -
         run = runs.start(context.store, workspace.now(), context.as_of, workspace.digest, software)
         try:
             refused = _load(context, steps, summary, run)
-            # Neither a fit nor dropped rows can be made good once a refused file is corrected.
-            has_everything = not any(refused.values())
-            trained = steps.train_missing(context) if has_everything else StepResult()
+            # Training and dropping rows are final, so they wait until every file has loaded.
+            all_loaded = not any(refused.values())
+            trained = steps.train_missing(context) if all_loaded else StepResult()
             summary.add(trained)
             steps.count(context)
             steps.check_limits(context, refused, trained.problems)
             steps.explain(context)
             summary.add(steps.publish(context))
-            if workspace.config.retention and has_everything:
+            if workspace.config.retention and all_loaded:
                 steps.drop_old_rows(context)
             summary.report = workspace.reports / "index.html"
         except FairwatchError as error:
@@ -42,8 +42,8 @@ def run_night(workspace: Workspace, as_of: date | None, steps: Steps = DIRECT) -
                 steps.record_failure(context, str(error))
         try:
             summary.add(steps.deliver(context))
-            summary.open_alerts, heartbeat = steps.finish(context, run, summary)
-            summary.add(heartbeat)
+            summary.open_alerts, finished = steps.finish(context, run, summary)
+            summary.add(finished)
         except FairwatchError as error:
             summary.fail(str(error))
     return summary
@@ -59,7 +59,7 @@ def run_training(
         if summary.problems:
             summary.notes.append("Nothing is trained while a source is refused.")
         else:
-            summary.add(steps.train(context, models))
+            summary.add(steps.train_again(context, models))
     return summary
 
 
@@ -75,6 +75,7 @@ def run_audit(
 
 
 def _load(context: Context, steps: Steps, summary: Summary, run: int) -> Refusals:
+    """Every feed gets an entry, which is empty if none of its files was refused."""
     refused = {}
     for feed in context.feeds():
         try:

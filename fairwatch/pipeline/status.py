@@ -43,7 +43,7 @@ class Status:
 def finish_run(
     context: Context, run: int, summary: Summary
 ) -> tuple[list[AlertSummary], StepResult]:
-    """Record how it ended and, if it went well, call the heartbeat."""
+    """Record how it ended and, if it went well, call the heartbeat. Returns the open alerts too."""
     store, heartbeat, result = context.store, context.workspace.config.heartbeat, StepResult()
     runs.finish(
         store,

@@ -44,7 +44,7 @@ class Steps:
         self.record_failure = wrap("record the failure", alert.record_failure)
         self.deliver = wrap("deliver alerts", deliver.deliver)
         self.finish = wrap("record the run", status.finish_run)
-        self.train = wrap("train", train.train_again)
+        self.train_again = wrap("train", train.train_again)
         self.audit = wrap("audit", audit.audit)
 
 

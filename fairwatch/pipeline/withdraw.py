@@ -54,7 +54,7 @@ def withdraw(context: Context, files: Sequence[str], *, outdated: bool) -> list[
     with store.transaction():
         for name in {load.feed for load in chosen.values()}:
             records.withdraw(store, name, [n for n, load in chosen.items() if load.feed == name])
-            state.watermark(name).write(store, ("", None))
+            state.watermark(name).write(store, state.NEVER_PULLED)
         loads.save(store, [structs.replace(load, withdrawn=True) for load in chosen.values()])
         recount(context)
     return list(chosen.values())
@@ -72,6 +72,7 @@ def reinstate(context: Context, files: Sequence[str]) -> list[Load]:
         )
         if not any(file.digest() == load.digest for file in found):
             raise ConfigError(f"No file holds what {load.name} held. Put it back first.")
+    # A load that was read with other settings is read again.
     loads.save(context.store, [structs.replace(old, withdrawn=False, reading="") for old in chosen])
     return chosen
 

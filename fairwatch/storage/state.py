@@ -38,6 +38,7 @@ SeenFiles = dict[str, tuple[str, str]]
 """The stamp and the digest, by file."""
 Watermark = tuple[str, str | None]
 """A digest of the settings that the last pull was read with, and where it ended."""
+NEVER_PULLED: Watermark = ("", None)
 
 AS_OF: Memo[date | None] = Memo("as_of", date, None)
 """The date for which the counts were made."""
@@ -65,4 +66,4 @@ def seen_files(feed: str) -> Memo[SeenFiles]:
 
 
 def watermark(feed: str) -> Memo[Watermark]:
-    return Memo(f"watermark:{feed}", Watermark, ("", None))
+    return Memo(f"watermark:{feed}", Watermark, NEVER_PULLED)

@@ -127,3 +127,12 @@ def test_group_that_vanishes_is_an_alert_and_is_named_as_unjudged(monitor):
     (alert,) = monitor.export("alerts", kind="data")
     assert (alert["metric"], alert["group"]) == ("volume", "female")
     assert "in January 2025 it cannot be computed for “female”" in monitor.text()
+
+
+def test_a_look_back_does_not_backdate_a_fault_of_the_present(monitor):
+    monitor.write("reg.csv", [("a",)], ("id",))
+    for as_of in ("2025-02-01", "2024-06-01", "2025-02-02"):
+        monitor.run(as_of, status=1)
+    opened = {alert["metric"]: alert["opened"] for alert in monitor.export("alerts")}
+    assert opened == {"overdue": "2025-02-01", "refused": "2025-02-01"}
+    assert [event["event"] for event in monitor.export("events")] == ["breach", "breach"]

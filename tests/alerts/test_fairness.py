@@ -197,3 +197,20 @@ def test_resolved_alert_becomes_coarse_when_a_small_group_appears(monitor):
     monitor.write("reg2.csv", cohort("2025-01-15", "diverse", 1, 1, "no"))
     monitor.run("2025-03-01")
     assert "15 points" in monitor.export("alerts", kind="fairness")[0]["headline"]
+
+
+def test_a_resolved_alerts_figures_follow_corrected_data(monitor):
+    def deliver(name, women_selected):
+        rows = cohort("2025-01-15", "male", 100, 50) + cohort(
+            "2025-01-15", "female", 100, women_selected
+        )
+        rows += cohort("2025-02-15", "male", 100, 50) + cohort("2025-02-15", "female", 100, 50)
+        monitor.write(name, rows)
+        monitor.run("2025-03-01")
+        (alert,) = monitor.export("alerts", kind="fairness", state="resolved")
+        return alert["id"], monitor.text(alert["page"].removeprefix("reports/"))
+
+    (id, page), (same_id, corrected) = deliver("reg1.csv", 38), deliver("reg2.csv", 35)
+    assert id == same_id
+    assert "12.0 points less often" in page
+    assert "15.0 points less often" in corrected

@@ -61,13 +61,14 @@ def test_breach_day_agrees_with_the_recursion_written_out():
 
 @pytest.mark.parametrize("name", WITH_EVIDENCE)
 def test_every_metric_breaches_on_the_side_of_its_gap(name):
-    better, worse = np.zeros((2, 60, 12), int)
-    order = [*cells.TP, *cells.FP, *cells.FN, *cells.TN]
-    better[:, order], worse[:, order] = (140, 20, 20, 20), (10, 20, 90, 80)
-    limits = {"low": 0.8, "high": 1.25} if name == "di" else {}
-    assert [b.side for b in find(better, worse, name, **limits)] == ["high"]
-    assert [b.side for b in find(worse, better, name, **limits)] == ["low"]
-    assert find(better, better, name, **limits) == []
+    higher, lower = np.zeros((2, 60, 12), int)
+    for rate in METRICS[name].rates:
+        hit_and_miss = [rate.hits[0], min(set(rate.among) - set(rate.hits))]
+        higher[:, hit_and_miss], lower[:, hit_and_miss] = (140, 60), (60, 140)
+    limits = {"low": 0.8, "high": 1.25} if METRICS[name].form == "ratio" else {}
+    assert [b.side for b in find(higher, lower, name, **limits)] == ["high"]
+    assert [b.side for b in find(lower, higher, name, **limits)] == ["low"]
+    assert find(higher, higher, name, **limits) == []
 
 
 def test_one_sided_and_asymmetric_limits_look_only_where_told():

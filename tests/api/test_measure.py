@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from sklearn import metrics
 
@@ -68,6 +69,12 @@ def test_any_spelling_of_yes_and_no_gives_the_same_and_an_empty_one_is_left_out(
     assert (gap.value, gap.n, gap.reference) == (pytest.approx(1 / 2 - 2 / 3), 2, "MALE")
 
 
+def test_the_advised_way_from_scores_to_decisions_leaves_a_missing_score_out():
+    scores = pd.Series([0.9, 0.1, np.nan, 0.9])
+    frame = two_groups([0] * 3, [0]).assign(chosen=(scores > 0.5).where(scores.notna()))
+    assert measured(frame).value["chosen", "female", "selection_rate"] == 1 / 2
+
+
 def test_groups_may_be_numbers_or_missing():
     frame = pd.DataFrame({"sex": [1, 1, 2, 2, np.nan], "chosen": [1, 0, 1, 1, 0]})
     found = measured(frame, groups={"sex": 1}).value
@@ -92,12 +99,15 @@ def test_the_frame_is_left_as_it_was():
 @pytest.mark.parametrize(
     ("frame", "arguments", "message"),
     [
-        (two_groups([0.7], [0.2]), {}, 'Make it True or False first, as in frame["chosen"] > 0.5'),
-        (two_groups(np.linspace(0, 1, 5000), [0]), {}, 'decisions as in frame["chosen"] > 0.5'),
+        (two_groups([0.7], [0.2]), {}, "holds values other than yes and no"),
+        (two_groups(np.linspace(0, 1, 5000), [0]), {}, "Make decisions of scores as in"),
         (two_groups([1], [0]), {"decision": "choosen"}, 'Did you mean "chosen"?'),
         (two_groups([1], [0]), {"groups": {"gender": "m"}}, 'reference "m" is not in the column'),
         (two_groups([1], [0]), {"groups": ["gender"]}, 'as in groups={"gender": "male"}'),
         (two_groups([], []), {}, "no rows"),
+        (two_groups([1], [0]), {"outcome": 0}, "Name each column by text"),
+        (two_groups([1], [0]), {"decision": pd.Series([1, 0])}, "Name each column by text"),
+        (pa.table(two_groups([1], [0])), {}, "Expected a pandas DataFrame, not a Table."),
     ],
 )
 def test_bad_input_names_its_cause(frame, arguments, message):

@@ -84,8 +84,9 @@ def test_ids_may_be_numbers_and_files_may_be_paths(api, monitor):
     ("call", "message"),
     [
         (lambda api: api.run("01.02.2025"), '"01.02.2025" is not a date such as 2025-01-31.'),
-        (lambda api: api.forget(["male-2025-01-15-0"]), "not a list. To pass the items"),
-        (lambda api: api.forget(7.0), "not a float"),
+        (lambda api: api.forget(["male-2025-01-15-0"]), "not list. To pass the items"),
+        (lambda api: api.forget(7.0), "not float"),
+        (lambda api: api.acknowledge(api.alerts()[0]), "not AlertSummary"),
         (lambda api: api.forget("7", by="people"), 'Use "registration" or "person".'),
         (lambda api: api.export_to(api.folder / "x", "counts", "xlsx"), '"xlsx" is unknown'),
         (lambda api: fairwatch.Monitor(api.folder / "inbox").run(), "There is no fairwatch.toml"),

@@ -1,6 +1,7 @@
 import itertools
 import re
 import stat
+from datetime import date
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from fairwatch.domain.disclosure import Disclosure
 from fairwatch.domain.metrics import METRICS
 from fairwatch.reports.numbers import Numbers
 from tests.monitor import BASIC, HEADER, cohort, daily
+from tests.reports.reading import Page
 
 JAN = "2025-01-15"
 ID, PERSON = "Zq7Xw9-registration", "Kv3Yp8-person"
@@ -174,3 +176,31 @@ def test_rates_gaps_and_intervals_do_not_give_the_exact_counts_away():
     for truth in (((24, 43), (18, 63)), ((16, 45), (25, 60))):
         assert len(totals(Numbers(Disclosure(10, coarse=False)), *truth)) == 1
         assert len(totals(Numbers(Disclosure(10, coarse=True)), *truth)) > 3
+
+
+def test_a_drift_alert_neither_names_nor_draws_a_rare_label(monitor):
+    monitor.configure(
+        features={"job": "category"}, drift={"reference_periods": 1, "drill_down": False}
+    )
+    before = [(*row, "cook") for row in cohort("2024-12-15", "male", 300, 90)]
+    jobs = ["Rarejob"] * 3 + ["clerk"] * 200 + ["cook"] * 97
+    now = [(*row, job) for row, job in zip(cohort(JAN, "male", 300, 90), jobs, strict=True)]
+    monitor.write("reg.csv", before + now, (*HEADER, "job"))
+    monitor.run()
+    (alert,) = monitor.export("alerts", attribute="job")
+    assert "clerk" in monitor.text(alert["page"].removeprefix("reports/"))
+    assert [page for page in monitor.pages() if "rarejob" in page.read_text("utf-8").lower()] == []
+
+
+def test_a_card_rounds_its_training_count_where_a_group_is_withheld(monitor):
+    monitor.configure(
+        models=BASIC["models"] | {"lfr": {"kind": "lfr", "protect": "gender", "k": 2}},
+        features={"score": "number"},
+        training={"until": date(2024, 12, 31)},
+    )
+    rows = cohort("2024-12-15", "diverse", 3, 1, "yes") + daily("2024-12-30", [0] * 4, n=50)
+    monitor.write("reg.csv", rows)
+    monitor.run()
+    card = Page(monitor, "cards/lfr-v1.html")
+    assert "known outcomes of about 200 registrations" in card.answers()["Provenance"]
+    assert list(card.table("Prototypes")) == ["1", "2"]

@@ -1,12 +1,6 @@
 """The kinds of data and drift alert. Each module here lists its own in `KINDS`."""
 
-from importlib import import_module
-from pkgutil import iter_modules
-
 from fairwatch.alerts.kind import AlertKind
+from fairwatch.support.registry import by_name, kinds_in
 
-KINDS: dict[str, AlertKind] = {
-    kind.name: kind
-    for module in iter_modules(__path__)
-    for kind in import_module(f"{__name__}.{module.name}").KINDS
-}
+KINDS: dict[str, AlertKind] = by_name(lambda kind: kind.name, kinds_in(__name__))

@@ -11,7 +11,7 @@ from msgspec import structs
 from fairwatch.analysis.audit.study import Pairs, Study, Sweep, Trial
 from fairwatch.config import Workspace
 from fairwatch.config.decoding import suggestion
-from fairwatch.domain.cells import POSITIVE, UNSCORED
+from fairwatch.domain.cells import POSITIVE
 from fairwatch.domain.errors import ConfigError, FairwatchError
 from fairwatch.domain.fitted import Fitted
 from fairwatch.domain.labels import MISSING, OBSERVED, fold
@@ -59,7 +59,7 @@ def repeat_study(workspace: Workspace, people: People, plan: AuditPlan, today: d
         train, test = people[order[test_size:]], people[order[:test_size]]
         versions, failures = _fit_all(workspace, train, training_order(workspace), [], today)
         results = apply(workspace, versions, test)
-        observed = Scored(np.full(len(test), np.nan), np.minimum(test.outcome, UNSCORED))
+        observed = Scored(np.full(len(test), np.nan), test.observed())
         study.splits.append(_trials(test, {OBSERVED: observed, **results}, pairs))
         if repeat > 0:
             continue

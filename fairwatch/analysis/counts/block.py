@@ -29,7 +29,7 @@ def count_block(
 ) -> dict[str, pa.Table]:
     config = workspace.config
     tables, scored = BlockCounter(people, block, config.period), models.score(people)
-    observed = np.minimum(people.outcome, UNSCORED)
+    observed = people.observed()
     tables.count(OBSERVED, observed)
     for name, kind in workspace.features.items():
         if kind == "number":

@@ -57,6 +57,8 @@ def values(report: Report, card: Card) -> dict[str, Any]:
         inputs = list(model.scorer(workspace, card.model).inputs)
         tables = model.tables(workspace, card.model)
     span = _periods_decided_alone(report, fitted, versions) if fitted else WHOLE
+    first_scored = history.span(fitted.until + DAY, date.max).start if fitted else 0
+    named = slice(max(span.start or 0, first_scored), span.stop)
     return {
         "card": card,
         "model": model,
@@ -65,7 +67,8 @@ def values(report: Report, card: Card) -> dict[str, Any]:
         "is_latest": not fitted or fitted is versions[-1],
         "inputs": inputs,
         "tables": tables,
-        "span": span if card.model in history.models and history.starts[span] else None,
+        "span": span if card.model in history.models and history.starts[named] else None,
+        "named_span": named,
     }
 
 
