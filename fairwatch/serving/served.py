@@ -52,13 +52,14 @@ class ServedWorkspace:
             deployment = runner.add_flow(
                 flow,
                 name=name,
-                schedules=[],
                 parameters={"workspace": str(workspace.root)},
                 tags=["fairwatch", name],
                 entrypoint_type=EntrypointType.MODULE_PATH,
             )
             self.deployments[kind] = cast(UUID, deployment)
-        self._next_look = datetime.now(UTC)
+        self._next_look, nightly = datetime.now(UTC), self.deployments["nightly"]
+        for schedule in client.read_deployment_schedules(nightly):  # It would double each night.
+            client.delete_deployment_schedule(nightly, schedule.id)
         for run in self._runs(_UNDER_WAY):
             client.set_flow_run_state(run.id, Crashed(message=STOPPED), force=True)
         for run in self._runs([StateType.SCHEDULED]):

@@ -8,7 +8,7 @@ from datetime import datetime
 
 from fairwatch.storage.lock import exclusive
 from tests.flows.processes import ONE_AT_A_TIME, fairwatch, is_listening, until
-from tests.flows.workspaces import days_ago, filled
+from tests.flows.workspaces import days_ago, filled, not_soon
 from tests.notify.workspaces import FAIRWATCH
 
 pytestmark = ONE_AT_A_TIME
@@ -74,6 +74,21 @@ def test_restart_makes_up_for_a_night_that_prefect_holds_no_run_for(tmp_path, pr
     serve.says("a scheduled run was missed")
     serve.says("Completed vienna")
     assert len(fairwatch("export", "runs", "-w", folder).stdout.splitlines()) == 1 + 1
+
+
+def test_a_schedule_in_prefect_is_removed_so_that_no_night_runs_twice(tmp_path, processes):
+    folder = filled(tmp_path / "vienna")
+    serve, api = processes.serve(folder)
+    serve.says("Completed vienna")
+    path = f"/deployments/{api.deployment(folder, 'nightly')['id']}/schedules"
+    api.call("POST", path, [{"schedule": {"cron": not_soon()}, "active": True}])
+    assert len(api.call("GET", path)) == 1
+    serve.terminate()
+    serve.wait(60)
+    serve, api = processes.serve(folder)
+    serve.says("Schedule  vienna")
+    until(lambda: ["on-schedule" in run["tags"] for run in scheduled(api)] == [True], 20)
+    assert api.call("GET", path) == []
 
 
 def test_serve_uses_a_named_server(tmp_path, processes):
