@@ -70,7 +70,7 @@ class Disclosure:
 
     def head_count(self, people: Any, *, rough: bool = False) -> Any:
         step = self.step if self.rounds(rough=rough) else 1
-        return np.maximum(np.round(people / step).astype(int), people > 0) * step
+        return np.maximum(np.rint(people / step).astype(int), people > 0) * step
 
     def head_counts_of_parts(self, people: Ints) -> Ints:
         """Rounded so that they add up to the rounded total."""
@@ -83,8 +83,8 @@ class Disclosure:
         """A rate or gap that rests on so many people."""
         if not self.coarse:
             return value
-        step = np.select([np.asarray(people) >= 200, np.asarray(people) >= 100], [0.01, 0.02], 0.05)
-        return np.round(value / step) * step
+        step = np.where(people >= 200, 0.01, np.where(people >= 100, 0.02, 0.05))
+        return np.rint(value / step) * step
 
     def blurred_ratio(self, value: Any, people: Any) -> Any:
         """One person moves a ratio several times as far as a rate."""

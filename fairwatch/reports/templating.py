@@ -48,6 +48,7 @@ def templates() -> Environment:
         "heading": lambda name: heading(METRICS[name]),
     }
     environment.globals |= {
+        "_": environment.globals["gettext"],  # Jinja's own alias looks it up at every call.
         "Cell": Cell,
         "EVERYONE": EVERYONE,
         "METRICS": METRICS,

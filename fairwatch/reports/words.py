@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from functools import cached_property
 from typing import Any
 
 from msgspec import structs
@@ -54,7 +55,7 @@ class Words:
             self.say("gap_answers", alert, alert.facts, METRICS[alert.metric], answer)
         return {question: text for question, text in answers.items() if text}
 
-    @property
+    @cached_property
     def meanings(self) -> Wording:
         """The owner's words, then AMAS's if it is among the models, then neutral ones."""
         is_amas = any(model.kind.startswith("amas") for model in self._config.models.values())

@@ -9,9 +9,9 @@ from typing import BinaryIO
 
 def make_private_folder(folder: Path) -> None:
     """Each folder that this makes is for its owner only, whatever the umask."""
-    for path in reversed([folder, *folder.parents]):
-        if not path.exists():
-            path.mkdir(mode=0o700, exist_ok=True)
+    if not folder.exists():
+        make_private_folder(folder.parent)
+        folder.mkdir(mode=0o700, exist_ok=True)
 
 
 @contextmanager

@@ -4,12 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from fairwatch.analysis.counts.ranking import Ranking
+from fairwatch.analysis.counts.ranking import POINT, Ranking
 from fairwatch.domain import cells
 from fairwatch.domain.labels import EVERYONE, MISSING
 from fairwatch.domain.people import (
@@ -182,6 +183,7 @@ def _table(pieces: list[Piece]) -> pa.Table:
     if "cells" in columns:
         columns |= dict(zip(cells.NAMES, columns.pop("cells").T, strict=True))
     if "sizes" in columns:
-        sketches = np.split(columns["points"], columns.pop("sizes").cumsum()[:-1])
-        columns["points"] = pa.array([points.tobytes() for points in sketches], pa.large_binary())
+        ends = [0, *(columns.pop("sizes").cumsum() * POINT.itemsize).tolist()]
+        points = columns["points"].tobytes()
+        columns["points"] = pa.array([points[a:b] for a, b in pairwise(ends)], pa.large_binary())
     return pa.table(columns)
