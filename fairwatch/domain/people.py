@@ -96,6 +96,8 @@ class People:
 
     def __getitem__(self, rows: Ints | Bools | slice) -> "People":
         if isinstance(rows, np.ndarray) and rows.dtype == bool:
+            if rows.all():
+                return self
             rows = np.flatnonzero(rows)  # Once, instead of once for each column.
         return People(
             self.day[rows],

@@ -212,7 +212,7 @@ class History:
 
     def _whole_auc(self, model: str, attribute: str) -> Floats:
         groups = self.groups[attribute]
-        table = self._query("sketches", model=model, attribute=attribute)
+        table = self._read("sketches", model=model, attribute=attribute)
 
         def side(group: str, positive: bool) -> Points:
             rows = pc.and_(pc.equal(table["group"], group), pc.equal(table["positive"], positive))

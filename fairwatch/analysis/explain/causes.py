@@ -153,9 +153,7 @@ def _columns(
     disclosure: Disclosure,
     bands: int = _BANDS,
 ) -> list[Categories]:
-    if not rows.all():
-        people = people[np.flatnonzero(rows)]
-    return list(label_features(people, features, disclosure=disclosure, bands=bands).values())
+    return list(label_features(people[rows], features, disclosure=disclosure, bands=bands).values())
 
 
 def _table(column: Categories, other: Ints | Bools, size: int) -> Ints:

@@ -9,7 +9,7 @@ from fairwatch.domain.errors import SourceError
 from fairwatch.sources import limits
 from fairwatch.support.text import encoding_of
 
-BLOCK_BYTES = 16 * limits.MB
+BLOCK_BYTES = 8 * limits.MB
 _STRAY_NULS = 8
 _DOS_END_OF_FILE = b"\x1a"
 _UTF8_LETTER = re.compile(rb"\xc3[\x80-\xbf]")
