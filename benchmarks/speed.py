@@ -1,7 +1,7 @@
 """fairwatch against the script that it replaces, and against itself on more data.
 
 Run `python -m benchmarks.speed [PART...]`; the parts are named in `PARTS`. It compares whole
-processes, prints a table and exits 1 if a target is missed. All parts take about 10 minutes, and
+processes, prints a table and exits 1 if a target is missed. All parts take about 12 minutes, and
 25 GB of temporary disk space.
 """
 
