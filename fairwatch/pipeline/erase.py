@@ -11,10 +11,12 @@ import pyarrow.compute as pc
 from fairwatch import sources
 from fairwatch.config.feeds import ID, PERSON, Feed
 from fairwatch.domain.errors import ConfigError, FairwatchError
+from fairwatch.domain.findings import Findings
 from fairwatch.domain.periods import DAY, Block
 from fairwatch.pipeline.context import Context
-from fairwatch.pipeline.count import recount
-from fairwatch.storage import days, erasure
+from fairwatch.pipeline.count import is_current, recount
+from fairwatch.pipeline.explain import explain
+from fairwatch.storage import bases, days, erasure, state
 from fairwatch.storage.erasure import Traces
 
 
@@ -51,11 +53,20 @@ def forget(
     with store.transaction():
         erased = erasure.erase(store, feeds[0], traces)
         result = Forgotten(erased, len(wanted - known.ids - known.persons))
-        recount(context)
+        follow_removal(context)
     erasure.purge(store)
     for feed in feeds:
         _find_holders(workspace.root, feed, traces, result)
     return result
+
+
+def follow_removal(context: Context) -> None:
+    """Make counts and findings again, since either may name a group that only those rows had."""
+    recount(context)
+    state.FINDINGS.write(context.store, Findings())
+    bases.forget(context.store, "findings")
+    if is_current(context):
+        explain(context)
 
 
 def _find_holders(root: Path, feed: Feed, traces: Traces, result: Forgotten) -> None:

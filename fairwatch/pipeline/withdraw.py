@@ -12,8 +12,8 @@ from fairwatch.domain.errors import ConfigError
 from fairwatch.domain.labels import fold
 from fairwatch.domain.load import Load
 from fairwatch.pipeline.context import Context
-from fairwatch.pipeline.count import recount
-from fairwatch.storage import loads, records, state
+from fairwatch.pipeline.erase import follow_removal
+from fairwatch.storage import erasure, loads, records, state
 from fairwatch.storage.store import Store
 
 _NAMED = 10
@@ -56,7 +56,8 @@ def withdraw(context: Context, files: Sequence[str], *, outdated: bool) -> list[
             records.withdraw(store, name, [n for n, load in chosen.items() if load.feed == name])
             state.watermark(name).write(store, state.NEVER_PULLED)
         loads.save(store, [structs.replace(load, withdrawn=True) for load in chosen.values()])
-        recount(context)
+        follow_removal(context)
+    erasure.purge(store)
     return list(chosen.values())
 
 

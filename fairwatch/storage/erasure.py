@@ -40,7 +40,8 @@ UPDATE rejects SET reason = 'the cell is not valid'
 UPDATE rejects SET id = NULL WHERE id NOT IN (
     SELECT id FROM registrations UNION ALL SELECT id FROM outcomes
     UNION ALL SELECT person FROM spells
-)
+);
+UPDATE rejects SET reason = regexp_replace(reason, '^".*" ', 'the cell ', 's') WHERE id IS NULL
 """
 _BARRED = "sha256($salt || {column}) IN (SELECT hash FROM forgotten WHERE role = '{role}')"
 

@@ -158,6 +158,7 @@ def withdraw(store: Store, table: str, numbers: Collection[int]) -> None:
     """Remove the records that only these loads hold, and restore what they had overruled."""
     _retract(store, table, numbers)
     Vocabulary(store).save(only_stored=True)
+    state.HOLDS_DELETED.write(store, True)
 
 
 def _find_repeated_hashes(store: Store) -> None:

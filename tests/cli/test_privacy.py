@@ -4,6 +4,7 @@ import stat
 from datetime import date
 
 import numpy as np
+import pytest
 
 from fairwatch.analysis.counts.measure import measure
 from fairwatch.domain.disclosure import Disclosure
@@ -204,3 +205,23 @@ def test_a_card_rounds_its_training_count_where_a_group_is_withheld(monitor):
     card = Page(monitor, "cards/lfr-v1.html")
     assert "known outcomes of about 200 registrations" in card.answers()["Provenance"]
     assert list(card.table("Prototypes")) == ["1", "2"]
+
+
+@pytest.mark.parametrize("removal", [("forget", PERSON), ("withdraw", "inbox/reg2.csv")])
+def test_removed_rows_leave_nothing_in_rejects_findings_or_the_file(monitor, removal):
+    monitor.configure(
+        registrations=BASIC["registrations"] | {"person": "who"},
+        models=BASIC["models"] | {"lr": {"kind": "logistic"}},
+        features={"gender": "category"},
+        training={"until": date(2025, 1, 2)},
+    )
+    header = (*HEADER, "who")
+    monitor.write("reg1.csv", [(*row, row[0]) for row in daily("2025-01-01", [0.2] * 4)], header)
+    theirs = [(ID, JAN, "raregroup", 0.9, 1, PERSON), ("x2", "Free-text", "male", 0.9, 1, PERSON)]
+    monitor.write("reg2.csv", theirs, header)
+    monitor.run()
+    markers = ("Zq7Xw9", "raregroup", "Free-text")
+    assert all("fairwatch.duckdb" in holding(monitor, marker) for marker in markers)
+    monitor.call(*removal)
+    assert [marker for marker in markers if holding(monitor, marker)] == []
+    assert [row["group"] for row in monitor.export("flips")] == ["female"]
