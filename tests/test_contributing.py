@@ -100,7 +100,7 @@ def test_a_kind_of_model_is_one_file(package, monitor):
     assert float(row["score"]) == pytest.approx(25 / 100, abs=1e-4)
     card = monitor.text("cards/trial-v1.html")
     assert "Logistic regression without class weights." in card
-    assert "The people whom it scored in February 2025." in card
+    assert "The people whom it scored from 15 Feb 2025." in card
 
 
 def test_a_kind_of_alert_is_one_file(package, monitor):

@@ -1,11 +1,15 @@
 """A run of bad periods is one episode, however long it lasts."""
 
 from collections.abc import Iterator
+from datetime import date
 from typing import NamedTuple
 
 import numpy as np
+from msgspec import structs
 
+from fairwatch.domain.alert import Alert, Closure
 from fairwatch.domain.people import Bools
+from fairwatch.domain.periods import DAY
 
 
 class Episode(NamedTuple):
@@ -14,6 +18,14 @@ class Episode(NamedTuple):
     first: int
     last: int
     ended_by: int | None
+
+
+def closed_after(alert: Alert, last: date, cause: Closure, as_of: date) -> Alert:
+    """What it is about ends on `last`. It is closed the next day, unless it has resolved."""
+    if as_of <= last or (alert.resolved and alert.resolved <= last):
+        return alert
+    ended = max(last + DAY, alert.breached or alert.opened)
+    return structs.replace(alert, resolved=ended, closed=cause, last=min(alert.last, last))
 
 
 def episodes(*, bad: Bools, good: Bools) -> Iterator[Episode]:

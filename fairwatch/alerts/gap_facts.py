@@ -1,83 +1,204 @@
-"""The figures behind a fairness alert."""
+"""The figures behind a fairness alert: over its days, lately, and around a change of the model."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from datetime import date
+from itertools import pairwise
 
 import numpy as np
 
-from fairwatch.alerts.fairness import outside
+from fairwatch.alerts.scope import Comparison, judged_by, last_judged_day, outside
 from fairwatch.analysis.counts.history import History
 from fairwatch.analysis.counts.intervals import Counts
-from fairwatch.analysis.counts.measure import Measured, count, measure
+from fairwatch.analysis.counts.measure import Measured, count, measure, measure_groups
 from fairwatch.analysis.counts.outlook import outlook
+from fairwatch.domain import cells
 from fairwatch.domain.alert import Alert
-from fairwatch.domain.facts import Figure, Fraction, GapFacts, OtherModel
+from fairwatch.domain.facts import (
+    Effect,
+    Figure,
+    Fraction,
+    GapFacts,
+    OtherModel,
+    Rates,
+    SideEffect,
+    Stretch,
+)
 from fairwatch.domain.labels import EVERYONE
-from fairwatch.domain.metrics import METRICS
-from fairwatch.domain.periods import DAY
+from fairwatch.domain.metrics import METRICS, Metric
+from fairwatch.domain.periods import DateRange, first_day
 from fairwatch.models.cautions import cautions_for
+
+RECENT_DAYS, RECENT_PEOPLE = 28, 1_000
+"""Where a gap stands now is read from at least so many days, and people on each side."""
+MOST_SIDE_EFFECTS = 8
 
 
 def gap_facts(history: History, alert: Alert) -> GapFacts:
-    metric, days = METRICS[alert.metric], _days(history, alert)
-    found, rates = _measure(history, alert, alert.model), []
-    sides = _sides(history, alert, alert.model)
-    for rate in metric.rates if metric.has_evidence and not alert.estimated else ():
-        ours, theirs = map(
-            Fraction, count(sides, rate.hits).tolist(), count(sides, rate.among).tolist()
-        )
-        rates.append((ours, theirs))
+    about = Comparison(
+        alert.model, alert.attribute, history.groups[alert.attribute].index(alert.group)
+    )
+    metric, days = METRICS[alert.metric], (alert.first, alert.last)
+    found, with_people = (
+        _measure(history, metric, about, days),
+        history.days[history.day_span(*days)],
+    )
+    if alert.estimated:
+        estimates = outlook(history, *about[:2]).as_first_seen(metric.name, about.group)
+        found = estimates.at(history.span(*days).stop - 1)
+    effect = _effect(history, alert, about)
     return GapFacts(
         reference=history.group_name(alert.attribute, 0),
         period=history.period,
-        last_day=history.days[days][-1].item() if days.stop > days.start else alert.last,
+        last_day=with_people[-1].item() if len(with_people) else alert.last,
         smallest=int(found.smallest),
         figure=None if np.isnan(found.value) else _figure(found),
-        rates=tuple(rates),
+        rates=() if alert.estimated else _rates(history, metric, about, days),
         false_alarms=max(
             limit.false_alarms
             for limit in history.workspace.config.limits
             if (limit.metric, limit.low, limit.high) == (alert.metric, alert.low, alert.high)
         ),
-        other_models=tuple(_other_models(history, alert)),
+        other_models=tuple(_other_models(history, alert, about)),
+        now=_now(history, alert, about, effect),
+        effect=effect,
     )
 
 
-def _other_models(history: History, alert: Alert) -> Iterator[OtherModel]:
+def _now(
+    history: History, alert: Alert, about: Comparison, effect: Effect | None
+) -> Stretch | None:
+    if alert.resolved or alert.estimated:
+        return None
+    metric = METRICS[alert.metric]
+    if effect and effect.after:
+        first, last = effect.after.days
+        first = _recent(history, metric, about, (first, last))
+    elif alert.breached:
+        first, last = _recent(history, metric, about, (alert.first, alert.last)), alert.last
+    else:
+        first, last = max(first_day(alert.last, history.period), alert.first), alert.last
+    return _stretch(history, metric, about, (first, last)) if first > alert.first else None
+
+
+def _recent(history: History, metric: Metric, about: Comparison, days: DateRange) -> date:
+    """Where the latest of these days begin, unless too few would be left before them."""
+    span = history.day_span(*days)
+    dates, sides = history.days[span], history.daily(*about[:2])[span, [about.group, 0]]
+    people = np.stack([count(sides, rate.among) for rate in metric.rates], axis=-1)
+    later = people[::-1].cumsum(axis=0)[::-1]
+    enough = (later.min(axis=(1, 2)) >= RECENT_PEOPLE) & (dates <= dates[-1] - RECENT_DAYS + 1)
+    enough &= history.disclosure.allows((later[0] - later).min(axis=(1, 2)))
+    return dates[enough][-1].item() if enough.any() else days[0]
+
+
+def _effect(history: History, alert: Alert, about: Comparison) -> Effect | None:
+    """Of the last change to the model after the alert opened, and before it ended."""
+    metric = METRICS[alert.metric]
+    if alert.estimated or not metric.is_daily:
+        return None
+    last, latest_change = last_judged_day(history, metric), history.as_of
+    if alert.resolved:
+        last = latest_change = (
+            alert.last if alert.closed else judged_by(history, metric, alert.resolved)
+        )
+    opened = judged_by(history, metric, alert.opened)
+    pairs = [
+        pair
+        for pair in pairwise(history.rules[alert.model])
+        if opened < pair[1].first <= latest_change
+    ]
+    if not pairs:
+        return None
+    former, rule = pairs[-1]
+    spans = (max(former.first, alert.first), min(former.last, last)), (rule.first, last)
+    before, after = (_stretch(history, metric, about, days) for days in spans)
+    if not (before and after):
+        return Effect(former, rule)
+    everyone = (_sides(history, Comparison(alert.model, EVERYONE, 0), days)[0] for days in spans)
+    was, now = (
+        Fraction(int(count(c, cells.CHOSEN)), int(count(c, cells.SCORED))) for c in everyone
+    )
+    return Effect(
+        former, rule, before, after, (was, now), _side_effects(history, alert, about, spans)
+    )
+
+
+def _side_effects(
+    history: History, alert: Alert, about: Comparison, spans: Sequence[DateRange]
+) -> tuple[SideEffect, ...]:
+    """The other groups: first those that are now outside the bounds, then those that moved most."""
+    metric, found = METRICS[alert.metric], []
+    for attribute in history.workspace.plain_attributes:
+        daily = history.daily(about.model, attribute)
+        before, after = (measure_groups(metric, daily[history.day_span(*d)].sum(0)) for d in spans)
+        shown = history.disclosure.shows(before) & history.disclosure.shows(after)
+        found += [
+            SideEffect(
+                attribute,
+                history.group_name(attribute, i),
+                _figure(before.at(i)),
+                _figure(after.at(i)),
+            )
+            for i in np.flatnonzero(shown).tolist()
+            if (attribute, i) != about[1:] and (i or not metric.is_comparison)
+        ]
+    found.sort(key=lambda effect: -abs(effect.after.value - effect.before.value))
+    found.sort(key=lambda effect: not outside(alert, *np.array([effect.after.value] * 2)))
+    return tuple(found[:MOST_SIDE_EFFECTS])
+
+
+def _other_models(history: History, alert: Alert, about: Comparison) -> Iterator[OtherModel]:
     if alert.estimated or (alert.resolved and not alert.breached):
         return
-    span = history.span(alert.first, alert.last)
-    for model in history.models:
-        found = _measure(history, alert, model)
-        if model == alert.model or np.isnan(found.value):
+    days, metric = (alert.first, alert.last), METRICS[alert.metric]
+    for model, rules in history.rules.items():
+        if model == alert.model or not rules or rules[-1].last < alert.last:
+            continue
+        found = _measure(history, metric, about._replace(model=model), days)
+        if np.isnan(found.value):
             continue
         is_within = not outside(alert, found.value, found.value)
         rate, auc = (
-            history.measure(model, EVERYONE, n, span).value[0] for n in ("selection_rate", "auc")
+            history.measure(model, EVERYONE, name, history.span(*days)).value[0]
+            for name in ("selection_rate", "auc")
         )
         yield OtherModel(model, _figure(found), is_within, bool(cautions_for(rate, auc)))
 
 
-def _measure(history: History, alert: Alert, model: str) -> Measured:
-    metric, span = METRICS[alert.metric], history.span(alert.first, alert.last)
-    group = history.groups[alert.attribute].index(alert.group)
-    if alert.estimated:
-        estimates = outlook(history, model, alert.attribute).as_first_seen(metric.name, group)
-        return estimates.at(span.stop - 1)
-    if metric.form in ("auc", "stratified"):
-        return history.measure(model, alert.attribute, metric.name, span).at(group)
-    ours, theirs = _sides(history, alert, model)
+def _stretch(
+    history: History, metric: Metric, about: Comparison, days: DateRange
+) -> Stretch | None:
+    """None where it has no value that may be shown."""
+    found, with_people = (
+        _measure(history, metric, about, days),
+        history.days[history.day_span(*days)],
+    )
+    if not history.disclosure.shows(found):
+        return None
+    days = days[0], with_people[-1].item()
+    return Stretch(days, _figure(found), _rates(history, metric, about, days))
+
+
+def _measure(history: History, metric: Metric, about: Comparison, days: DateRange) -> Measured:
+    if not metric.is_daily:
+        return history.measure(*about[:2], metric.name, history.span(*days)).at(about.group)
+    ours, theirs = _sides(history, about, days)
     return measure(metric, ours, theirs if metric.is_comparison else None)
 
 
-def _sides(history: History, alert: Alert, model: str) -> Counts:
+def _rates(history: History, metric: Metric, about: Comparison, days: DateRange) -> Rates:
+    sides, rates = _sides(history, about, days), []
+    for rate in metric.rates if metric.has_evidence else ():
+        ours, theirs = map(
+            Fraction, count(sides, rate.hits).tolist(), count(sides, rate.among).tolist()
+        )
+        rates.append((ours, theirs))
+    return tuple(rates)
+
+
+def _sides(history: History, about: Comparison, days: DateRange) -> Counts:
     """The group's counts and the reference's."""
-    group = history.groups[alert.attribute].index(alert.group)
-    return history.daily(model, alert.attribute)[_days(history, alert), [group, 0]].sum(axis=0)
-
-
-def _days(history: History, alert: Alert) -> slice:
-    ends = np.array([alert.first, alert.last + DAY], history.days.dtype)
-    return slice(*np.searchsorted(history.days, ends))
+    return history.daily(*about[:2])[history.day_span(*days), [about.group, 0]].sum(axis=0)
 
 
 def _figure(found: Measured) -> Figure:

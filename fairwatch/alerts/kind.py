@@ -8,15 +8,16 @@ from typing import NamedTuple
 import numpy as np
 from msgspec import structs
 
-from fairwatch.alerts.episodes import episodes
+from fairwatch.alerts.episodes import closed_after, episodes
 from fairwatch.analysis.counts.history import History
 from fairwatch.analysis.counts.intervals import Counts, share
 from fairwatch.analysis.drift.distance import beyond_chance
-from fairwatch.domain.alert import Alert, Kind
+from fairwatch.domain.alert import Alert, Closure, Kind
 from fairwatch.domain.facts import Fact, Fraction, NamedFacts
 from fairwatch.domain.freshness import Freshness
 from fairwatch.domain.load import Load
 from fairwatch.domain.people import Bools
+from fairwatch.domain.periods import ALWAYS, DateRange
 
 NOTABLE = 0.05
 """The smallest difference between two shares that is worth an alert."""
@@ -33,6 +34,8 @@ class Situation(NamedTuple):
     """The reason, by feed and file."""
     untrained: Mapping[str, str]
     """The reason, by model."""
+    is_restated: bool
+    """A change of the configuration has reached into the past since alerts were last looked for."""
 
 
 class Lines(NamedTuple):
@@ -61,6 +64,8 @@ class AlertKind:
     chart: Callable[[History, Alert], Lines | None] | None = None
     is_condition: bool = False
     """It describes the present. Other kinds are found afresh in the whole history each night."""
+    is_mended: Callable[[Situation, Alert], bool] = lambda situation, alert: True
+    """For a condition that is no longer found: whether the data came back."""
 
 
 def condition(name: str, attribute: str, opened: date, **facts: Fact) -> Alert:
@@ -88,8 +93,15 @@ def in_periods(
     attribute: str = "",
     group: str = "",
     needs_outcomes: bool = False,
+    days: DateRange = ALWAYS,
+    ends_with: Closure = "model_ended",
 ) -> Iterator[tuple[Alert, slice]]:
-    """An alert for each run of bad periods, with those periods. It still needs `with_facts`."""
+    """An alert for each run of bad periods, with those periods. It still needs `with_facts`.
+
+    Only the periods that overlap `days` count, and an alert that outlasts them is closed.
+    """
+    overlapping = np.zeros(len(bad), bool)
+    overlapping[history.span(*days)] = True
     outcomes = history.workspace.config.outcomes
 
     def dated(period: int) -> date:
@@ -98,7 +110,7 @@ def in_periods(
             outcomes.horizon.after(end) if outcomes and needs_outcomes else end, history.as_of
         )
 
-    for first, last, ended_by in episodes(bad=bad, good=good):
+    for first, last, ended_by in episodes(bad=bad & overlapping, good=good & overlapping):
         alert = Alert(
             kind=kind,
             metric=name,
@@ -109,10 +121,10 @@ def in_periods(
             opened=dated(first),
             breached=dated(first) if kind == "data" else None,
             resolved=None if ended_by is None else dated(ended_by),
-            first=history.starts[first],
+            first=max(history.starts[first], days[0]),
             last=min(history.ends[last], history.as_of),
         )
-        yield alert, slice(first, last + 1)
+        yield closed_after(alert, days[1], ends_with, history.as_of), slice(first, last + 1)
 
 
 def with_facts(alert: Alert, **facts: Fact) -> Alert:

@@ -28,14 +28,15 @@ def due_notices(
 def _change(
     channel: Channel, alert: Alert, handling: Handling, last: Notice | None, today: date
 ) -> Change | None:
-    if last is None or last.change == "resolved":
+    if last is None or last.change in ("resolved", "closed"):
         wanted = alert.level == "breach" or channel.level == "watch"
         return alert.level if wanted and not alert.resolved else None
     if alert.resolved:
-        return "resolved"
+        return "closed" if alert.closed else "resolved"
     if not alert.breached:
         return None
     if last.change == "watch":
         return "breach"
     overlooked = last.sent and not handling.acknowledged
-    return "reminder" if overlooked and channel.remind_after.after(last.queued) <= today else None
+    is_recent = last.queued <= today < channel.remind_after.after(last.queued)
+    return "reminder" if overlooked and not is_recent else None

@@ -2,6 +2,7 @@
 
 from fairwatch.api.frames import measure
 from fairwatch.api.monitor import Monitor
+from fairwatch.domain.ledger import LedgerEntry
 from fairwatch.domain.load import Load
 from fairwatch.pipeline.check import Checked
 from fairwatch.pipeline.erase import Forgotten
@@ -14,6 +15,7 @@ __all__ = [
     "Checked",
     "Explained",
     "Forgotten",
+    "LedgerEntry",
     "Load",
     "ModelState",
     "Monitor",

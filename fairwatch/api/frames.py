@@ -68,7 +68,7 @@ def measure(
     history = History(
         workspace,
         _DAY + DAY,
-        models=[decision],
+        rules={decision: []},
         names=Names(workspace, spellings),
         references={},
         by_period=counter.finished()["counts"],

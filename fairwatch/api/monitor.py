@@ -14,6 +14,7 @@ from fairwatch.api.arguments import Day, Id, as_day, as_texts, day_or_none
 from fairwatch.config import CONFIG_FILE, Workspace
 from fairwatch.demo import amas_config, write_demo
 from fairwatch.domain.errors import ConfigError
+from fairwatch.domain.ledger import LedgerEntry
 from fairwatch.domain.load import Load
 from fairwatch.exports import writing
 from fairwatch.models.loading import load_workspace
@@ -24,13 +25,16 @@ from fairwatch.pipeline import (
     erase,
     models,
     night,
+    policy,
     publish,
+    retention,
     status,
     withdraw,
 )
 from fairwatch.pipeline.check import Checked
-from fairwatch.pipeline.context import Context, as_last_run
+from fairwatch.pipeline.context import Context
 from fairwatch.pipeline.models import Explained, ModelState
+from fairwatch.pipeline.opening import as_last_run
 from fairwatch.pipeline.status import Status
 from fairwatch.pipeline.summary import AlertSummary, Summary
 from fairwatch.sources import draft_config
@@ -168,9 +172,19 @@ class Monitor:
             return models.explain_person(context, *as_texts([id]))
 
     def record(self, first: Day | None = None, last: Day | None = None) -> Path:
-        """Write a dated audit record for the periods in a span, and return its path."""
+        """Write a dated audit record for exactly these days, and return its path."""
         with self._last_run("record") as context:
             return publish.write_record(context, day_or_none(first), day_or_none(last))
+
+    def restate(self, reason: str, *, by: str | None = None) -> list[LedgerEntry]:
+        """Accept that the edited settings were true all along. The next run applies them."""
+        with self._last_run("restate") as context:
+            return policy.restate(context, reason, by)
+
+    def drop_expired(self) -> int:
+        """Drop the rows past `retention` now, without the grace period. Returns how many."""
+        with self._last_run("forget") as context:
+            return retention.drop_expired(context)
 
     def forget(
         self, *ids: Id, by: Literal["registration", "person"] | None = None

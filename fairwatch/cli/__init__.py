@@ -10,7 +10,7 @@ import click
 
 from fairwatch import __version__
 from fairwatch.cli import alerts, data, models, running, serving, setup
-from fairwatch.cli.common import say, workspace_option
+from fairwatch.cli.common import say_error, workspace_option
 from fairwatch.domain.errors import FairwatchError, safe_description
 
 
@@ -24,7 +24,7 @@ class _Commands(click.Group):
         except Exception as error:
             if os.environ.get("FAIRWATCH_DEBUG") and not isinstance(error, FairwatchError):
                 raise
-            say(safe_description(error), label="Error", colour="red", err=True)
+            say_error(safe_description(error))
             sys.exit(error.exit_status if isinstance(error, FairwatchError) else 1)
 
 

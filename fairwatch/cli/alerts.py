@@ -7,9 +7,7 @@ from pathlib import Path
 import click
 
 import fairwatch
-from fairwatch.cli.common import DATE, say, say_alerts, workspace_option
-
-_by_option = click.option("--by", "actor", help="Your name.  [default: your login]")
+from fairwatch.cli.common import DATE, by_option, say, say_alerts, workspace_option
 
 
 @click.group(invoke_without_command=True)
@@ -39,7 +37,7 @@ def list_(folder: Path, resolved: bool) -> None:
 @alerts.command()
 @click.argument("id")
 @click.option("--note", "-m", default="", help="What is being done about it.")
-@_by_option
+@by_option
 @workspace_option
 def ack(folder: Path, id: str, note: str, actor: str | None) -> None:
     """Acknowledge an alert. That stops its reminders; it stays open."""
@@ -51,7 +49,7 @@ def ack(folder: Path, id: str, note: str, actor: str | None) -> None:
 @click.argument("id")
 @click.option("--until", type=DATE, required=True, help="The last silent day.")
 @click.option("--reason", required=True, help="Why nobody need hear of it.")
-@_by_option
+@by_option
 @workspace_option
 def silence(folder: Path, id: str, until: date, reason: str, actor: str | None) -> None:
     """Send nothing about an alert until a date. It stays in the report."""

@@ -38,6 +38,7 @@ def workspace_option(command: F) -> F:
 
 
 as_of_option = click.option("--as-of", type=DATE, help="Work as if today were this date.")
+by_option = click.option("--by", "actor", help="Your name.  [default: your login]")
 direct_option = click.option("--direct", is_flag=True, help="Do the same steps without Prefect.")
 
 
@@ -45,6 +46,14 @@ def say(text: str = "", *, label: str = "", colour: str | None = None, err: bool
     """Users' text stays text: control characters never reach the terminal."""
     prefix = click.style(f"{label:<9}", fg=colour, bold=True) + " " if label else ""
     click.echo(prefix + re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text), err=err)
+
+
+def say_error(text: str) -> None:
+    """What follows an empty line is to be pasted, so it keeps its lines."""
+    problem, _, rest = text.partition("\n\n")
+    say(problem, label="Error", colour="red", err=True)
+    for line in ["", *rest.split("\n")] if rest else ():
+        say(line, err=True)
 
 
 def say_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -86,7 +95,7 @@ def end_with(summary: "fairwatch.Summary", *, fail_on_breach: bool = False) -> N
     if summary.report:
         say(str(summary.report), label="Report")
     for problem in summary.problems:
-        say(problem, label="Error", colour="red", err=True)
+        say_error(problem)
     sys.exit(summary.exit_status or (3 if fail_on_breach and summary.breaches else 0))
 
 

@@ -13,7 +13,7 @@ from fairwatch.domain.errors import ConfigError
 
 TABLES = (
     *("counts", "metrics", "estimates", "scores", "drift", "alerts", "slices", "rejects", "runs"),
-    *("loads", "events", "splits", "causes", "flips", "proxies"),
+    *("loads", "events", "splits", "causes", "flips", "proxies", "changes"),
 )
 FORMATS = ("csv", "json", "parquet")
 
@@ -43,20 +43,29 @@ def export(
 @click.option("--until", "last", type=DATE, help="[default: the last run's date]")
 @workspace_option
 def record(folder: Path, first: date | None, last: date | None) -> None:
-    """Write a dated, printable audit record for a span."""
+    """Write a dated, printable audit record for a span. It is never overwritten."""
     say(str(fairwatch.Monitor(folder).record(first, last)), label="Record")
 
 
 @click.command()
-@click.argument("ids", metavar="ID...", nargs=-1, required=True)
+@click.argument("ids", metavar="[ID]...", nargs=-1)
+@click.option("--expired", is_flag=True, help="Drop the rows past retention, without waiting.")
 @click.option(
     "--by", type=click.Choice(["registration", "person"]), help="What the ids name, if unclear."
 )
 @workspace_option
 def forget(
-    folder: Path, ids: tuple[str, ...], by: Literal["registration", "person"] | None
+    folder: Path, ids: tuple[str, ...], expired: bool, by: Literal["registration", "person"] | None
 ) -> None:
     """Erase people from the store, and never load them again."""
+    if bool(ids) == expired:
+        raise click.UsageError("Give either ids, or --expired.")
+    if expired:
+        say(
+            f"{fairwatch.Monitor(folder).drop_expired():,} registrations; their counts stay",
+            label="Dropped",
+        )
+        return
     done = fairwatch.Monitor(folder).forget(*ids, by=by)
     say(f"{done.registrations:,} registrations, with their outcomes and spells", label="Erased")
     if done.unknown:

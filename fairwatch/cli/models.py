@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 def train(folder: Path, names: tuple[str, ...], as_of: date | None, direct: bool) -> None:
     """Fit new versions of these models, or of all, up to training.until.
 
-    A new version scores the people registered after that date. Earlier scores stand.
+    A new version scores the people who register from today. Earlier decisions stand.
     """
     summary = None if direct else as_flow(folder, "training", models=list(names), as_of=as_of)
     end_with(summary or fairwatch.Monitor(folder).train(*names, as_of=as_of))
@@ -97,7 +97,8 @@ def _say_explanation(result: "Explanation") -> None:
         distance = result.score - result.threshold
         side = f"{abs(distance):.3f} {'above' if distance > 0 else 'below'}"
         line += f". The score {result.score:.3f} is {side} the threshold {result.threshold:g}."
-    say(line, label=result.model + (f" v{result.version}" if result.version else ""))
+    name = f"{result.model}, by {result.uses}" if result.uses else result.model
+    say(line, label=name + (f" v{result.version}" if result.version else ""))
     if result.terms:
         unit = "log odds" if any(term.contribution for term in result.terms) else ""
         rows = [

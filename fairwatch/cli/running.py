@@ -10,6 +10,7 @@ import fairwatch
 from fairwatch.cli.common import (
     as_flow,
     as_of_option,
+    by_option,
     direct_option,
     end_with,
     labelled,
@@ -49,7 +50,8 @@ def status(folder: Path) -> None:
     found = fairwatch.Monitor(folder).status()
     say(labelled(found.name, found.simulated))
     if last := found.last:
-        line = f"{last.started}, as of {last.as_of}: {last.result}. {last.problems or ''}"
+        problems = (last.problems or "").partition("\n")[0]
+        line = f"{last.started}, as of {last.as_of}: {last.result}. {problems}"
         say(line.strip(), label="Last run", colour=None if last.result == "ok" else "red")
     if found.overdue:
         good = (
@@ -63,10 +65,34 @@ def status(folder: Path) -> None:
             say(f"{feed.name}: {feed.received}", label="Feed")
     if found.waiting:
         say(f"{', '.join(found.waiting)}: not trained yet", label="Waiting")
+    for note in found.retention:
+        say(note, label="Retention", colour="yellow")
     for channel, error in found.unsent.items():
         say(f"to {channel}; the next run tries again. {error or ''}", label="Unsent", colour="red")
     say_alerts(found.open_alerts, most=10)
     sys.exit(found.overdue)
 
 
-COMMANDS = (run, status)
+@click.command()
+@click.option("--reason", required=True, help="Why the record was wrong.")
+@by_option
+@workspace_option
+def restate(folder: Path, reason: str, actor: str | None) -> None:
+    """Accept that the edited settings were true all along, and record that.
+
+    The next run changes past figures and alerts. For a change that holds from a date, use
+    `changes`, `from` and `until` in fairwatch.toml instead.
+    """
+    entries = fairwatch.Monitor(folder).restate(reason, by=actor)
+    for entry in entries:
+        say(
+            f"{entry.setting}: {entry.old or 'nothing'} to {entry.new or 'nothing'}",
+            label="Restated",
+        )
+    if entries:
+        say("The next run counts and judges the past again.", label="Note")
+    else:
+        say("fairwatch.toml is as it is on record, so there is nothing to restate.", label="Note")
+
+
+COMMANDS = (run, status, restate)

@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 import fairwatch
-from fairwatch.cli.common import end_with, say, workspace_option
+from fairwatch.cli.common import end_with, say, say_error, workspace_option
 
 _FOLDER = click.Path(file_okay=False, path_type=Path)
 
@@ -45,7 +45,7 @@ def check(folder: Path) -> None:
     for note in checked.notes:
         say(note, label="Note", colour="yellow")
     for problem in checked.problems:
-        say(problem, label="Error", colour="red", err=True)
+        say_error(problem)
     if not checked.problems:
         say("The configuration is valid, and every source can be read.", label="OK", colour="green")
     sys.exit(checked.exit_status)

@@ -1,18 +1,27 @@
 """fairwatch.toml and coefficient files to a `Workspace`."""
 
 from collections.abc import Iterable
+from functools import cache
 from pathlib import Path
-from typing import Any, Union
+from typing import Any, Union, cast
 
 from msgspec import defstruct
 
 from fairwatch.config.decoding import decode_file
 from fairwatch.config.formula import Formula
 from fairwatch.config.schema import Config, Model
+from fairwatch.config.timeline import Timeline
 from fairwatch.config.workspace import CONFIG_FILE, LONG_TERM, Workspace
 from fairwatch.domain.errors import ConfigError
 
-__all__ = ["CONFIG_FILE", "SHIPPED_FORMULAS", "Workspace", "read_workspace", "shipped_formula"]
+__all__ = [
+    "CONFIG_FILE",
+    "SHIPPED_FORMULAS",
+    "Workspace",
+    "read_workspace",
+    "schema_with",
+    "shipped_formula",
+]
 
 SHIPPED_FORMULAS = Path(__file__).with_name("coefficients")
 
@@ -25,16 +34,24 @@ def read_workspace(folder: Path | str, kinds: Iterable[type[Model]]) -> Workspac
             f"There is no {CONFIG_FILE} in {root}. Name a workspace with -w DIR, or make one "
             "with `fairwatch init DIR` or `fairwatch demo DIR`."
         )
-    any_kind: Any = Union[*kinds]
-    schema = defstruct(
-        "Config", [("models", dict[str, any_kind], {})], bases=(Config,), kw_only=True
-    )
-    config: Any = decode_file(root / CONFIG_FILE, schema)
-    files = {name: model.formula_file(root) for name, model in config.models.items()}
+    config = decode_file(root / CONFIG_FILE, schema_with(tuple(kinds)))
+    files = {
+        phase.formula_key: phase.settings.formula_file(root)
+        for name, model in config.models.items()
+        for phase in Timeline.of(name, model).phases
+    }
     if config.tiers and config.tiers.file:
         files[LONG_TERM] = root / config.tiers.file
     formulas = {name: decode_file(file, Formula) for name, file in files.items() if file}
     return Workspace(root, config, formulas)
+
+
+@cache
+def schema_with(kinds: tuple[type[Model], ...]) -> type[Config]:
+    """`Config`, with models of these kinds."""
+    any_kind: Any = Union[*kinds]
+    models: Any = ("models", dict[str, any_kind], {})
+    return cast(type[Config], defstruct("Config", [models], bases=(Config,), kw_only=True))
 
 
 def shipped_formula(kind: str) -> Formula:

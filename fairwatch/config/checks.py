@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from cronsim import CronSimError
 
+from fairwatch.config.columns import feeds_of, named_columns
 from fairwatch.config.decoding import suggestion
 from fairwatch.config.formula import Formula
 from fairwatch.config.schedule import next_runs
@@ -15,6 +16,7 @@ from fairwatch.config.workspace import CONFIG_FILE, Workspace, folded
 from fairwatch.domain.errors import ConfigError
 from fairwatch.domain.labels import EVERYONE, NO, OBSERVED, YES, fold
 from fairwatch.domain.metrics import METRICS
+from fairwatch.domain.periods import overlap
 
 Faults = Iterator[str]
 
@@ -43,6 +45,7 @@ def _faults(workspace: Workspace, model_faults: Faults) -> Faults:
         yield from _formula(formula)
     if OBSERVED in config.models:
         yield f"[models.{OBSERVED}]: that name is taken by the true outcomes. Choose another."
+    yield from _uses(workspace)
     yield from model_faults
     for number, limit in enumerate(config.limits, 1):
         yield from (f"limit no. {number}: {fault}" for fault in _limit(limit, workspace))
@@ -121,6 +124,22 @@ def _formula(formula: Formula) -> Faults:
         yield from unknown(f"{place}: the category input", spec.only_for, categories)
 
 
+def _uses(workspace: Workspace) -> Faults:
+    timelines = workspace.timelines
+    phases = [(name, phase) for name, line in timelines.items() for phase in line.phases]
+    for name, phase in phases:
+        yield from unknown(f"[models.{name}]: the model to use", [phase.source], timelines)
+    for name, phase in phases:
+        if phase.source == name:
+            continue
+        place, source = f"[models.{name}] uses {phase.source}", timelines[phase.source]
+        if overlap(phase.days, source.days) != phase.days:
+            yield f"{place} on days outside the from and until of that model."
+        for other in source.phases:
+            if other.source != phase.source and overlap(phase.days, other.days):
+                yield f"{place} while that uses {other.source}. Name the model that decides."
+
+
 def _limit(limit: Limit, workspace: Workspace) -> Faults:
     config = workspace.config
     yield from unknown("the metric", [limit.metric], METRICS)
@@ -137,7 +156,9 @@ def _limit(limit: Limit, workspace: Workspace) -> Faults:
         yield f"{metric.name} lies between {lowest:g} and {highest:g}. Write 10 points as 0.10."
     if sides != sorted(sides):
         yield "min is above max."
-    if not workspace.models_under(limit):
+    if limit.days[0] > limit.days[1]:
+        yield "from is after until."
+    if not (limit.models or workspace.live_models):
         yield "it covers no model. Set live = true on the model in use, or list models = [...]."
     if metric.is_comparison and not config.groups:
         yield "it covers no groups. Add a [groups] table."
@@ -175,8 +196,8 @@ def _extras(workspace: Workspace) -> Faults:
     horizon = config.outcomes.horizon.days if config.outcomes else 0
     if config.retention and config.retention.days <= horizon:
         yield "retention must be longer than outcomes.horizon, or no outcome would ever count."
-    for name in (*config.groups, *(name for name, _ in workspace.columns())):
+    for name in (*config.groups, *(name for name, _ in named_columns(workspace))):
         if name.startswith("@"):
             yield f'the name "{name}" begins with @. Choose another, and map it under [columns].'
-    read = [field.name for feed in workspace.feeds() for field in feed.fields]
+    read = [field.name for feed in feeds_of(workspace) for field in feed.fields]
     yield from unknown("[values]: the column", map(fold, config.values), read)

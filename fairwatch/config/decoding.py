@@ -2,7 +2,8 @@
 
 import re
 import tomllib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from datetime import date
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, TypeVar
@@ -31,16 +32,25 @@ _TOML_WORDS = {
 
 def decode_file(path: Path, kind: type[T]) -> T:
     try:
-        data = tomllib.loads(decode(path.read_bytes()))
-        try:
-            return _convert(data, kind)
-        except msgspec.ValidationError:
-            _find_fault(data, kind, "")
-            raise
+        return decode_table(tomllib.loads(decode(path.read_bytes())), kind)
     except OSError as error:
         raise ConfigError(f"{path}: {error.strerror}.") from None
     except ValueError as error:
         raise ConfigError(f"{path.name}: {error}") from None
+
+
+def decode_table(data: Mapping[str, Any], kind: type[T], place: str = "") -> T:
+    """Raises `ValueError`."""
+    try:
+        return _convert(data, kind)
+    except msgspec.ValidationError:
+        _find_fault(data, kind, place)
+        raise
+
+
+def as_table(section: object) -> dict[str, Any]:
+    """The plain data that `decode_table` would turn into this again."""
+    return msgspec.to_builtins(section, enc_hook=str, builtin_types=[date])
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:

@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from msgspec import structs
+
 from fairwatch.config.schema import ColumnKind, Name, Section, Word, Words
 
 
@@ -39,3 +41,11 @@ class Formula(Section, frozen=True):
     log_base: Literal["e", 10] = "e"
     spellings: dict[str, dict[str, Words]] = {}
     """Other spellings in columns that go with the formula without being its inputs."""
+
+    def terms(self) -> object:
+        """All of it that shapes a score."""
+        inputs = {
+            name: structs.replace(spec, spellings={}, changeable=False)
+            for name, spec in self.inputs.items()
+        }
+        return self.intercept, self.log_base, inputs

@@ -2,11 +2,11 @@
 
 from datetime import date
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from msgspec import Meta, Struct, field
+from msgspec import UNSET, Meta, Struct, UnsetType, field
 
-from fairwatch.domain.periods import Period, Span
+from fairwatch.domain.periods import DateRange, Period, Span
 
 Word = str | int | float | bool
 """A category value. People write codes without quotes."""
@@ -87,6 +87,11 @@ class Model(Section, frozen=True, kw_only=True, tag_field="kind"):
     """What the configuration needs to know of any model. `fairwatch.models.kinds` has the kinds."""
 
     live: bool = False
+    # Unset keys are left out of digests, so dates do not make a model another one.
+    first: date | UnsetType = field(default=UNSET, name="from")
+    until: date | UnsetType = UNSET
+    reason: str | UnsetType = UNSET
+    changes: tuple[dict[str, Any], ...] | UnsetType = UNSET
 
     @property
     def kind(self) -> str:
@@ -105,6 +110,14 @@ class Model(Section, frozen=True, kw_only=True, tag_field="kind"):
         return None
 
 
+class DatedChange(Struct, frozen=True, kw_only=True):
+    """What a `[[models.NAME.changes]]` table holds besides the model's own keys."""
+
+    first: date = field(name="from")
+    use: Name | None = None
+    reason: str = ""
+
+
 class Conditional(Section, frozen=True):
     on: Annotated[tuple[Name, ...], Meta(min_length=1)]
 
@@ -117,6 +130,13 @@ class Limit(Section, frozen=True):
     groups: tuple[Name, ...] = ()
     models: tuple[Name, ...] = ()
     false_alarms: Share = 0.05
+    first: date | None = field(default=None, name="from")
+    until: date | None = None
+    reason: str = ""
+
+    @property
+    def days(self) -> DateRange:
+        return self.first or date.min, self.until or date.max
 
     @property
     def low(self) -> float | None:

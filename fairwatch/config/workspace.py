@@ -1,6 +1,6 @@
 """A workspace: its files, and what its configuration implies."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 from functools import cached_property
@@ -10,23 +10,12 @@ from zoneinfo import ZoneInfo
 
 from msgspec import structs
 
-from fairwatch.config.feeds import (
-    DATE,
-    END,
-    ID,
-    OUTCOME,
-    PERSON,
-    REPORTED,
-    SPELL_KIND,
-    Feed,
-    Field,
-    FieldKind,
-)
 from fairwatch.config.formula import Formula
-from fairwatch.config.schema import ColumnKind, Config, Limit, Source, Word, Words
+from fairwatch.config.schema import ColumnKind, Config, Limit, Word, Words
+from fairwatch.config.timeline import Timeline
 from fairwatch.domain.disclosure import Disclosure
 from fairwatch.domain.labels import MISSING, NO, YES, fold
-from fairwatch.domain.periods import DAY
+from fairwatch.domain.periods import DAY, DateRange, holds, joined, overlap
 from fairwatch.support.digest import digest
 
 CONFIG_FILE = "fairwatch.toml"
@@ -60,7 +49,7 @@ class Workspace:
     root: Path
     config: Config
     formulas: dict[str, Formula]
-    """By model name."""
+    """By `Phase.formula_key`, which is the model's name until its file changes."""
 
     @property
     def store_path(self) -> Path:
@@ -100,30 +89,67 @@ class Workspace:
         assert training and outcomes
         return max(outcomes.horizon.after(training.until), training.until + DAY)
 
+    @cached_property
+    def timelines(self) -> dict[str, Timeline]:
+        return {name: Timeline.of(name, model) for name, model in self.config.models.items()}
+
+    def as_on(self, day: date) -> "Workspace":
+        """With each model's own settings of that day, as if they had always held."""
+        phases = {name: timeline.on(day) for name, timeline in self.timelines.items()}
+        formulas = dict(self.formulas)
+        for name, phase in phases.items():
+            if phase.formula_key != name:  # Swapped, so that the features stay the same.
+                key = phase.formula_key
+                formulas[name], formulas[key] = formulas[key], formulas[name]
+        models = {name: phase.settings for name, phase in phases.items()}
+        return Workspace(self.root, structs.replace(self.config, models=models), formulas)
+
     @property
     def live_models(self) -> list[str]:
-        return [name for name, model in self.config.models.items() if model.live]
+        """Those that are live on any day."""
+        return [name for name, timeline in self.timelines.items() if timeline.live_days]
 
-    @property
+    def live_on(self, day: date) -> list[str]:
+        return [name for name, line in self.timelines.items() if holds(line.live_days, day)]
+
+    def days_in_use(self, model: str) -> list[DateRange]:
+        """The days on which it is live, or under a limit that names it."""
+        named = [limit for limit in self.config.limits if model in limit.models]
+        watched = (days for limit in named for days in self.days_under(limit, model))
+        return joined([*self.timelines[model].live_days, *watched])
+
+    def days_watched(self, model: str) -> list[DateRange]:
+        """Those on which its drift and its unscored people raise alerts."""
+        if model not in self.main_models:
+            return []
+        return self.days_in_use(model) or [self.timelines[model].days]
+
+    @cached_property
     def main_models(self) -> list[str]:
-        """The models that pages are about: those in use or under a limit, or else the first."""
-        named = {name for limit in self.config.limits for name in limit.models}
-        models = self.config.models
-        return [name for name in models if models[name].live or name in named] or list(models)[:1]
+        """The models that pages are about: those in use on any day, or else the first."""
+        models = list(self.config.models)
+        return [name for name in models if self.days_in_use(name)] or models[:1]
 
     @property
-    def overseen_model(self) -> str:
-        """The model whose decisions caseworkers can overrule."""
-        return self.config.caseworkers.model or next(iter(self.main_models), "")
+    def overseen_models(self) -> list[str]:
+        """Those whose decisions caseworkers can overrule."""
+        named = self.config.caseworkers.model
+        return [named] if named else self.main_models
 
-    def baseline(self, model: str, available: list[str]) -> str:
+    def baseline(self, model: str, day: date, available: Sequence[str]) -> str:
         """The model that another is set against: its base, or else the one in use."""
         base = self.config.models[model].rests_on
-        wanted = [base] if base else self.live_models
-        return next(name for name in [*wanted, *available] if name in available)
+        wanted = [*([base] if base else []), *self.live_on(day), *available]
+        return next(name for name in wanted if name in available)
 
     def models_under(self, limit: Limit) -> list[str]:
-        return list(limit.models) or self.live_models
+        return [name for name in limit.models or self.live_models if self.days_under(limit, name)]
+
+    def days_under(self, limit: Limit, model: str) -> list[DateRange]:
+        """The days of one of the limit's models to which it applies."""
+        timeline = self.timelines[model]
+        ranges = [timeline.days] if limit.models else timeline.live_days
+        return [both for days in ranges if (both := overlap(days, limit.days))]
 
     def attributes_under(self, limit: Limit) -> list[str]:
         return list(limit.groups or self.config.groups)
@@ -185,85 +211,6 @@ class Workspace:
         positive = folded(self.config.outcomes.positive)
         negative = folded(self.config.outcomes.negative)
         return positive or folded(YES) - negative, negative or folded(NO) - positive
-
-    def feeds(self, also: Iterable[tuple[str, ColumnKind]] = ()) -> list[Feed]:
-        """What to read. `also` holds columns that only stored model versions still use."""
-        config = self.config
-        registrations, outcomes, spells = config.registrations, config.outcomes, config.spells
-        columns_read = [
-            self._field(registrations, ID, "key", registrations.id, required=True),
-            self._field(registrations, DATE, "date", registrations.date, required=True),
-        ]
-        if registrations.person:
-            columns_read.append(self._field(registrations, PERSON, "key", registrations.person))
-        columns = {(fold(name), kind): name for name, kind in [*also, *self.columns()]}
-        columns_read += [
-            self._field(registrations, *key, name) for key, name in sorted(columns.items())
-        ]
-        others = []
-        if outcomes and outcomes.column:
-            source = outcomes if outcomes.has_location else registrations
-            words = frozenset.union(*self.outcome_words)
-            outcome = self._field(source, OUTCOME, "category", outcomes.column, words=words)
-            if outcomes.has_location:
-                key = self._field(source, ID, "key", outcomes.id or registrations.id, required=True)
-                others.append(Feed("outcomes", outcomes, (key, outcome), config.timezone))
-            else:
-                columns_read.append(outcome)
-        if spells:
-            roles: list[tuple[str, FieldKind, str | None]] = [
-                (PERSON, "key", spells.person),
-                (DATE, "date", spells.start),
-                (ID, "key", spells.id),
-                (END, "date", spells.end),
-                (SPELL_KIND, "category", spells.kind),
-                (REPORTED, "date", spells.reported),
-            ]
-            fields = tuple(
-                self._field(spells, role, kind, header, required=role in (PERSON, DATE, ID))
-                for role, kind, header in roles
-                if header
-            )
-            others.append(Feed("spells", spells, fields, config.timezone))
-        return [Feed("registrations", registrations, tuple(columns_read), config.timezone), *others]
-
-    def columns(self) -> list[tuple[str, ColumnKind]]:
-        """Every column of the registrations that the configuration names, apart from the roles."""
-        config = self.config
-        columns = list(self.features.items())
-        for formula in self.formulas.values():
-            columns += [(name, spec.kind) for name, spec in formula.inputs.items()]
-        for attribute in self.attributes.values():
-            if attribute.column:
-                columns.append((attribute.column, "number" if attribute.bands else "category"))
-        for model in config.models.values():
-            columns += model.columns()
-        if config.tiers:
-            columns += [(name, "number") for name in ("age", config.tiers.column) if name]
-        strata = config.conditional.on if config.conditional else ()
-        caseworkers = config.caseworkers
-        for name in (*strata, caseworkers.office, caseworkers.support):
-            if name and name not in self.attributes:
-                columns.append((name, "category"))
-        if caseworkers.decision:
-            columns.append((caseworkers.decision, "category"))
-        return columns
-
-    def _field(
-        self,
-        source: Source,
-        name: str,
-        kind: FieldKind,
-        column: str,
-        *,
-        required: bool = False,
-        words: frozenset[str] | None = None,
-    ) -> Field:
-        headers = {fold(name): header for name, header in self.config.columns.items()}
-        named = headers.get(fold(column), column)
-        header, *former = [named] if isinstance(named, str) else named
-        optional = not required and bool({fold(column), fold(header)} & folded(source.optional))
-        return Field(name, kind, header, required, optional, words, tuple(former), column)
 
 
 def folded(words: Words) -> frozenset[str]:

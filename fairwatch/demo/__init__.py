@@ -1,7 +1,7 @@
 """A simulated population, a workspace made of it, and the configuration for AMAS."""
 
-from fairwatch.demo.history import Incident, incidents, write_demo
+from fairwatch.demo.history import Incident, fix_day, incidents, write_demo
 from fairwatch.demo.simulation import population
 from fairwatch.demo.template import amas_config
 
-__all__ = ["Incident", "amas_config", "incidents", "population", "write_demo"]
+__all__ = ["Incident", "amas_config", "fix_day", "incidents", "population", "write_demo"]

@@ -1,4 +1,4 @@
-"""The demo's workspace: two simulated years with three planted incidents."""
+"""The demo's workspace: two simulated years with three planted incidents, and one fix."""
 
 from dataclasses import dataclass
 from datetime import date
@@ -11,10 +11,19 @@ from numpy.random import Generator
 from pyarrow import csv
 
 from fairwatch.config import CONFIG_FILE
-from fairwatch.demo.simulation import LABELS, Traits, draw_traits, registrations, seasonal_days
+from fairwatch.config.decoding import as_table
+from fairwatch.demo.simulation import (
+    LABELS,
+    Traits,
+    draw_traits,
+    registrations,
+    seasonal_days,
+    without_region,
+)
 from fairwatch.demo.template import demo_config
 from fairwatch.domain.people import Bools, Days
 from fairwatch.domain.periods import DAY, Span
+from fairwatch.support import toml
 
 MONTHS = 24
 TRAINING_MONTHS = 6
@@ -39,14 +48,15 @@ class Incident:
 def incidents(today: date) -> list[Incident]:
     """What the demo written on `today` holds, oldest first."""
     return [
-        # Hotels around the Lakeside office lay off trained staff from other EU countries. For
-        # three months EU citizens are put in group A far more often than Austrians, also among
-        # those who then find no lasting work.
+        # Hotels around the Lakeside office lay off staff from other EU countries. AMAS rates that
+        # region highly, so EU citizens are put in group A far more often than Austrians, also among
+        # those who then find no lasting work. After two months the region is taken out of the
+        # formula, and the gap closes although the lay-offs go on.
         Incident(
             "citizenship_gap",
             _month(today, 8),
-            _month(today, 11) - DAY,
-            column="education",
+            _month(today, 14) - DAY,
+            column="region_type",
             attribute="citizenship",
             group="eu",
         ),
@@ -54,14 +64,14 @@ def incidents(today: date) -> list[Incident]:
         # The column drifts, and AMAS cannot score them.
         Incident(
             "missing_health",
-            _month(today, 12),
-            _month(today, 14) - DAY,
+            _month(today, 17),
+            _month(today, 19) - DAY,
             column="health_impairment",
             attribute=None,
             group=None,
         ),
         # A retail chain closes, and far more of the women who register have finished an
-        # apprenticeship. Education drifts, and women are put in group A about 16 points more
+        # apprenticeship. Education drifts, and women are put in group A about 20 points more
         # often than men, though the model has not changed.
         Incident(
             "gender_gap",
@@ -74,6 +84,11 @@ def incidents(today: date) -> list[Incident]:
     ]
 
 
+def fix_day(today: date) -> date:
+    """From this day on, the demo's agency decides by the formula without the region."""
+    return _month(today, 10)
+
+
 def write_demo(folder: Path, today: date) -> None:
     """Write fairwatch.toml and an inbox: 24 whole months, and this one up to yesterday.
 
@@ -84,7 +99,7 @@ def write_demo(folder: Path, today: date) -> None:
     days = calendar.repeat(rng.poisson(DAILY_REGISTRATIONS * weights))
     traits = draw_traits(rng, len(days))
     _plant(rng, traits, days, today)
-    table = _with_bad_cells(rng, registrations(rng, days, traits))
+    table = _with_bad_cells(rng, registrations(rng, days, traits, revised_from=fix_day(today)))
     reported = (days <= np.datetime64(HORIZON.last_ended_by(today))) & (
         rng.random(len(days)) > 0.01
     )
@@ -92,7 +107,9 @@ def write_demo(folder: Path, today: date) -> None:
     inbox = folder / "inbox"
     inbox.mkdir(parents=True, exist_ok=True)
     until = _month(today, TRAINING_MONTHS) - DAY
-    (folder / CONFIG_FILE).write_text(demo_config(until), encoding="utf-8")
+    (folder / CONFIG_FILE).write_text(demo_config(until, fix_day(today)), encoding="utf-8")
+    revised = toml.table("# Made up for the demo.", as_table(without_region()))
+    (folder / "without-region.toml").write_text(revised, encoding="utf-8")
     _write_monthly(inbox, "registrations", table.drop_columns("reemployed"), days)
     _write_monthly(
         inbox, "outcomes", table.select(["id", "reemployed"]).filter(reported), days[reported]
@@ -116,7 +133,9 @@ def _plant(rng: Generator, traits: Traits, days: Days, today: date) -> None:
             traits[name][rows] = LABELS[name].index(label)
 
     hotels, form, retail = incidents(today)
-    change(struck(hotels, 0.33), education="apprenticeship", office="Lakeside")
+    laid_off = struck(hotels, 0.6)
+    change(laid_off, office="Lakeside")
+    change(laid_off & (rng.random(len(days)) < 0.3), education="apprenticeship")
     change(struck(form, 0.34), health_impairment=None)
     change(struck(retail, 0.44), education="apprenticeship")
 

@@ -6,9 +6,11 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from msgspec import structs
 from numpy.random import Generator
 
 from fairwatch.config import shipped_formula
+from fairwatch.config.formula import Formula
 from fairwatch.config.schema import AMAS_THRESHOLD
 from fairwatch.domain.people import Bools, Days, Floats, Ints
 
@@ -89,13 +91,20 @@ def draw_traits(rng: Generator, n: int) -> Traits:
     }
 
 
-def registrations(rng: Generator, days: Days, traits: Traits) -> pa.Table:
-    """The people with their ids, and with what became of them."""
+def registrations(
+    rng: Generator, days: Days, traits: Traits, revised_from: date = date.max
+) -> pa.Table:
+    """The people with their ids, and with what became of them.
+
+    From `revised_from` on, caseworkers are shown the decisions of `without_region`.
+    """
     n = len(days)
     regions = np.array([region - 1 for region, _ in OFFICES.values()], np.int8)
     traits = traits | {"region_type": regions.take(traits["office"])}
-    amas = _amas_log_odds(traits)
-    proposed = amas > np.log(AMAS_THRESHOLD / (1 - AMAS_THRESHOLD))
+    amas = shown = _log_odds(shipped_formula("amas-youth"), traits)
+    if (is_revised := days >= np.datetime64(revised_from)).any():
+        shown = np.where(is_revised, _log_odds(without_region(), traits), amas)
+    proposed = shown > np.log(AMAS_THRESHOLD / (1 - AMAS_THRESHOLD))
     # Caseworkers mostly follow the model. Offices differ in how readily they overrule an A.
     overruled = np.where(proposed, np.linspace(0.08, 0.30, len(OFFICES))[traits["office"]], 0.02)
     in_a = proposed ^ (rng.random(n) < overruled)
@@ -123,9 +132,21 @@ def registrations(rng: Generator, days: Days, traits: Traits) -> pa.Table:
     return pa.table(columns | {"long_term_chance": long_term.round(2)})
 
 
-def _amas_log_odds(traits: Traits) -> Floats:
+def without_region() -> Formula:
+    """AMAS, with everyone scored as if they lived in a city."""
+    amas = shipped_formula("amas-youth")
+    inputs = {name: spec for name, spec in amas.inputs.items() if name != "region_type"}
+    return structs.replace(
+        amas,
+        title="AMAS without the region",
+        provenance="Made up for the demo: everyone gets the term of region type 4.",
+        intercept=round(amas.intercept + amas.inputs["region_type"].coefficients["4"], 2),
+        inputs=inputs,
+    )
+
+
+def _log_odds(formula: Formula, traits: Traits) -> Floats:
     """The score as the simulated offices see it. A value with no coefficient counts as 0."""
-    formula = shipped_formula("amas-youth")
     total = np.full(len(traits["age"]), formula.intercept)
     for name, spec in formula.inputs.items():
         if spec.bands:

@@ -10,9 +10,11 @@ def amas_config(until: date) -> str:
     return _filled('name = "Young job seekers"', until)
 
 
-def demo_config(until: date) -> str:
+def demo_config(until: date, fixed_on: date) -> str:
     heading = 'name = "Young job seekers"\nsimulated = true'
-    return _filled(heading, until) + _text("extras.toml")
+    return _filled(heading, until) + Template(_text("extras.toml")).substitute(
+        fixed_on=fixed_on.isoformat()
+    )
 
 
 def _filled(heading: str, until: date) -> str:

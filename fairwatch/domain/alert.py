@@ -6,15 +6,18 @@ from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
+from fairwatch.domain.breach import Proof
 from fairwatch.domain.facts import Facts
 
 Kind = Literal["fairness", "drift", "data"]
 EventKind = Literal[
     "watch", "breach", "resolved", "closed", "reopened", "revised", "acknowledged", "silenced"
 ]
-Change = Literal["watch", "breach", "reminder", "resolved"]
-
-Closure = Literal["", "grounds_gone", "looked_back"]
+Change = Literal["watch", "breach", "reminder", "resolved", "closed"]
+Closure = Literal[
+    "", "limit_ended", "model_ended", "score_changed", "grounds_gone", "restated", "looked_back"
+]
+VOIDING: tuple[Closure, ...] = ("grounds_gone", "restated", "looked_back")
 
 
 class Alert(Struct, frozen=True, kw_only=True):
@@ -39,11 +42,18 @@ class Alert(Struct, frozen=True, kw_only=True):
     """The registrations that it is about are those from `first` to `last`."""
     id: str = ""
     closed: Closure = ""
-    """Why it was closed, if its grounds went away instead of ending."""
+    """Why it ended, if not because the gap or the data came back."""
     group_name: str = ""
     """As users spell it."""
     facts: Facts | None = None
     """None only until they have been gathered, which is before the alert is stored."""
+    proof: Proof | None = None
+    """Of a fairness breach."""
+
+    @property
+    def is_void(self) -> bool:
+        """The counts no longer show it. It stays on record with what it said before."""
+        return self.closed in VOIDING
 
     @property
     def subject(self) -> tuple[object, ...]:

@@ -4,7 +4,8 @@ from datetime import date
 
 from msgspec import Struct
 
-from fairwatch.domain.periods import Period
+from fairwatch.domain.periods import DateRange, Period
+from fairwatch.domain.rule import Rule
 
 
 class HeadCount(Struct, frozen=True, tag=True):
@@ -57,6 +58,40 @@ class OtherModel(Struct, frozen=True):
     is_doubtful: bool
 
 
+Rates = tuple[tuple[Fraction, Fraction], ...]
+"""The group's and the reference's, for each of a metric's rates."""
+
+
+class Stretch(Struct, frozen=True):
+    """A comparison over some days."""
+
+    days: DateRange
+    figure: Figure
+    rates: Rates
+
+
+class SideEffect(Struct, frozen=True):
+    """Another group, before and after a change."""
+
+    attribute: str
+    group: str
+    before: Figure
+    after: Figure
+
+
+class Effect(Struct, frozen=True):
+    """Of a change to the model while an alert was open."""
+
+    former: Rule
+    rule: Rule
+    before: Stretch | None = None
+    after: Stretch | None = None
+    """Both are None while either has too few people."""
+    selected: tuple[Fraction, Fraction] | None = None
+    """Of everyone, before and after."""
+    others: tuple[SideEffect, ...] = ()
+
+
 class GapFacts(Struct, frozen=True, kw_only=True, tag=True):
     """Of a fairness alert, over its own days."""
 
@@ -67,10 +102,12 @@ class GapFacts(Struct, frozen=True, kw_only=True, tag=True):
     smallest: int
     figure: Figure | None
     """None where it cannot be computed."""
-    rates: tuple[tuple[Fraction, Fraction], ...]
-    """The group's and the reference's, for each of the metric's rates."""
+    rates: Rates
     false_alarms: float
     other_models: tuple[OtherModel, ...]
+    now: Stretch | None = None
+    """The latest days of an open alert, unless those are all its days."""
+    effect: Effect | None = None
 
 
 class FormerWords(Struct, frozen=True, tag=True):

@@ -1,10 +1,8 @@
 """What a look at a sample of recent rows found. Aggregates only, and plain enough to store."""
 
-from datetime import date
-
 from msgspec import Struct, field
 
-DateRange = tuple[date, date]
+from fairwatch.domain.periods import DateRange
 
 NOTABLE_GAP = 0.02
 """A smaller gap, or change in one, is not worth a reader's time."""

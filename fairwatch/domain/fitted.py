@@ -5,6 +5,8 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from fairwatch.domain.periods import DAY
+
 
 class Caution(Struct, frozen=True):
     """A reason to doubt a model. A small gap is easy to get from one that gives up on its task."""
@@ -15,7 +17,7 @@ class Caution(Struct, frozen=True):
 
 
 class Fitted(Struct, frozen=True, kw_only=True):
-    """One version of a model. It scores the people registered after `until`."""
+    """One version of a model. It scores the people registered from `first_day` on."""
 
     name: str
     version: int
@@ -32,6 +34,12 @@ class Fitted(Struct, frozen=True, kw_only=True):
     people: int
     data_digest: str
     trained_on: date
+    takes_over: date | None = None
+    """The day on which it replaces an earlier version."""
+
+    @property
+    def first_day(self) -> date:
+        return max(self.until + DAY, self.takes_over or date.min)
 
     @property
     def label(self) -> str:

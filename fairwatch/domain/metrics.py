@@ -84,6 +84,11 @@ class Metric:
         return self.form in ("difference", "ratio", "scaled_ratio")
 
     @property
+    def is_daily(self) -> bool:
+        """Whether the daily counts give it. The others are known only for whole periods."""
+        return self.form not in ("auc", "stratified")
+
+    @property
     def compares_selection(self) -> bool:
         """Whether it sets one rate of being selected against the reference's."""
         return self.is_comparison and len(self.rates) == 1 and self.rates[0].is_of_selection

@@ -1,6 +1,6 @@
 """Registrations in memory, column by column: what models score and what is folded into counts."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from fairwatch.domain.cells import UNSCORED
 from fairwatch.domain.labels import fold
+from fairwatch.domain.periods import DateRange
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.integer[Any]]
@@ -44,6 +45,13 @@ class Categories:
     def lookup(self, values: Sequence[Any] | NDArray[Any]) -> NDArray[Any]:
         """For each row, the entry of `values` that stands at its label's position."""
         return np.asarray(values).take(self.codes)
+
+
+def among_days(days: Days, ranges: Iterable[DateRange]) -> Bools:
+    found = np.zeros(len(days), bool)
+    for first, last in ranges:
+        found |= (days >= np.datetime64(first)) & (days <= np.datetime64(last))
+    return found
 
 
 def crossed(columns: Sequence[Categories]) -> Categories:

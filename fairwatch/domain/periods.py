@@ -1,6 +1,7 @@
 """Calendar arithmetic: periods, and spans such as "7 months"."""
 
 import re
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import date, timedelta
 from typing import Literal, NamedTuple, Self
@@ -13,6 +14,9 @@ Period = Literal["day", "week", "month", "quarter", "year"]
 PERIODS = (N_("day"), N_("week"), N_("month"), N_("quarter"), N_("year"))
 
 DAY = timedelta(days=1)
+DateRange = tuple[date, date]
+"""The first day and the last. An open end is `date.min` or `date.max`."""
+ALWAYS: DateRange = (date.min, date.max)
 _MONTHS = {"month": 1, "quarter": 3, "year": 12}
 _DAYS = {"day": 1, "week": 7}
 
@@ -89,6 +93,32 @@ def period_name(day: date, period: Period) -> str:
         "quarter": _("Q%(quarter)d %(year)d", quarter=(start.month + 2) // 3, year=start.year),
         "year": str(start.year),
     }[period]
+
+
+def overlap(one: DateRange, other: DateRange) -> DateRange | None:
+    first, last = max(one[0], other[0]), min(one[1], other[1])
+    return (first, last) if first <= last else None
+
+
+def joined(ranges: Iterable[DateRange]) -> list[DateRange]:
+    """The same days, in as few ranges as possible, oldest first."""
+    found: list[DateRange] = []
+    for first, last in sorted(ranges):
+        if found and (first - found[-1][1]).days <= 1:
+            found[-1] = found[-1][0], max(found[-1][1], last)
+        else:
+            found.append((first, last))
+    return found
+
+
+def ranges_from(firsts: Sequence[date], last: date = date.max) -> list[DateRange]:
+    """Each of these rising days begins a range, which lasts until the next one begins."""
+    lasts = [*(first - DAY for first in firsts[1:]), last]
+    return list(zip(firsts, lasts, strict=False))
+
+
+def holds(ranges: Iterable[DateRange], day: date) -> bool:
+    return any(first <= day <= last for first, last in ranges)
 
 
 def parse_day(text: str) -> date:

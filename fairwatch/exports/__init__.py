@@ -24,6 +24,7 @@ _STORED = {
     "causes": stored.causes,
     "flips": stored.flips,
     "proxies": stored.proxies,
+    "changes": stored.changes,
 }
 TABLES = (*_MEASURED, *_STORED)
 

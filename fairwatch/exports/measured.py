@@ -1,6 +1,7 @@
 """The exports that are worked out from the counts."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from datetime import date
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ from fairwatch.analysis.drift.reference import band_names
 from fairwatch.domain import cells
 from fairwatch.domain.labels import OBSERVED
 from fairwatch.domain.metrics import METRICS, OBSERVED_METRICS
-from fairwatch.domain.reference import score_column
+from fairwatch.domain.periods import holds
 
 _KEYS = dict.fromkeys(("period", "model", "attribute", "group"), "string")
 _CELLS = {
@@ -97,8 +98,11 @@ def drift(history: History) -> pa.Table:
         people, undefined = column.counts.sum(axis=1), np.isnan(column.distance)
         note = np.where(people > 0, "", "nobody in the period").astype(object)
         note[column.reference] = "part of the reference"
+        # A period in which a model's score changed is listed under the new score.
+        keep = [holds([column.days], min(end, history.as_of)) for end in history.ends]
         parts.append(
             {"period": _periods(history)[:-1], "column": column.column, "distance": column.distance}
+            | {"keep": np.array(keep, bool)}
             | {"drifted": np.where(undefined, np.nan, column.drifted), "n": people, "note": note}
         )
     columns = {"period": "string", "column": "string", "distance": "double", "drifted": "int8"}
@@ -106,18 +110,26 @@ def drift(history: History) -> pa.Table:
 
 
 def splits(history: History) -> pa.Table:
-    references, parts = history.references, []
+    parts = []
     attributes = [*history.attributes, counter.OFFICE]
     for model in history.models:
-        reference = references.get(score_column(model))
-        bands = band_names(reference.edges[model] if reference else [])
+        bands = {
+            reference.prefix + label: f"{name} (from {reference.since})"
+            if reference.prefix
+            else name
+            for reference in history.score_references(model)
+            for label, name in band_names(reference.edges[model]).items()
+        }
         for name in counter.MODEL_SPLITS:
             for attribute in attributes:
                 labels, people = history.split(name, model, attribute)
                 people, keys = _with_whole(people), _keys(history, model, attribute)
                 parts += [
                     keys
-                    | {"split": name, "label": bands[label] if name == counter.BAND else label}
+                    | {
+                        "split": name,
+                        "label": bands.get(label, label) if name == counter.BAND else label,
+                    }
                     | _cell_columns(people[:, :, i])
                     | {"keep": people[:, :, i].any(axis=-1)}
                     for i, label in enumerate(labels)
@@ -139,8 +151,10 @@ def _periods(history: History) -> Any:
 
 
 def _applies(history: History, model: str) -> Any:
-    """A trained model has no rows for the periods of its training span."""
-    return np.append(history.counts(model).sum(axis=(1, 2)).cumsum() > 0, True)[:, None]
+    """A model has no rows for the periods before its first decision, or after its `until`."""
+    last = history.workspace.timelines[model].days[1] if history.rules.get(model) else date.max
+    begun = history.counts(model).sum(axis=(1, 2)).cumsum() > 0
+    return np.append(begun & (np.array(history.starts, "datetime64[D]") <= last), True)[:, None]
 
 
 def _keys(history: History, model: str, attribute: str) -> dict[str, Any]:

@@ -11,8 +11,8 @@ from fairwatch.domain import cells
 from fairwatch.domain.findings import Why
 from fairwatch.pipeline.context import Context
 from fairwatch.storage import alerts as stored_alerts
+from fairwatch.storage import ledger, state
 from fairwatch.storage import loads as stored_loads
-from fairwatch.storage import state
 from fairwatch.storage.runs import Run, all_runs
 
 Tables = Iterator[pa.Table]
@@ -21,10 +21,10 @@ Tables = Iterator[pa.Table]
 _TYPES = {
     name: kind
     for kind, names in {
-        "date32": "opened breached resolved day until as_of first last last_day",
+        "date32": "opened breached resolved day until as_of first last last_day effective",
         "int64": "estimated run load rows rejected flawed n gain lose",
         "double": "value low high rate rest_rate z auc",
-        "bool": "withdrawn",
+        "bool": "withdrawn restates",
     }.items()
     for name in names.split()
 }
@@ -113,6 +113,11 @@ def rejects(context: Context) -> Tables:
 
 def runs(context: Context) -> Tables:
     return _records(" ".join(Run._fields), all_runs(context.store))
+
+
+def changes(context: Context) -> Tables:
+    columns = "run recorded actor setting old new effective reason restates"
+    return _records(columns, map(attrgetter(*columns.split()), ledger.entries(context.store)))
 
 
 def loads(context: Context) -> Tables:

@@ -11,8 +11,8 @@ from fairwatch.config.workspace import folded
 from fairwatch.domain.cells import UNCOVERED, UNSCORED
 from fairwatch.domain.labels import fold
 from fairwatch.domain.people import Categories, People
+from fairwatch.models.eras import Era
 from fairwatch.models.scorer import ScoreCache, Scorer, Term, shown
-from fairwatch.models.versions import Version
 from fairwatch.models.whatif import with_column
 
 
@@ -40,14 +40,18 @@ class Explanation:
     """How to read the terms."""
     terms: tuple[Term, ...] = ()
     changes: tuple[Alternative, ...] = ()
+    uses: str = ""
+    """The model whose decision it issued, if that is another."""
 
 
-def explain(
-    workspace: Workspace, name: str, version: Version | None, person: People
-) -> Explanation:
-    if version is None:
+def explain(workspace: Workspace, name: str, era: Era, person: People) -> Explanation:
+    if name not in era.phases:
+        return Explanation(name, UNCOVERED, reason="registered outside the model's from and until")
+    if name not in era.versions:
         reason = "registered before the end of the model's training span"
         return Explanation(name, UNCOVERED, reason=reason)
+    if not (version := era.versions[name]):
+        return Explanation(name, UNSCORED, reason=era.why_unscored(name))
     scorer = version.scorer
     scored = ScoreCache(person).scored(scorer)
     decision = int(scored.decision[0])
@@ -61,6 +65,7 @@ def explain(
         scorer.note,
         tuple(scorer.terms(person)),
         () if decision == UNSCORED else tuple(_changes(workspace, scorer, person, decision)),
+        "" if version.name == name else version.name,
     )
 
 

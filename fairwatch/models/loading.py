@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from fairwatch.config import Workspace, read_workspace
-from fairwatch.config.checks import check
+from fairwatch.config.checks import Faults, check
 from fairwatch.models.kind import ModelKind
 from fairwatch.models.kinds import KINDS
 
@@ -11,11 +11,13 @@ from fairwatch.models.kinds import KINDS
 def load_workspace(folder: Path | str) -> Workspace:
     """Read and check a workspace's configuration. Raises `ConfigError`."""
     workspace = read_workspace(folder, KINDS.values())
-    model_faults = (
-        fault
-        for name, model in workspace.config.models.items()
-        if isinstance(model, ModelKind)
-        for fault in model.faults(workspace, f"[models.{name}]")
-    )
-    check(workspace, model_faults)
+    check(workspace, _model_faults(workspace))
     return workspace
+
+
+def _model_faults(workspace: Workspace) -> Faults:
+    for name, timeline in workspace.timelines.items():
+        for number, phase in enumerate(timeline.phases):
+            assert isinstance(phase.settings, ModelKind)
+            place = f"models.{name}.changes from {phase.days[0]}" if number else f"models.{name}"
+            yield from phase.settings.faults(workspace, f"[{place}]")

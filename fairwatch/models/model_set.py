@@ -1,16 +1,17 @@
 """All the models that can score now, side by side."""
 
 from collections.abc import Iterable, Sequence
-from itertools import chain
+from datetime import date
 
 import numpy as np
 
 from fairwatch.config import Workspace
 from fairwatch.config.workspace import LONG_TERM
-from fairwatch.domain.cells import SELECTED, UNCOVERED, UNSCORED, UNSELECTED
+from fairwatch.domain.cells import SELECTED, UNSCORED, UNSELECTED
 from fairwatch.domain.findings import Flip
 from fairwatch.domain.fitted import Fitted
-from fairwatch.domain.people import Categories, Ints, People, Scored
+from fairwatch.domain.people import Categories, Days, Ints, People, Scored
+from fairwatch.models.eras import Era, eras_of, rules_of
 from fairwatch.models.explanation import Explanation, explain
 from fairwatch.models.kinds.formula import FormulaScorer
 from fairwatch.models.scorer import ScoreCache
@@ -22,50 +23,50 @@ YOUNGEST_IN_C = 25
 
 
 class ModelSet:
-    def __init__(self, workspace: Workspace, versions: Sequence[Fitted]) -> None:
+    def __init__(
+        self, workspace: Workspace, versions: Sequence[Fitted], as_of: date = date.max
+    ) -> None:
         self._workspace = workspace
-        self._versions = usable_versions(workspace, versions)
-        self.names = list(self._versions)
-        """In the configuration's order. A trained model with no usable version is absent."""
-        self.needs_id_hash = any(
-            version.scorer.randomised for version in chain(*self._versions.values())
-        )
+        self._eras = eras_of(workspace, versions)
+        self._firsts = np.array([era.days[0] for era in self._eras], "datetime64[D]")
+        usable = usable_versions(workspace, versions)
+        self.untrained = [name for name in workspace.config.models if name not in usable]
+        self.rules = {
+            name: rules_of(self._eras, name)
+            for name, timeline in workspace.timelines.items()
+            if name in usable and timeline.days[0] <= as_of
+        }
+        self.names = list(self.rules)
+        """In the configuration's order, without those that are untrained or have yet to begin."""
+        self.needs_id_hash = any(each[-1].scorer.randomised for each in usable.values())
 
     def score(self, people: People, names: Iterable[str] | None = None) -> dict[str, Scored]:
-        """Each person is scored by the highest version whose training ended before their day."""
-        cache = ScoreCache(people)
-        return {name: self._score(cache, name) for name in (self.names if names is None else names)}
+        """Each person is scored by what was in force on the day that they registered."""
+        parts = [(era, rows, ScoreCache(people[rows])) for era, rows in self._by_era(people)]
+        return {
+            name: _assembled(
+                len(people), [(rows, era.score(cache, name)) for era, rows, cache in parts]
+            )
+            for name in (self.names if names is None else names)
+        }
 
     def version_numbers(self, people: People, name: str) -> Ints:
         """The version that scores each person: 0 for none, and for formulas and columns."""
-        numbers = np.array([0, *(version.number or 0 for version in self._versions[name])])
-        return numbers.take(self._positions(people, name) + 1)
+        versions = (era.versions.get(name) for era in self._eras)
+        numbers = np.array([(version and version.number) or 0 for version in versions])
+        return numbers.take(self._positions(people.day))
 
-    def _positions(self, people: People, name: str) -> Ints:
-        positions = np.full(len(people), -1, np.int16)
-        for position, version in enumerate(self._versions[name]):
-            positions[people.day > np.datetime64(version.until)] = position
-        return positions
+    def _positions(self, days: Days) -> Ints:
+        return np.searchsorted(self._firsts, days, side="right") - 1
 
-    def _score(self, cache: ScoreCache, name: str) -> Scored:
-        size, first = len(cache.people), self._versions[name][0]
-        if first.number is None:
-            return cache.scored(first.scorer)
-        positions = self._positions(cache.people, name)
-        score, decision = np.full(size, np.nan), np.full(size, UNCOVERED, np.int8)
-        texts, codes = [""], np.zeros(size, np.int32)
-        for position, version in enumerate(self._versions[name]):
-            rows = positions == position
-            if rows.all():
-                return cache.scored(version.scorer)
-            if rows.any():
-                scored = cache.scored(version.scorer)
-                np.copyto(score, scored.score, where=rows)
-                np.copyto(decision, scored.decision, where=rows)
-                if scored.reason:
-                    np.copyto(codes, scored.reason.codes + len(texts), where=rows)
-                    texts += scored.reason.labels
-        return Scored(score, decision, Categories.of(texts, codes) if texts[1:] else None)
+    def _by_era(self, people: People) -> list[tuple[Era, Ints | slice]]:
+        if len(self._eras) == 1 or not len(people):
+            return [(self._eras[-1], slice(None))]
+        first, last = self._positions(np.array([people.day.min(), people.day.max()]))
+        if first == last:
+            return [(self._eras[first], slice(None))]
+        positions = self._positions(people.day)
+        return [(self._eras[i], np.flatnonzero(positions == i)) for i in np.unique(positions)]
 
     def tiers(self, people: People, scored: dict[str, Scored]) -> Categories | None:
         """Groups A, B and C, or None without `[tiers]` or while its model is waiting.
@@ -73,15 +74,14 @@ class ModelSet:
         Someone is "unscored" only if a missing score or age leaves their group open.
         """
         workspace, tiers = self._workspace, self._workspace.config.tiers
-        if not tiers or tiers.model not in self._versions:
+        if not tiers or tiers.model not in self.names:
             return None
-        cache = ScoreCache(people)
-        decision = (scored.get(tiers.model) or self._score(cache, tiers.model)).decision
+        decision = (scored.get(tiers.model) or self.score(people)[tiers.model]).decision
         if tiers.column:
             long_term = people.number(tiers.column)
         else:
             formula = FormulaScorer(workspace, workspace.formulas[LONG_TERM], tiers.below)
-            long_term = cache.scored(formula).score
+            long_term = ScoreCache(people).scored(formula).score
         age, rest = people.number("age"), decision == UNSELECTED
         groups = [
             decision == SELECTED,
@@ -92,23 +92,21 @@ class ModelSet:
 
     def explain(self, person: People) -> list[Explanation]:
         """`person` holds one row."""
-        explanations = []
-        for name, versions in self._versions.items():
-            position = self._positions(person, name).item()
-            version = versions[position] if position >= 0 else None
-            explanations.append(explain(self._workspace, name, version, person))
-        return explanations
+        ((era, _),) = self._by_era(person)
+        return [explain(self._workspace, name, era, person) for name in self.names]
 
     def flips(self, people: People, attribute: str) -> list[Flip]:
         """For a plain attribute. Models that rest on another system's column are left out."""
         spec, group = self._workspace.attributes[attribute], people.groups[attribute]
         others = ~group.holds(spec.reference)
         people, group = people[others], group[others]
-        names = [
+        external = {
             name
-            for name, versions in self._versions.items()
-            if not any(version.scorer.external for version in versions)
-        ]
+            for era, _ in self._by_era(people)
+            for name, version in era.versions.items()
+            if version and version.scorer.external
+        }
+        names = [name for name in self.names if name not in external]
         before = self.score(people, names)
         after = self.score(as_reference(self._workspace, people, spec), names)
         flips = []
@@ -125,6 +123,20 @@ class ModelSet:
                 if size
             ]
         return flips
+
+
+def _assembled(size: int, parts: Sequence[tuple[Ints | slice, Scored]]) -> Scored:
+    """From the results of several eras, each with its rows."""
+    if len(parts) == 1:
+        return parts[0][1]
+    score, decision = np.empty(size), np.empty(size, np.int8)
+    texts, codes = [""], np.zeros(size, np.int32)
+    for rows, scored in parts:
+        score[rows], decision[rows] = scored.score, scored.decision
+        if scored.reason:
+            codes[rows] = scored.reason.codes + len(texts)
+            texts += scored.reason.labels
+    return Scored(score, decision, Categories.of(texts, codes) if texts[1:] else None)
 
 
 def apply(workspace: Workspace, versions: Sequence[Fitted], people: People) -> dict[str, Scored]:

@@ -1,47 +1,89 @@
-"""Which formulas, columns and stored versions can score under today's configuration."""
+"""Which formulas, columns and stored versions can score under one day's settings."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
+from functools import cached_property
+from typing import Any, cast
 
-from fairwatch.config import Workspace
+from fairwatch.config.decoding import as_table
+from fairwatch.config.timeline import own_keys
+from fairwatch.config.workspace import Workspace
 from fairwatch.domain.fitted import Fitted
-from fairwatch.models.kind import Fixed, Learner, PostProcessor, StoredVersion, Trained
+from fairwatch.domain.periods import DAY
+from fairwatch.models.kind import Fixed, Learner, ModelKind, PostProcessor, StoredVersion, Trained
 from fairwatch.models.scorer import Scorer
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Version:
-    """A scorer for the people registered after `until`. Formulas and columns have no number."""
+    """A formula, a column, or one stored fit of a trained model."""
 
-    scorer: Scorer
-    number: int | None = None
-    until: date = date.min
+    workspace: Workspace
+    name: str
+    fitted: Fitted | None = None
+    base: "Version | None" = None
+
+    @property
+    def settings(self) -> ModelKind:
+        return cast(ModelKind, self.workspace.config.models[self.name])
+
+    @property
+    def number(self) -> int | None:
+        return self.fitted.version if self.fitted else None
+
+    @property
+    def first_day(self) -> date:
+        """Nobody is scored whom it, or its base, has learned from."""
+        if not self.fitted:
+            return date.min
+        base = self.base and self.base.fitted
+        return max(self.fitted.first_day, base.until + DAY if base else date.min)
+
+    @property
+    def threshold(self) -> float | None:
+        return getattr(self.settings, "threshold", None)
+
+    @cached_property
+    def scorer(self) -> Scorer:
+        if isinstance(self.settings, Fixed):
+            return self.settings.scorer(self.workspace, self.name)
+        assert isinstance(self.settings, Trained) and self.fitted
+        base = self.base.scorer if self.base else None
+        return self.settings.load(StoredVersion(self.fitted, self.threshold, base))
+
+    @cached_property
+    def shaped_by(self) -> dict[str, Any]:
+        """All that its decisions depend on, besides the person. Names and titles are left out."""
+        if self.fitted:
+            fit = (self.name, self.fitted.version, self.base and self.base.shaped_by)
+            return {"fit": fit, "threshold": self.threshold}
+        if formula := self.workspace.formulas.get(self.name):
+            return {"formula": formula.terms(), "threshold": self.threshold}
+        return own_keys(as_table(self.settings), ["live"])
 
 
 def usable_versions(workspace: Workspace, stored: Sequence[Fitted]) -> dict[str, list[Version]]:
     """By model, in the configuration's order, oldest first. A model with none is left out.
 
-    A stored version is set aside if its name now stands for another kind, because its results would
-    appear under the wrong method. A post-processor stays on the base version that it was fitted on,
-    and is set aside if that version or its group table is gone.
+    Dated changes are not looked at: see `Workspace.as_on`. A stored version is set aside if its
+    name now stands for another kind, because its results would appear under the wrong method. A
+    post-processor stays on the base version that it was fitted on, and is set aside if that version
+    or its group table is gone.
     """
     models = workspace.config.models
-    usable: dict[str, list[Version]] = {name: [] for name in models}
-    for name, model in models.items():
-        if isinstance(model, Fixed):
-            usable[name].append(Version(model.scorer(workspace, name)))
+    usable = {
+        name: [Version(workspace, name)] if isinstance(model, Fixed) else []
+        for name, model in models.items()
+    }
     for fitted in sorted(stored, key=lambda fitted: ("base" in fitted.settings, fitted.version)):
         configured = models.get(fitted.name)
         if not isinstance(configured, Trained) or configured.kind != fitted.kind:
             continue
         if isinstance(configured, Learner):
-            scorer = configured.load(StoredVersion(fitted, threshold=configured.threshold))
-            usable[fitted.name].append(Version(scorer, fitted.version, fitted.until))
+            usable[fitted.name].append(Version(workspace, fitted.name, fitted))
         elif base := _base(workspace, fitted, usable):
-            scorer = configured.load(StoredVersion(fitted, base=base.scorer))
-            until = max(fitted.until, base.until)
-            usable[fitted.name].append(Version(scorer, fitted.version, until))
+            usable[fitted.name].append(Version(workspace, fitted.name, fitted, base))
     return {name: versions for name, versions in usable.items() if versions}
 
 

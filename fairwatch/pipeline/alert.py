@@ -1,6 +1,5 @@
 """Bring the stored alerts in line with tonight's findings, and record what people do about them."""
 
-import getpass
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import date
 
@@ -15,12 +14,13 @@ from fairwatch.alerts.kinds.failed_run import failed_step
 from fairwatch.alerts.life import reconcile
 from fairwatch.domain.alert import Alert, Event, EventKind
 from fairwatch.domain.errors import ConfigError
-from fairwatch.domain.periods import Block
+from fairwatch.domain.periods import Block, overlap
 from fairwatch.domain.staleness import Staleness
 from fairwatch.pipeline import publish, status
 from fairwatch.pipeline.context import Context
 from fairwatch.pipeline.summary import AlertSummary
-from fairwatch.storage import alerts, bases, loads, state
+from fairwatch.storage import alerts, bases, ledger, loads, state
+from fairwatch.support.login import login
 
 
 def check_limits(context: Context, refused: state.Refusals, untrained: Mapping[str, str]) -> None:
@@ -28,23 +28,28 @@ def check_limits(context: Context, refused: state.Refusals, untrained: Mapping[s
     loaded = loads.in_force(store)
     spells_reach = context.reader().spells_reach if context.workspace.config.spells else date.min
     feeds = freshness(history, loaded, spells_reach)
-    situation = Situation(history, feeds, loaded, refused, untrained)
-    found = fairness_alerts(history)
+    entries, stored = ledger.entries(store), alerts.all_alerts(store)
+    is_restated = any(entry.restates for entry in entries[state.ENTRIES_JUDGED.read(store) :])
+    situation = Situation(history, feeds, loaded, refused, untrained, is_restated)
+    found = list(fairness_alerts(history, stored))
     for kind in KINDS.values():
         found += kind.find(situation)
-    stored = alerts.all_alerts(store)
-    standing, events = reconcile(stored, found, context.as_of)
+    standing, events = reconcile(stored, found, context.as_of, situation)
     with store.transaction(), bases.doing(store, "facts") as staleness:
         _save(context, stored, list(_with_facts(context, standing, staleness)), events)
         state.COARSE.write(store, history.disclosure.coarse)
         state.FRESHNESS.write(store, feeds)
         state.REFUSED.write(store, refused)
+        state.ENTRIES_JUDGED.write(store, len(entries))
 
 
 def record_failure(context: Context, reason: str) -> None:
     """Open a data alert for a failed run, and show it on the pages. Others stay as they are."""
-    stored, failure = alerts.all_alerts(context.store), failed_step(reason, context.as_of)
-    standing, events = reconcile(stored, [failure], context.as_of, complete=False)
+    stored, failure = (
+        alerts.all_alerts(context.store),
+        failed_step(reason.partition("\n")[0], context.as_of),
+    )
+    standing, events = reconcile(stored, [failure], context.as_of, None)
     _save(context, stored, standing, events)
     for alert in standing:
         if alert.subject == failure.subject and not alert.resolved:
@@ -63,7 +68,7 @@ def handle(
     if until and until < today:
         raise ConfigError(f"--until {until} is in the past.")
     kind: EventKind = "silenced" if until else "acknowledged"
-    event = Event(matches[0].id, today, kind, note, actor or getpass.getuser(), until)
+    event = Event(matches[0].id, today, kind, note, actor or login(), until)
     alerts.record(store, [event], context.workspace.now())
     publish.refresh_pages(context)
     return status.summaries(context, matches)[0]
@@ -76,12 +81,11 @@ def _with_facts(
     counted = bases.read(context.store, "blocks").done
     blocks = [(Block.parse(key), basis) for key, basis in sorted(counted.items())]
     for alert in standing:
-        if alert.kind != "fairness" or alert.closed:
+        if alert.kind != "fairness" or alert.is_void:
             yield alert
             continue
-        days = [
-            basis for (first, last), basis in blocks if first <= alert.last and alert.first <= last
-        ]
+        about = alert.first, max(alert.last, alert.resolved or alert.last)
+        days = [basis for block, basis in blocks if overlap(block, about)]
         made_from = context.workspace.digest, structs.replace(alert, facts=None), days
         if staleness.is_stale(alert.id, made_from) or not alert.resolved:
             alert = structs.replace(alert, facts=gap_facts(context.history(), alert))

@@ -15,5 +15,5 @@ def audit(context: Context, plan: AuditPlan) -> StepResult:
     people = context.reader().read(date.min, workspace.due_through(as_of), id_hash=True)
     study = repeat_study(workspace, people, plan, as_of)
     pages = Pages(workspace, as_of, Words(workspace, study.disclosure))
-    page = pages.write("audit.html", values(workspace, context.names(), study))
+    page = pages.write("audit.html", values(workspace.as_on(as_of), context.names(), study))
     return StepResult(notes=study.notes, report=page)

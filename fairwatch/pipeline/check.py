@@ -8,13 +8,16 @@ import pyarrow.compute as pc
 
 from fairwatch import notify, sources
 from fairwatch.config import Workspace
+from fairwatch.config.columns import feeds_of
 from fairwatch.config.feeds import Feed
 from fairwatch.domain.batch import Batch
 from fairwatch.domain.errors import FairwatchError, too_many_values
 from fairwatch.domain.labels import MISSING, YES, fold
 from fairwatch.domain.metrics import METRICS
 from fairwatch.models.kinds.column import Column
+from fairwatch.pipeline.guard import check_policy
 from fairwatch.pipeline.load import most_values
+from fairwatch.pipeline.opening import working_on
 from fairwatch.support.progress import Progress
 
 _EXAMPLES = 3
@@ -36,12 +39,16 @@ class Checked:
 
 def check(workspace: Workspace) -> Checked:
     checked, values = Checked(), defaultdict[str, Counter[str]](Counter)
-    for feed in workspace.feeds():
+    for feed in feeds_of(workspace):
         try:
             _check_feed(workspace, feed, checked, values)
         except FairwatchError as error:
             checked.fail(f"{error} {error.private}".strip(), 1)
     _check_values(workspace, checked, values)
+    if workspace.store_path.exists():
+        with working_on(workspace, "check", None) as context:
+            if fault := check_policy(context):
+                checked.fail(fault, 2)
     for channel in workspace.config.notify:
         try:
             notify.check(channel)
@@ -107,7 +114,8 @@ def _check_values(workspace: Workspace, checked: Checked, values: dict[str, Coun
             reference = workspace.config.groups[name].reference
             place = f'is not in column "{attribute.column}" (found: {found})'
             checked.fail(f'fairwatch.toml: reference "{reference}" {place}.', 2)
-    for name, model in workspace.config.models.items():
+    for name, timeline in workspace.timelines.items():
+        model = timeline.on(workspace.now().date()).settings
         if isinstance(model, Column) and model.positive:
             labels = {workspace.label(model.column, word) for word in model.positive}
             if found := lacking(model.column, labels | set(YES) if labels & set(YES) else labels):

@@ -1,21 +1,22 @@
 """What every step works on: a workspace, its open store and a date."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from datetime import date
-from functools import partial
+
+import pyarrow as pa
 
 from fairwatch.analysis.counts.history import History
 from fairwatch.analysis.counts.names import Names
+from fairwatch.analysis.counts.respelling import respelled
 from fairwatch.config import Workspace
+from fairwatch.config.columns import feeds_of
 from fairwatch.config.feeds import Feed
 from fairwatch.domain.fitted import Fitted
+from fairwatch.domain.periods import ALWAYS, DateRange
 from fairwatch.models.model_set import ModelSet
 from fairwatch.reports.drill_down import DrillDown
 from fairwatch.reports.words import Words
 from fairwatch.storage import counts, models, state
-from fairwatch.storage.opening import open_store
 from fairwatch.storage.people import Reader
 from fairwatch.storage.store import Store
 from fairwatch.storage.vocabulary import spellings
@@ -26,6 +27,7 @@ class Context:
         self.workspace, self.store, self.as_of = workspace, store, as_of
         self.drill_down = DrillDown(workspace)
         self._history: History | None = None
+        self._models: tuple[int, ModelSet] | None = None
 
     def versions(self) -> list[Fitted]:
         configured = self.workspace.config.models
@@ -33,14 +35,16 @@ class Context:
 
     def feeds(self) -> list[Feed]:
         in_use = {item for fitted in self.versions() for item in fitted.features.items()}
-        return self.workspace.feeds(sorted(in_use))
+        return feeds_of(self.workspace, sorted(in_use))
 
     def models(self) -> ModelSet:
-        return ModelSet(self.workspace, self.versions())
+        versions = self.versions()
+        if not self._models or self._models[0] != len(versions):
+            self._models = len(versions), ModelSet(self.workspace, versions, self.as_of)
+        return self._models[1]
 
     def waiting_models(self) -> list[str]:
-        ready = self.models().names
-        return [name for name in self.workspace.config.models if name not in ready]
+        return self.models().untrained
 
     def reader(self) -> Reader:
         return Reader(self.store, self.workspace, self.feeds()[0], self.as_of)
@@ -56,35 +60,40 @@ class Context:
     def history(self) -> History:
         """The counts as they are when it is first asked for, which all later steps share."""
         if self._history is None:
-            self._history = History(
-                self.workspace,
-                self.as_of,
-                models=self.models().names,
-                names=self.names(),
-                references=state.REFERENCES.read(self.store),
-                by_period=counts.by_period(self.store, self.workspace.config.period),
-                read=partial(counts.read, self.store),
-            )
+            self._history = self._read_history(ALWAYS, ALWAYS, None)
         return self._history
+
+    def history_of(self, days: DateRange) -> History:
+        """The counts of exactly these days."""
+        whole = self.history()
+        if len(whole.days[whole.day_span(*days)]) == len(whole.days):
+            return whole
+        starts = whole.starts[whole.periods_within(days)]
+        periods = min(starts, default=date.max), max(starts, default=date.min)
+        return self._read_history(days, periods, whole)
+
+    def _read_history(self, days: DateRange, periods: DateRange, whole: History | None) -> History:
+        workspace, store, kept_from = self.workspace, self.store, state.KEPT_FROM.read(self.store)
+
+        def spelled(table: pa.Table) -> pa.Table:
+            return respelled(workspace, table, kept_from) if kept_from > date.min else table
+
+        def read(table: str, **where: str) -> pa.Table:
+            return spelled(
+                counts.read(store, table, days if table == "counts" else periods, **where)
+            )
+
+        return History(
+            workspace,
+            self.as_of,
+            rules=self.models().rules,
+            names=self.names(),
+            references=state.REFERENCES.read(store),
+            by_period=spelled(counts.by_period(store, workspace.config.period, days)),
+            read=read,
+            part_of=whole,
+        )
 
     def as_counted(self) -> "Context":
         """With the date for which the stored counts were made."""
         return Context(self.workspace, self.store, state.AS_OF.read(self.store) or self.as_of)
-
-
-@contextmanager
-def working_on(workspace: Workspace, purpose: str, as_of: date | None) -> Iterator[Context]:
-    """For work that loads what is new. It makes the store if there is none."""
-    with open_store(workspace, purpose, create=True) as store:
-        context = Context(workspace, store, as_of or workspace.now().date())
-        try:
-            yield context
-        finally:
-            context.drill_down.stop()
-
-
-@contextmanager
-def as_last_run(workspace: Workspace, purpose: str) -> Iterator[Context]:
-    """For work on what the last run left."""
-    with open_store(workspace, purpose) as store:
-        yield Context(workspace, store, workspace.now().date()).as_counted()

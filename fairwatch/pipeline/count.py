@@ -3,20 +3,23 @@
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from datetime import date
 from functools import partial
 
 import pyarrow as pa
 from msgspec import structs
 
 from fairwatch.analysis.counts.block import count_block
-from fairwatch.domain.errors import ConfigError, FairwatchError
+from fairwatch.config.workspace import Workspace
+from fairwatch.domain.errors import FairwatchError
 from fairwatch.domain.load import StoredDay
-from fairwatch.domain.periods import Block, day_name
-from fairwatch.domain.reference import POPULATION, Reference, score_column
+from fairwatch.domain.periods import Block, day_name, overlap, ranges_from
+from fairwatch.domain.reference import POPULATION, Reference, score_references
+from fairwatch.domain.rule import Rule
 from fairwatch.domain.staleness import Staleness
+from fairwatch.pipeline import policy
 from fairwatch.pipeline.context import Context
 from fairwatch.pipeline.references import update_references
+from fairwatch.pipeline.summary import StepResult
 from fairwatch.storage import bases, counts, days, state
 from fairwatch.storage.bases import WHOLE_WORK
 from fairwatch.support.digest import digest
@@ -24,14 +27,22 @@ from fairwatch.support.progress import Progress
 
 METHOD = 1
 """Raise this when the counting changes, so that stores count again."""
+NOT_CURRENT = (
+    "The counts are older than the configuration or the models. Use `fairwatch run` first."
+)
 _WRITE_BYTES = 32_000_000
 
 
-def score_and_count(context: Context) -> None:
-    _count(context)
+def score_and_count(context: Context, run: int) -> StepResult:
+    """The configuration goes on record together with the first counts that rest on it."""
+    with context.store.transaction():
+        entries = policy.put_on_record(context, run=run)
+        _count(context)
+        policy.note_decided(context.store)
     context.history().require_references()
     with bases.doing(context.store, "drill-down") as drill_down:
         context.drill_down.start(context.history(), drill_down)  # It runs beside the next steps.
+    return StepResult(notes=policy.notes_on(entries))
 
 
 def recount(context: Context) -> None:
@@ -52,25 +63,23 @@ def is_current(context: Context) -> bool:
 
 def require_current(context: Context) -> None:
     if not is_current(context):
-        raise FairwatchError(
-            "The counts are older than the configuration or the models. Use `fairwatch run` first."
-        )
+        raise FairwatchError(NOT_CURRENT)
 
 
 def made_with(context: Context) -> tuple[object, ...]:
     """The settings and the model versions that shape the counts."""
-    return _settings(context), [(fitted.name, fitted.version) for fitted in context.versions()]
+    tables, timelines = context.workspace.config.models, context.workspace.timelines
+    dated = [table for name, table in tables.items() if table != timelines[name].phases[0].settings]
+    return (
+        _settings(context),
+        [(fitted.name, fitted.version) for fitted in context.versions()],
+        *dated,
+    )
 
 
 def _count(context: Context) -> None:
     """Bring the counts in line with the rows, as of the context's date, in one transaction."""
-    store, period = context.store, context.workspace.config.period
-    kept_from, counted_in = state.KEPT_FROM.read(store), state.PERIOD.read(store) or period
-    if kept_from > date.min and counted_in != period:
-        raise ConfigError(
-            f"fairwatch.toml: period cannot change, because retention has dropped the rows before "
-            f'{day_name(kept_from)}. Set period = "{counted_in}" again, or start a new workspace.'
-        )
+    store = context.store
     stored_days, settings = days.through(store, context.as_of), _settings(context)
     with store.transaction(), bases.doing(store, "blocks") as blocks:
         references = update_references(context, stored_days, settings)
@@ -78,7 +87,6 @@ def _count(context: Context) -> None:
         _clear(context, [*blocks.obsolete, *(b.key for b in stale if b.key in blocks.done)])
         if stale:
             _write(context, _counted(context, stale, references))
-        state.PERIOD.write(store, period)
         state.AS_OF.write(store, context.as_of)
         with bases.doing(store, "counts") as whole:
             whole.expect(WHOLE_WORK, *made_with(context))
@@ -94,9 +102,10 @@ def _clear(context: Context, keys: Iterable[str]) -> None:
 def _settings(context: Context) -> str:
     workspace, config = context.workspace, context.workspace.config
     outcomes = config.outcomes and (config.outcomes.horizon, config.outcomes.days_employed)
+    first_settings = {name: line.phases[0].settings for name, line in workspace.timelines.items()}
     return digest(
         METHOD,
-        [config.period, config.models, config.conditional, config.tiers, config.caseworkers],
+        [config.period, first_settings, config.conditional, config.tiers, config.caseworkers],
         [workspace.formulas, workspace.spellings, workspace.features],
         [structs.replace(group, reference=None) for group in config.groups.values()],
         list(config.groups),
@@ -113,22 +122,40 @@ def _stale_blocks(
     settings: str,
     references: Mapping[str, Reference],
 ) -> Iterator[Block]:
-    config = context.workspace.config
-    due, versions = context.workspace.due_through(context.as_of), context.versions()
-    reach = context.reader().spells_usable_to if config.spells else None
+    workspace, config = context.workspace, context.workspace.config
+    due, reach = workspace.due_through(context.as_of), None
+    if config.spells:
+        reach = context.reader().spells_usable_to
     by_block = defaultdict(list)
     for day in stored_days:
         by_block[Block.holding(day.day, config.period)].append(day.revisions(due))
-    trained = {score_column(fitted.name) for fitted in versions}
+    model_set = context.models()
     for block, revisions in by_block.items():
-        applying = [(v.name, v.version) for v in versions if v.until < block.last]
-        idle = trained - {score_column(name) for name, _ in applying}
-        edges = {key: reference.edges for key, reference in references.items() if key not in idle}
         window = config.outcomes and reach and min(reach, config.outcomes.horizon.after(block.last))
-        if blocks.is_stale(
-            block.key, settings, revisions, applying, edges, window, sorted(trained)
-        ):
+        edges = references[POPULATION].edges
+        models = [
+            _in_force(workspace, *each, block, references) for each in model_set.rules.items()
+        ]
+        if blocks.is_stale(block.key, settings, revisions, window, edges, models):
             yield block
+
+
+def _in_force(
+    workspace: Workspace,
+    model: str,
+    rules: Sequence[Rule],
+    block: Block,
+    references: Mapping[str, Reference],
+) -> object:
+    """All about a model that bears on a block, so that a dated change leaves earlier ones alone."""
+    decided = [(days, rule.decisions) for rule in rules if (days := overlap(rule.days, block))]
+    found = score_references(references, model)
+    eras = zip(ranges_from([reference.since for reference in found]), found, strict=True)
+    edges = [(ref.since, ref.edges) for days, ref in eras if decided and overlap(days, block)]
+    line = workspace.timelines[model]
+    live = [days for each in line.live_days if (days := overlap(each, block))]
+    is_overseen = model in workspace.overseen_models
+    return model, decided, edges, live, min(line.days[1], block.last), is_overseen
 
 
 def _counted(
@@ -136,8 +163,7 @@ def _counted(
 ) -> Iterator[dict[str, pa.Table]]:
     """Two blocks are counted while more are read. NumPy releases the GIL for the heavy parts."""
     models, progress = context.models(), Progress()
-    edges = {key: reference.edges for key, reference in references.items()}
-    count = partial(count_block, context.workspace, models, edges.pop(POPULATION, {}), edges)
+    count = partial(count_block, context.workspace, models, references)
     read = context.reader().blocks(blocks, id_hash=models.needs_id_hash)
     running: deque[Future[dict[str, pa.Table]]] = deque()
     with ThreadPoolExecutor(2) as pool:

@@ -1,6 +1,6 @@
 """Store what each channel is to hear, send it, and only then mark it as sent."""
 
-from datetime import date
+from datetime import date, timedelta
 
 from fairwatch import notify
 from fairwatch.alerts.notices import due_notices
@@ -10,7 +10,10 @@ from fairwatch.pipeline.context import Context
 from fairwatch.pipeline.summary import StepResult
 from fairwatch.reports.messages import compose
 from fairwatch.reports.words import Words
-from fairwatch.storage import alerts, runs
+from fairwatch.storage import alerts, days, runs
+
+BORNE_OUT = timedelta(days=7)
+"""A run's date that is so near the latest registrations was a real one, whatever the clock says."""
 
 
 def deliver(context: Context) -> StepResult:
@@ -57,7 +60,9 @@ def try_channels(workspace: Workspace) -> dict[str, str | None]:
 
 
 def _is_rewound(context: Context) -> bool:
-    """A look back with --as-of is no news to anyone."""
-    today = context.workspace.now().date()
-    dates = [run.as_of for run in runs.all_runs(context.store) if run.as_of <= today]
+    """A look back with --as-of is no news to anyone. Nor does a trial of the future mute today."""
+    reached = today = context.workspace.now().date()
+    if context.as_of != today:
+        reached = max(today, days.reach(context.store) + BORNE_OUT)
+    dates = [run.as_of for run in runs.all_runs(context.store) if run.as_of <= reached]
     return context.as_of < max(dates, default=date.min)

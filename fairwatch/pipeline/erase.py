@@ -12,11 +12,10 @@ from fairwatch import sources
 from fairwatch.config.feeds import ID, PERSON, Feed
 from fairwatch.domain.errors import ConfigError, FairwatchError
 from fairwatch.domain.findings import Findings
-from fairwatch.domain.periods import DAY, Block
 from fairwatch.pipeline.context import Context
 from fairwatch.pipeline.count import is_current, recount
 from fairwatch.pipeline.explain import explain
-from fairwatch.storage import bases, days, erasure, state
+from fairwatch.storage import bases, erasure, state
 from fairwatch.storage.erasure import Traces
 
 
@@ -96,14 +95,3 @@ def _find_holders(root: Path, feed: Feed, traces: Traces, result: Forgotten) -> 
                 result.holders.append(file.name)
         except FairwatchError:
             result.unchecked.append(file.name)
-
-
-def drop_old_rows(context: Context) -> None:
-    """Drop whole blocks once they are past the span. Their counts stay as they are."""
-    config, store = context.workspace.config, context.store
-    assert config.retention
-    today = min(context.as_of, context.workspace.now().date())  # A trial date must erase nothing.
-    first = Block.holding(config.retention.last_ended_by(today) + DAY, config.period).first
-    if days.through(store, first - DAY) and not context.waiting_models():
-        erasure.drop_before(store, first)
-        erasure.purge(store)

@@ -3,9 +3,10 @@
 from fairwatch.analysis.explain.explainer import Explainer
 from fairwatch.analysis.explain.samples import Samples
 from fairwatch.domain.alert import Alert, most_pressing_first
-from fairwatch.domain.findings import DateRange, Findings
+from fairwatch.domain.findings import Findings
 from fairwatch.domain.metrics import METRICS
 from fairwatch.domain.people import People
+from fairwatch.domain.periods import DateRange
 from fairwatch.pipeline.context import Context
 from fairwatch.pipeline.count import made_with
 from fairwatch.storage import alerts, bases, days, state
@@ -16,7 +17,14 @@ MOST_ALERTS = 6
 def explain(context: Context) -> None:
     workspace, store, history = context.workspace, context.store, context.history()
     samples, old = Samples(history, days.through(store, context.as_of)), state.FINDINGS.read(store)
-    settings = made_with(context), workspace.disclosure, workspace.attributes, workspace.main_models
+    settings = (
+        made_with(context),
+        workspace.disclosure,
+        workspace.attributes,
+        history.main_models,
+        history.current_models,
+        workspace.live_on(context.as_of),
+    )
 
     def read(sample: DateRange, outcomes: bool) -> People:
         return context.reader().read(*sample, id_hash=True, outcomes=outcomes)
@@ -47,5 +55,5 @@ def explain(context: Context) -> None:
 
 
 def _is_explainable(alert: Alert) -> bool:
-    is_measured = alert.kind == "fairness" and not alert.estimated and not alert.closed
+    is_measured = alert.kind == "fairness" and not alert.estimated and not alert.is_void
     return is_measured and METRICS[alert.metric].compares_selection

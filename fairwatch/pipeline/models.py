@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from datetime import date
 from typing import NamedTuple
 
+from fairwatch.config.workspace import Workspace
 from fairwatch.domain.errors import ConfigError
 from fairwatch.domain.fitted import Fitted
 from fairwatch.models.explanation import Explanation
@@ -35,13 +36,13 @@ def model_states(context: Context) -> Iterator[ModelState]:
         report = publish.gather_report(context)
         words, measured = report.words, report.cautions
     for name, model in workspace.config.models.items():
-        usual = "live" if model.live else "shown beside"
+        usual = _use(workspace, name, context.as_of)
         versions = [fitted for fitted in all_versions if fitted.name == name]
         for fitted in versions:
             state, cautions = "earlier version", [words.say("caution", c) for c in fitted.cautions]
             if fitted is versions[-1]:
                 state, cautions = usual, measured.get(name, cautions)
-                if settings_changed(workspace, fitted):
+                if settings_changed(workspace.as_on(context.as_of), fitted):
                     state = "its settings have changed: `fairwatch train` applies them"
             yield ModelState(name, fitted.kind, fitted, state, cautions)
         if name in waiting:
@@ -49,6 +50,18 @@ def model_states(context: Context) -> Iterator[ModelState]:
             yield ModelState(name, model.kind, None, state, [])
         elif not versions:
             yield ModelState(name, model.kind, None, usual, [])
+
+
+def _use(workspace: Workspace, name: str, today: date) -> str:
+    timeline = workspace.timelines[name]
+    (first, last), source = timeline.days, timeline.on(today).source
+    if not first <= today <= last:
+        return f"begins on {first}" if today < first else f"ended on {last}"
+    live = workspace.live_on(today)
+    if name in live:
+        return "live" if source == name else f"live, with the decisions of {source}"
+    users = [other for other in live if workspace.timelines[other].on(today).source == name]
+    return f"decides for {', '.join(users)}" if users else "shown beside"
 
 
 def explain_person(context: Context, id: str) -> Explained:

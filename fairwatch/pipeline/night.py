@@ -6,8 +6,10 @@ from datetime import date
 
 from fairwatch.analysis.audit.trials import AuditPlan
 from fairwatch.config import Workspace
-from fairwatch.domain.errors import FairwatchError, PassingError
-from fairwatch.pipeline.context import Context, working_on
+from fairwatch.domain.errors import ConfigError, FairwatchError, PassingError
+from fairwatch.pipeline.context import Context
+from fairwatch.pipeline.opening import working_on
+from fairwatch.pipeline.policy import as_on_record
 from fairwatch.pipeline.steps import DIRECT, Steps
 from fairwatch.pipeline.summary import StepResult, Summary
 from fairwatch.storage import runs
@@ -24,17 +26,22 @@ def run_night(workspace: Workspace, as_of: date | None, steps: Steps = DIRECT) -
         summary, software = _empty_summary(context), f"fairwatch {__version__}"
         run = runs.start(context.store, workspace.now(), context.as_of, workspace.digest, software)
         try:
+            if as_of is None and (fault := steps.check_clock(context)):
+                context = context.as_counted()
+                raise FairwatchError(fault)
+            if fault := steps.check_policy(context):
+                context = as_on_record(context)
+                _load(context, steps, summary, run)  # A file may be overwritten before anyone acts.
+                raise ConfigError(fault)
             refused = _load(context, steps, summary, run)
-            # Training and dropping rows are final, so they wait until every file has loaded.
-            all_loaded = not any(refused.values())
-            trained = steps.train_missing(context) if all_loaded else StepResult()
+            # Training is final, so it waits until every file has loaded.
+            trained = StepResult() if any(refused.values()) else steps.train_missing(context)
             summary.add(trained)
-            steps.count(context)
+            summary.add(steps.count(context, run))
             steps.check_limits(context, refused, trained.problems)
             steps.explain(context)
+            summary.add(steps.apply_retention(context))
             summary.add(steps.publish(context))
-            if workspace.config.retention and all_loaded:
-                steps.drop_old_rows(context)
             summary.report = workspace.reports / "index.html"
         except FairwatchError as error:
             summary.fail(str(error), error.exit_status)
@@ -55,6 +62,8 @@ def run_training(
     """Raises `FairwatchError`."""
     with working_on(workspace, "train", as_of) as context:
         summary = _empty_summary(context)
+        if fault := steps.check_policy(context):
+            raise ConfigError(fault)
         _load(context, steps, summary, runs.next_number(context.store))
         if summary.problems:
             summary.notes.append("Nothing is trained while a source is refused.")

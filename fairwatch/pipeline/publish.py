@@ -1,19 +1,21 @@
 """Write the pages from what is stored."""
 
+from dataclasses import replace
 from datetime import date
+from functools import cache
 from pathlib import Path
 
 from fairwatch.domain.alert import Alert, most_pressing_first
-from fairwatch.domain.errors import ConfigError
+from fairwatch.domain.errors import ConfigError, FairwatchError
 from fairwatch.models.training import settings_changed
-from fairwatch.pipeline import count
+from fairwatch.pipeline import count, policy
 from fairwatch.pipeline.context import Context
 from fairwatch.pipeline.summary import StepResult
 from fairwatch.reports import site
 from fairwatch.reports.pages.alert import plain_values
 from fairwatch.reports.rendering import Pages
 from fairwatch.reports.report import Report
-from fairwatch.storage import alerts, bases, days, loads, state
+from fairwatch.storage import alerts, bases, days, ledger, loads, state
 
 
 def write_pages(context: Context) -> StepResult:
@@ -28,7 +30,7 @@ def write_pages(context: Context) -> StepResult:
 
 def refresh_pages(context: Context) -> None:
     """Write the pages again from the stored counts, unless those await the next run."""
-    if count.is_current(context):
+    if _is_current(context):
         write_pages(context)
 
 
@@ -39,15 +41,26 @@ def write_plain_alert(context: Context, alert: Alert) -> None:
 
 
 def write_record(context: Context, first: date | None, last: date | None) -> Path:
-    count.require_current(context)
-    span = context.history().span(first or date.min, last or context.as_of)
-    if not context.history().starts[span]:
+    if not _is_current(context):
+        raise FairwatchError(count.NOT_CURRENT)
+    report, history = gather_report(context), context.history()
+    days = first or date.min, min(last or date.max, context.as_of)
+    with_people = history.days[history.day_span(*days)]
+    if not len(with_people):
         raise ConfigError("No registration is dated in that span. Change --from or --until.")
-    return site.write_record(gather_report(context), span)
+    written = site.write_record(report, (first or with_people[0].item(), days[1]))
+    ledger.add_records(context.store, [written])
+    site.write_documents(replace(report, records=[*report.records, written]))
+    return context.workspace.reports / written.page
+
+
+def _is_current(context: Context) -> bool:
+    return count.is_current(context) and policy.is_judged_by(context)
 
 
 def gather_report(context: Context) -> Report:
     store, versions = context.store, context.versions()
+    today = context.workspace.as_on(context.as_of)
     latest, kept_from = {fitted.name: fitted for fitted in versions}, state.KEPT_FROM.read(store)
     return Report(
         history=context.history(),
@@ -60,7 +73,11 @@ def gather_report(context: Context) -> Report:
         kept_from=kept_from if kept_from > date.min else None,
         versions=versions,
         waiting=context.waiting_models(),
-        changed=[name for name in latest if settings_changed(context.workspace, latest[name])],
+        changed=[name for name in latest if settings_changed(today, latest[name])],
         findings=state.FINDINGS.read(store),
         input_digest=loads.input_digest(store),
+        ledger=ledger.entries(store),
+        records=ledger.written_records(store),
+        expiry=state.EXPIRY.read(store),
+        history_of=cache(context.history_of),
     )

@@ -11,6 +11,7 @@ from fairwatch.config.schedule import next_runs
 from fairwatch.domain.alert import Alert, Handling, most_pressing_first
 from fairwatch.domain.errors import FairwatchError
 from fairwatch.pipeline.context import Context
+from fairwatch.pipeline.retention import retention_notes
 from fairwatch.pipeline.summary import AlertSummary, StepResult, Summary
 from fairwatch.storage import alerts, loads, runs, state
 from fairwatch.storage.runs import Run
@@ -38,6 +39,8 @@ class Status:
     """The last failure, by the channels that have yet to hear of something."""
     waiting: list[str]
     """The models that are not trained yet."""
+    retention: list[str]
+    """What is going to be dropped, and when."""
 
 
 def finish_run(
@@ -84,6 +87,7 @@ def status(context: Context) -> Status:
             if n.channel in channels and not n.sent
         },
         waiting=context.waiting_models(),
+        retention=retention_notes(context),
     )
 
 

@@ -12,10 +12,11 @@ from fairwatch.pipeline import (
     audit,
     count,
     deliver,
-    erase,
     explain,
+    guard,
     load,
     publish,
+    retention,
     status,
     train,
 )
@@ -34,13 +35,15 @@ class Wrap(Protocol):
 
 class Steps:
     def __init__(self, wrap: Wrap) -> None:
+        self.check_clock = wrap("check the clock", guard.check_clock)
+        self.check_policy = wrap("check the configuration", guard.check_policy)
         self.load = wrap("load {feed}", load.load_feed)
         self.train_missing = wrap("train models", train.train_missing)
         self.count = wrap("score and count", count.score_and_count)
         self.check_limits = wrap("check limits", alert.check_limits)
         self.explain = wrap("explain", explain.explain)
         self.publish = wrap("write pages", publish.write_pages)
-        self.drop_old_rows = wrap("drop old rows", erase.drop_old_rows)
+        self.apply_retention = wrap("apply retention", retention.apply_retention)
         self.record_failure = wrap("record the failure", alert.record_failure)
         self.deliver = wrap("deliver alerts", deliver.deliver)
         self.finish = wrap("record the run", status.finish_run)

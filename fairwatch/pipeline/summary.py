@@ -14,7 +14,7 @@ class AlertSummary:
     opened: date
     resolved: date | None
     closed: bool
-    """It lost its grounds, instead of ending."""
+    """It ended although the gap or the data did not come back."""
     acknowledged: bool
     silenced_until: date | None
 

@@ -1,6 +1,8 @@
 """Taking loads out again, and finding those that today's configuration cannot use."""
 
-from collections.abc import Sequence
+import logging
+from collections.abc import Iterable, Sequence
+from datetime import date
 from pathlib import Path
 
 from msgspec import structs
@@ -11,12 +13,14 @@ from fairwatch.config.feeds import SPELL_KIND, Feed, Field
 from fairwatch.domain.errors import ConfigError
 from fairwatch.domain.labels import fold
 from fairwatch.domain.load import Load
+from fairwatch.domain.periods import day_name
 from fairwatch.pipeline.context import Context
 from fairwatch.pipeline.erase import follow_removal
 from fairwatch.storage import erasure, loads, records, state
 from fairwatch.storage.store import Store
 
 _NAMED = 10
+log = logging.getLogger(__name__)
 
 
 def require_columns(store: Store, feed: Feed) -> None:
@@ -51,6 +55,7 @@ def withdraw(context: Context, files: Sequence[str], *, outdated: bool) -> list[
     chosen = {load.load: load for file in files for load in _named(context, file, withdrawn=False)}
     for feed in context.feeds() if outdated else ():
         chosen |= {load.load: load for load in _outdated(store, feed)}
+    _mind_dropped_rows(store, chosen.values())
     with store.transaction():
         for name in {load.feed for load in chosen.values()}:
             records.withdraw(store, name, [n for n, load in chosen.items() if load.feed == name])
@@ -76,6 +81,19 @@ def reinstate(context: Context, files: Sequence[str]) -> list[Load]:
     # A load that was read with other settings is read again.
     loads.save(context.store, [structs.replace(old, withdrawn=False, reading="") for old in chosen])
     return chosen
+
+
+def _mind_dropped_rows(store: Store, chosen: Iterable[Load]) -> None:
+    kept_from = state.KEPT_FROM.read(store)
+    if kept_from == date.min:
+        return
+    for load in chosen:
+        if load.feed == "registrations" and load.rows and (load.last_day or date.max) < kept_from:
+            raise ConfigError(
+                f"{load.name} cannot be withdrawn: retention has dropped its rows, and only their "
+                "counts are left. Restore a backup from before then."
+            )
+    log.warning("The counts before %s stay as they are: their rows are gone.", day_name(kept_from))
 
 
 def _outdated(store: Store, feed: Feed) -> list[Load]:

@@ -19,6 +19,7 @@ _TONES: dict[str, Tone] = {
     "breach": "failure",
     "reminder": "failure",
     "watch": "warning",
+    "closed": "info",
     "resolved": "success",
 }
 
@@ -27,7 +28,7 @@ def compose(
     workspace: Workspace, words: Words, as_of: date, news: Sequence[tuple[Alert, Change]]
 ) -> Message:
     """Without news, a test message."""
-    changes = {alert.id: "resolved" if alert.resolved else change for alert, change in news}
+    changes = {alert.id: _as_it_stands(alert, change) for alert, change in news}
     base = workspace.config.report_url.removesuffix("index.html").rstrip("/")
     items = [
         _item(words, alert, changes[alert.id], base)
@@ -52,12 +53,19 @@ def compose(
     )
 
 
+def _as_it_stands(alert: Alert, change: Change) -> Change:
+    """A notice may have waited for some nights."""
+    if alert.closed:
+        return "closed"
+    return "resolved" if alert.resolved else change
+
+
 def _item(words: Words, alert: Alert, change: str, base: str) -> dict[str, Any]:
     """As a webhook gets it."""
     dates = {"opened": alert.opened, "breached": alert.breached, "resolved": alert.resolved}
     answers = words.answers(alert)
     if alert.closed:
-        answers[_("Closed")] = words.say("closure", alert.closed)
+        answers = {_("Closed"): words.say("closure", alert.closed)} | answers
     return {
         "id": alert.id,
         "change": change,
@@ -69,6 +77,7 @@ def _item(words: Words, alert: Alert, change: str, base: str) -> dict[str, Any]:
         "group": alert.group_name,
         "metric": alert.metric,
         **{name: day and day.isoformat() for name, day in dates.items()},
+        "closed": words.say("closure", alert.closed) or None,
         "headline": words.headline(alert),
         "facts": answers,
         "page": f"{base or 'reports'}/{alert.page}",

@@ -1,12 +1,12 @@
 """Everything that the pages are made from."""
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
 
-from fairwatch.alerts.fairness import Comparison
+from fairwatch.alerts.scope import Comparison
 from fairwatch.analysis.counts.history import WHOLE, History
 from fairwatch.config import Workspace
 from fairwatch.config.schema import Limit
@@ -15,8 +15,9 @@ from fairwatch.domain.findings import Findings
 from fairwatch.domain.fitted import Caution, Fitted
 from fairwatch.domain.freshness import Freshness
 from fairwatch.domain.labels import EVERYONE
+from fairwatch.domain.ledger import Expiry, LedgerEntry, WrittenRecord
 from fairwatch.domain.load import Load
-from fairwatch.domain.periods import period_name
+from fairwatch.domain.periods import ALWAYS, DateRange, holds, overlap, period_name
 from fairwatch.models.cautions import cautions_for
 from fairwatch.reports.numbers import Numbers, from_to
 from fairwatch.reports.words import Words
@@ -44,6 +45,15 @@ class Report:
     """The models whose settings changed after training."""
     findings: Findings
     input_digest: str
+    ledger: Sequence[LedgerEntry]
+    records: Sequence[WrittenRecord]
+    expiry: Expiry | None
+    history_of: Callable[[DateRange], History]
+
+    def of_days(self, days: DateRange) -> "Report":
+        """With the counts of exactly these days."""
+        history = self.history_of(days)
+        return self if history is self.history else replace(self, history=history)
 
     @property
     def workspace(self) -> Workspace:
@@ -60,8 +70,23 @@ class Report:
     @cached_property
     def main_models(self) -> list[str]:
         """None while there are no registrations."""
-        ready = self.history.models if self.history.starts else []
-        return [name for name in self.workspace.main_models if name in ready] or list(ready[:1])
+        return self.history.main_models if self.history.starts else []
+
+    @property
+    def overseen_model(self) -> str:
+        return self.workspace.config.caseworkers.model or next(iter(self.main_models), "")
+
+    @cached_property
+    def limits(self) -> list[Limit]:
+        """Those in force today, on a model that has not ended."""
+        workspace, today = self.workspace, self.history.as_of
+        return [
+            limit
+            for limit in workspace.config.limits
+            if any(
+                holds(workspace.days_under(limit, m), today) for m in workspace.models_under(limit)
+            )
+        ]
 
     @cached_property
     def open_alerts(self) -> list[Alert]:
@@ -70,25 +95,37 @@ class Report:
     def handling(self, alert: Alert) -> Handling:
         return Handling.of(self.events.get(alert.id, ()), self.history.as_of)
 
-    def limit_on(self, metric: str, attribute: str, model: str) -> Limit | None:
-        """All that apply, as one. A model under none is held to those of the models in use."""
-        workspace = self.workspace
+    def limit_on(
+        self, metric: str, attribute: str, model: str, days: DateRange | None = None
+    ) -> Limit | None:
+        """All that apply today, or throughout the model's share of these days, as one.
 
-        def limits_of(models: Sequence[str]) -> list[Limit]:
-            return [
-                limit
-                for limit in workspace.config.limits
-                if limit.metric == metric
-                and attribute in workspace.attributes_under(limit)
-                and set(models) & set(workspace.models_under(limit))
-            ]
+        A model under none is held to those of the models in use.
+        """
+        workspace, today = self.workspace, self.history.as_of
+        days = overlap(days or (today, today), workspace.timelines[model].days)
 
-        limits = limits_of([model])
-        if not limits and model not in workspace.main_models:
-            limits = limits_of(workspace.live_models)
+        def applies(limit: Limit) -> bool:
+            models = workspace.models_under(limit)
+            if model in models:
+                ranges = workspace.days_under(limit, model)
+            elif model not in workspace.main_models and set(models) & set(workspace.live_models):
+                ranges = [limit.days]
+            else:
+                return False
+            return bool(days) and any(overlap(each, days or ALWAYS) == days for each in ranges)
+
+        limits = [
+            limit
+            for limit in workspace.config.limits
+            if limit.metric == metric
+            and attribute in workspace.attributes_under(limit)
+            and applies(limit)
+        ]
         low = max((limit.low for limit in limits if limit.low is not None), default=None)
         high = min((limit.high for limit in limits if limit.high is not None), default=None)
-        return Limit(metric, min=low, max=high) if limits else None
+        first = max((limit.days[0] for limit in limits), default=None)
+        return Limit(metric, min=low, max=high, first=first) if limits else None
 
     def shown_groups(self, attribute: str) -> list[tuple[int, str]]:
         """Position and name of the reference and the largest groups, if they may be named."""

@@ -1,14 +1,16 @@
 """All of a night's pages, and those that are written on request."""
 
-import re
+import itertools
 from collections.abc import Callable
 from datetime import date, timedelta
-from pathlib import Path
 
-from fairwatch.alerts.fairness import Comparison
+from fairwatch.alerts.scope import Comparison
 from fairwatch.analysis.counts.history import WHOLE
+from fairwatch.domain.ledger import WrittenRecord
+from fairwatch.domain.periods import ALWAYS, DateRange
 from fairwatch.domain.staleness import Staleness
 from fairwatch.reports.components.groups import GroupTables
+from fairwatch.reports.components.in_force import limits_in, rules_in
 from fairwatch.reports.components.trends import Trends
 from fairwatch.reports.pages import alert, card, datasheet, index, models, outlook, record, why
 from fairwatch.reports.rendering import Pages
@@ -17,7 +19,6 @@ from fairwatch.support.version import __version__
 
 MOST_ILLUSTRATED = 1_000
 """Loading years of small groups can find many thousand past watches. Those get no charts."""
-_DATES = re.compile(r"\d{4}-\d\d-\d\d")
 
 
 def write_site(report: Report, lasting: Staleness, has_drill_down: Callable[[], bool]) -> None:
@@ -41,28 +42,54 @@ def write_site(report: Report, lasting: Staleness, has_drill_down: Callable[[], 
     cards, card_basis = card.cards(report), card.basis(report)
     for one in cards:
         if is_stale(one.page, card_basis):
-            pages.write("card.html", card.values(report, one), one.page)
+            own = report.of_days(card.days_of(report, one) or ALWAYS)
+            _pages(own).write(
+                "card.html", card.values(own, one) | {"cautions": report.cautions}, one.page
+            )
     for path in lasting.obsolete:
         (folder / path).unlink(missing_ok=True)
-    latest = history.starts[-1] if history.starts else history.as_of
-    last_year = history.span(latest - timedelta(days=364), date.max)
     pages.write("why.html", why.values(report))
     pages.write("outlook.html", outlook.values(report))
     pages.write("models.html", models.values(report))
     pages.write("datasheet.html", datasheet.values(report))
-    pages.write("record.html", record.values(report, last_year))
-    dates = {path.name: _DATES.findall(path.name) for path in sorted(folder.glob("records/*.html"))}
-    records = {name: found for name, found in dates.items() if len(found) == 3}
-    has_audit = (folder / "audit.html").exists()
-    pages.write("documents.html", {"cards": cards, "records": records, "has_audit": has_audit})
+    pages.write(
+        "changes.html", {"rules": rules_in(report, ALWAYS), "limits": limits_in(report, ALWAYS)}
+    )
+    _write_last_year(report)
+    write_documents(report)
     pages.write("index.html", index.values(report) | {"has_drill_down": has_drill_down()})
 
 
-def write_record(report: Report, span: slice) -> Path:
-    values = record.values(report, span)
-    first, last = values["days"]
-    path = f"records/{first}-to-{last}-as-of-{report.history.as_of}.html"
-    return _pages(report).write("record.html", values, path)
+def write_documents(report: Report) -> None:
+    folder = report.workspace.reports
+    records = [written for written in report.records if (folder / written.page).exists()]
+    has_audit = (folder / "audit.html").exists()
+    _pages(report).write(
+        "documents.html", {"cards": card.cards(report), "records": records, "has_audit": has_audit}
+    )
+
+
+def write_record(report: Report, days: DateRange) -> WrittenRecord:
+    """Under a name that no record has had."""
+    part, as_of = report.of_days(days), report.history.as_of
+    name, taken = f"records/{days[0]}-to-{days[1]}-as-of-{as_of}", {r.page for r in report.records}
+    pages = (
+        f"{name}-{number}.html" if number > 1 else f"{name}.html" for number in itertools.count(1)
+    )
+    page = next(p for p in pages if p not in taken and not (report.workspace.reports / p).exists())
+    earlier = list(record.since_earlier_records(report, days))
+    _pages(part).write("record.html", record.values(part, days) | {"earlier": earlier}, page)
+    return WrittenRecord(page, *days, as_of, len(report.ledger), record.counts_digest(part))
+
+
+def _write_last_year(report: Report) -> None:
+    """The one record that each night replaces."""
+    history = report.history
+    latest = history.starts[-1] if history.starts else history.as_of
+    periods = history.span(latest - timedelta(days=364), date.max)
+    days = min([latest, *history.starts[periods]]), history.as_of
+    part = report.of_days(days)
+    _pages(part).write("record.html", record.values(part, days))
 
 
 def _pages(report: Report) -> Pages:

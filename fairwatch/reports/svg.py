@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import date
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from markupsafe import Markup, escape
@@ -16,6 +16,7 @@ WIDTH, HEIGHT = 460, 210
 """The `viewBox` in templates/components/charts.html."""
 _LEFT, _RIGHT, _TOP, _BOTTOM = 46, 14, 14, 26
 
+_LETTER = 6.5
 Ticks = Sequence[tuple[float, str]]
 Limits = tuple[float | None, float | None]
 
@@ -31,13 +32,22 @@ class Series:
     flagged: Bools | None = None
 
 
+class Zone(NamedTuple):
+    """A limit, between two places on the x axis."""
+
+    start: float
+    end: float
+    low: float | None
+    high: float | None
+
+
 @dataclass(frozen=True)
 class Plot:
     x: Floats
     x_ticks: Ticks
     series: Sequence[Series]
     y_text: Callable[[float], str]
-    limits: Limits = (None, None)
+    zones: Sequence[Zone] = ()
     baseline: float | None = None
     marks: Ticks = field(default_factory=list)
     shade: tuple[float, float] | None = None
@@ -78,13 +88,12 @@ def line_chart(plot: Plot) -> Markup:
     shapes += _frame(x, y, plot.x_ticks, [(tick, plot.y_text(tick)) for tick in ticks])
     if plot.baseline is not None:
         shapes.append(f'<path class="base" d="M{_LEFT} {y(plot.baseline)}H{WIDTH - _RIGHT}"/>')
-    for limit, edge in zip(plot.limits, (y.low, y.high), strict=True):
-        if limit is not None:
-            shapes.append(_box("beyond", _LEFT, y(limit), WIDTH - _RIGHT, y(edge)))
-            shapes.append(f'<path class="limit" d="M{_LEFT} {y(limit)}H{WIDTH - _RIGHT}"/>')
-    for place, text in plot.marks:
-        shapes.append(f'<path class="mark" d="M{x(place)} {_TOP}V{HEIGHT - _BOTTOM}"/>')
-        shapes.append(_text(x(place), _TOP - 3, text, "middle"))
+    for start, end, *limits in plot.zones:
+        for limit, edge in zip(limits, (y.low, y.high), strict=True):
+            if limit is not None:
+                shapes.append(_box("beyond", x(start), y(limit), x(end), y(edge)))
+                shapes.append(f'<path class="limit" d="M{x(start)} {y(limit)}H{x(end)}"/>')
+    shapes += _marks(x, plot.marks)
     for series in plot.series:
         shapes.append(f'<g class="{series.style}">{"".join(_series(x(plot.x), y, series))}</g>')
     return Markup("".join(shapes))
@@ -166,7 +175,8 @@ def nice_ticks(low: float, high: float) -> list[float]:
 
 def _range(plot: Plot) -> tuple[float, float]:
     """All values and limits, and most of the bands: a very wide one must not flatten all."""
-    values = [end for end in (*plot.limits, plot.baseline) if end is not None]
+    limits = (end for zone in plot.zones for end in (zone.low, zone.high))
+    values = [end for end in (*limits, plot.baseline) if end is not None]
     for series in plot.series:
         values += series.y[np.isfinite(series.y)].tolist()
         for band, part in ((series.low, 0.1), (series.high, 0.9)):
@@ -175,6 +185,18 @@ def _range(plot: Plot) -> tuple[float, float]:
     low, high = min(values, default=0), max(values, default=1)
     room = (high - low) * 0.04
     return (low if low == 0 else low - room), (high if high == 1 else high + room)
+
+
+def _marks(x: _Scale, marks: Ticks) -> Iterator[str]:
+    """Where labels would collide, the later one is written."""
+    free_until = float(WIDTH)
+    for place, text in reversed(marks):
+        yield f'<path class="mark" d="M{x(place)} {_TOP}V{HEIGHT - _BOTTOM}"/>'
+        half = len(text[:20]) * _LETTER / 2
+        middle = min(max(x(place), half), WIDTH - half)
+        if middle + half <= free_until:
+            yield _text(middle, _TOP - 3, text[:20], "middle")
+            free_until = middle - half
 
 
 def _frame(x: _Scale, y: _Scale, x_ticks: Ticks, y_ticks: Ticks) -> list[str]:

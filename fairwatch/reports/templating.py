@@ -8,9 +8,10 @@ from functools import cache
 from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
 from markupsafe import Markup, escape
 
+from fairwatch.alerts.scope import outside
 from fairwatch.domain.labels import EVERYONE
 from fairwatch.domain.metrics import METRICS
-from fairwatch.domain.periods import day_name, period_name
+from fairwatch.domain.periods import ALWAYS, day_name, period_name
 from fairwatch.reports.numbers import Cell, from_to, heading, limit_text
 from fairwatch.support.language import _, catalogue, ngettext
 
@@ -49,10 +50,12 @@ def templates() -> Environment:
     }
     environment.globals |= {
         "_": environment.globals["gettext"],  # Jinja's own alias looks it up at every call.
+        "ALWAYS": ALWAYS,
         "Cell": Cell,
         "EVERYONE": EVERYONE,
         "METRICS": METRICS,
         "limit_text": limit_text,
+        "outside": outside,
         "periods": _periods,
     }
     return environment

@@ -26,23 +26,22 @@ def save(store: Store, alerts: Sequence[Alert]) -> None:
 def events(store: Store) -> dict[str, list[Event]]:
     """By alert, in the order in which they were recorded."""
     found = defaultdict(list)
-    for row in store.rows(f"SELECT {', '.join(Event._fields)} FROM alert_events ORDER BY number"):
-        found[row[0]].append(Event(*row))
+    for event in store.numbered("alert_events", Event):
+        found[event.alert].append(event)
     return found
 
 
 def record(store: Store, new: Sequence[Event], now: datetime) -> None:
     stamped = [event._replace(recorded=now.isoformat(timespec="seconds")) for event in new]
-    _append_numbered(store, "alert_events", stamped)
+    store.append_numbered("alert_events", stamped)
 
 
 def notices(store: Store) -> list[Notice]:
-    rows = store.rows(f"SELECT {', '.join(Notice._fields)} FROM notices ORDER BY number")
-    return [Notice(*row) for row in rows]
+    return store.numbered("notices", Notice)
 
 
 def queue(store: Store, new: Sequence[Notice]) -> None:
-    _append_numbered(store, "notices", new)
+    store.append_numbered("notices", new)
 
 
 def mark_attempt(store: Store, channel: str, now: datetime, error: str | None) -> None:
@@ -51,9 +50,3 @@ def mark_attempt(store: Store, channel: str, now: datetime, error: str | None) -
         "WHERE channel = ? AND sent IS NULL",
         [error, None if error else now.isoformat(timespec="seconds"), channel],
     )
-
-
-def _append_numbered(store: Store, table: str, records: Sequence[Event | Notice]) -> None:
-    if records:
-        first = store.value(f"SELECT count(*) + 1 FROM {table}")
-        store.append(table, [r._asdict() | {"number": n} for n, r in enumerate(records, first)])

@@ -6,6 +6,7 @@ from fairwatch.domain.load import StoredDay
 from fairwatch.storage.store import Store
 
 MANY = 100_000
+MOST_STRAYS = 20
 
 _DAYS_OF = {
     "registrations": "SELECT DISTINCT day FROM {changed}",
@@ -52,3 +53,16 @@ def through(store: Store, last: date) -> list[StoredDay]:
 
 def people_after(store: Store, last: date) -> int:
     return store.value("SELECT coalesce(sum(people), 0) FROM days WHERE day > ?", [last])
+
+
+def people_before(store: Store, first: date) -> int:
+    return store.value("SELECT coalesce(sum(people), 0) FROM days WHERE day < ?", [first])
+
+
+def reach(store: Store) -> date:
+    """The latest day that the stored registrations bear out. A few stray dates do not move it."""
+    sql = """SELECT max(day) FROM (
+        SELECT day, sum(people) OVER (ORDER BY day DESC) AS later, sum(people) OVER () AS everyone
+        FROM days WHERE people > 0
+    ) WHERE later > least(?, everyone / 2)"""
+    return store.value(sql, [MOST_STRAYS]) or date.min

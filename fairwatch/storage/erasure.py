@@ -1,6 +1,5 @@
 """Removing people for good: on request, and after the retention span."""
 
-import secrets
 from collections.abc import Collection
 from datetime import date
 from typing import NamedTuple
@@ -93,7 +92,7 @@ def erase(store: Store, feed: Feed, traces: Traces) -> int:
             )
             store.execute(
                 f"INSERT INTO forgotten SELECT ?, sha256(? || key) FROM {role}s",
-                [role, _salt(store)],
+                [role, state.salt(store)],
             )
         store.execute(_ERASE)
         days.touch(store, "registrations", "erased")
@@ -122,7 +121,7 @@ def keep_out(store: Store, feed: Feed) -> bool:
     """
     returned = 0
     if store.value("SELECT count(*) FROM forgotten"):
-        salt = {"salt": _salt(store)}
+        salt = {"salt": state.salt(store)}
         owner = "person" if feed.name == "spells" else "id"
         roles = {owner} | {"person" for field in feed.fields if field.name == PERSON}
         rows = " OR ".join(_BARRED.format(column=role, role=role) for role in roles)
@@ -144,7 +143,7 @@ def keep_out(store: Store, feed: Feed) -> bool:
 def _keep_out_old(store: Store, feed: Feed, first: date) -> None:
     if feed.name == "outcomes":
         hashed = "md5_number_lower(? || id)"
-        store.execute(f"DELETE FROM stage WHERE {hashed} IN (FROM expired)", [_salt(store)])
+        store.execute(f"DELETE FROM stage WHERE {hashed} IN (FROM expired)", [state.salt(store)])
     elif feed.name == "registrations":
         store.execute(
             "INSERT INTO stage_rejects SELECT load, NULL, NULL, count(*) || "
@@ -159,7 +158,7 @@ def drop_before(store: Store, first: date) -> None:
     with store.transaction():
         store.execute(
             "CREATE OR REPLACE TEMP TABLE cutoff AS SELECT ? AS first, ? AS salt",
-            [first, _salt(store)],
+            [first, state.salt(store)],
         )
         store.execute(_DROP_OLD)
         state.KEPT_FROM.write(store, first)
@@ -177,10 +176,3 @@ def purge(store: Store) -> None:
 
 def _keys(feed: Feed) -> list[Field]:
     return [field for field in feed.fields if field.name in (ID, PERSON)]
-
-
-def _salt(store: Store) -> str:
-    if not (salt := state.SALT.read(store)):
-        salt = secrets.token_hex(16)
-        state.SALT.write(store, salt)
-    return salt

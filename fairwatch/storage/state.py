@@ -1,5 +1,6 @@
 """Every small value that the store keeps from one run to the next, with its type."""
 
+import secrets
 from dataclasses import dataclass
 from datetime import date
 from typing import Any, Generic, TypeVar
@@ -8,6 +9,7 @@ import msgspec
 
 from fairwatch.domain.findings import Findings
 from fairwatch.domain.freshness import Freshness
+from fairwatch.domain.ledger import Expiry, OnRecord
 from fairwatch.domain.reference import Reference
 from fairwatch.storage.store import Store, as_json
 
@@ -42,8 +44,6 @@ NEVER_PULLED: Watermark = ("", None)
 
 AS_OF: Memo[date | None] = Memo("as_of", date, None)
 """The date for which the counts were made."""
-PERIOD: Memo[str | None] = Memo("period", str, None)
-"""The length of the periods that they were made in."""
 COARSE: Memo[bool] = Memo("coarse", bool, True)
 """`Disclosure.coarse` for those counts."""
 REFERENCES: Memo[dict[str, Reference]] = Memo("references", dict[str, Reference], {})
@@ -54,6 +54,12 @@ REFUSED: Memo[Refusals] = Memo("refused", Refusals, {})
 NEXT_ROW: Memo[int] = Memo("next_row", int, 0)
 KEPT_FROM: Memo[date] = Memo("kept_from", date, date.min)
 """Before this day only counts are left, and they no longer change."""
+EXPIRY: Memo[Expiry | None] = Memo("expiry", Expiry | None, None)
+ON_RECORD: Memo[OnRecord | None] = Memo("on_record", OnRecord, None)
+AWAITS_RECORD: Memo[bool] = Memo("awaits_record", bool, False)
+"""The store was upgraded from a format without a ledger, and has not been used since."""
+ENTRIES_JUDGED: Memo[int] = Memo("entries_judged", int, 0)
+"""How many the ledger had when alerts were last looked for."""
 FORGOTTEN_BY: Memo[dict[str, str]] = Memo("forgotten_by", dict[str, str], {})
 """The headers of the id and the person when people were last erased."""
 SALT: Memo[str] = Memo("salt", str, "")
@@ -67,3 +73,11 @@ def seen_files(feed: str) -> Memo[SeenFiles]:
 
 def watermark(feed: str) -> Memo[Watermark]:
     return Memo(f"watermark:{feed}", Watermark, NEVER_PULLED)
+
+
+def salt(store: Store) -> str:
+    """For hashes that must not give away what they were made of."""
+    if not (found := SALT.read(store)):
+        found = secrets.token_hex(16)
+        SALT.write(store, found)
+    return found

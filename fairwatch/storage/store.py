@@ -4,7 +4,7 @@ import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, TypeVar
 
 import duckdb
 import msgspec
@@ -16,6 +16,7 @@ from fairwatch.domain.errors import StoreError
 
 Parameters = Sequence[Any] | Mapping[str, Any] | None
 
+Row = TypeVar("Row", bound=NamedTuple)
 MEMORY_LIMIT = "1500MB"
 """Beyond this, DuckDB spills to the workspace's temporary folder."""
 FOREIGN_LOCK_WAIT = 20
@@ -71,6 +72,18 @@ class Store:
                 f"INSERT INTO {name} SELECT unnest(from_json(?, ?), max_depth := 2)",
                 [as_json(records), as_json([shape])],
             )
+
+    def append_numbered(self, name: str, records: Sequence[NamedTuple]) -> None:
+        """To a table that keeps its order in the column `number`."""
+        if records:
+            first = self.value(f"SELECT count(*) + 1 FROM {name}")
+            self.append(name, [r._asdict() | {"number": n} for n, r in enumerate(records, first)])
+
+    def numbered(self, name: str, kind: type[Row]) -> list[Row]:
+        columns = ", ".join(map(quote, kind._fields))
+        return [
+            kind._make(row) for row in self.rows(f"SELECT {columns} FROM {name} ORDER BY number")
+        ]
 
     @contextmanager
     def transaction(self) -> Iterator[None]:

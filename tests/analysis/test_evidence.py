@@ -163,9 +163,8 @@ def test_any_prefix_gives_the_dates_of_the_whole_history(seed):
             for b in whole
             if b.breached <= today
         ]
-        assert (
-            find(group[:end], reference[:end], name, days=days[:end], budget=budget[:end]) == known
-        )
+        found = find(group[:end], reference[:end], name, days=days[:end], budget=budget[:end])
+        assert [Breach(b.side, b.since, b.breached, b.resolved) for b in found] == known
 
 
 @pytest.mark.parametrize(

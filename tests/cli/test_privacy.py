@@ -78,13 +78,14 @@ def test_retention_drops_old_rows_and_keeps_their_counts(monitor, another):
     for workspace in (monitor, keeping):
         workspace.write("reg.csv", rows)
         workspace.run()
+        workspace.run("2025-02-15")
         workspace.write("reg2.csv", rows[:30] + cohort("2025-02-01", "male", 5, 1, "no"))
-        workspace.run("2025-02-02")
+        workspace.run("2025-02-16")
     assert monitor.figures() == keeping.figures()
     assert holding(monitor, "Zq7Xw9") == []
     assert holding(keeping, "Zq7Xw9") == ["fairwatch.duckdb"]
     monitor.configure(period="week")
-    assert "period cannot change" in monitor.run("2025-02-02", status=2)
+    assert "period cannot change" in monitor.run("2025-02-16", status=2)
 
 
 def test_files_are_their_owners_alone_and_only_named_columns_are_kept(monitor):
@@ -150,9 +151,13 @@ def test_outcomes_of_dropped_people_do_not_return(monitor):
     outcomes = {"path": "inbox/out*", "column": "outcome", "horizon": "0 days"}
     monitor.configure(retention="1 year", outcomes=outcomes)
     monitor.write("reg.csv", [(ID, "2023-01-15", "male", 1, ""), ("new", JAN, "male", 1, "")])
-    for rows in ([(ID, "yes")], [(ID, "yes"), ("new", "yes")]):
+    for rows, as_of in (
+        ([(ID, "yes")], "2025-02-01"),
+        ([(ID, "yes"), ("new", "yes")], "2025-02-16"),
+    ):
         monitor.write("out.csv", rows, ("id", "outcome"))
-        monitor.run()
+        monitor.run(as_of)
+        monitor.run("2025-02-15" if as_of < "2025-02-15" else as_of)
     assert monitor.row("counts", group="all")["tp"] == "2"
     assert holding(monitor, "Zq7Xw9") == []
 

@@ -7,6 +7,7 @@ import pytest
 from scipy.spatial.distance import jensenshannon
 from sklearn.metrics import roc_auc_score
 
+from fairwatch.config.columns import feeds_of
 from fairwatch.demo import amas_config, incidents, population, write_demo
 from fairwatch.domain.cells import UNKNOWN, UNSCORED
 from fairwatch.models.loading import load_workspace
@@ -20,7 +21,8 @@ def scored(workspace, frame):
     columns = {
         name: frame[name].fillna("").tolist() for name in [*workspace.features, "citizenship"]
     }
-    people = people_of(workspace, columns, outcome=frame.y.fillna(UNKNOWN))
+    days = frame.registered_on.astype(str).tolist()
+    people = people_of(workspace, columns, day=days, outcome=frame.y.fillna(UNKNOWN))
     amas = ModelSet(workspace, []).score(people)["amas"]
     chosen = np.where(amas.decision == UNSCORED, np.nan, amas.decision)
     return people, frame.assign(score=amas.score, chosen=chosen)
@@ -98,7 +100,7 @@ def test_the_mitigations_narrow_the_gender_gap_at_a_modest_cost(sample):
 def test_the_demo_covers_two_years_and_holds_only_outcomes_that_are_due(demo):
     frame, config = demo.frame, demo.workspace.config
     assert config.simulated
-    assert not {field.header for field in demo.workspace.feeds()[0].fields} - set(frame)
+    assert not {field.header for field in feeds_of(demo.workspace)[0].fields} - set(frame)
     assert frame.registered_on.min() == str(demo.today.replace(demo.today.year - 2, day=1))
     assert frame.registered_on.max() == str(demo.today - timedelta(1))
     assert 250 < len(frame) / frame.registered_on.nunique() < 300
@@ -110,6 +112,7 @@ def test_the_demo_covers_two_years_and_holds_only_outcomes_that_are_due(demo):
 
 def test_only_the_planted_gaps_cross_the_limits(demo):
     def crossed(frame, attribute, group, reference):
+        frame = frame[frame.groupby("month").id.transform("size") > 1000]  # Not a few due days.
         rates = frame.groupby([attribute, "month"]).chosen.mean()
         gaps = rates[group] - rates[reference]
         return set(gaps.index[gaps.abs() > 0.10])
@@ -118,7 +121,8 @@ def test_only_the_planted_gaps_cross_the_limits(demo):
     assert crossed(demo.frame, "gender", "female", "male") == demo.planted["gender_gap"]
     assert not crossed(negatives, "gender", "female", "male")
     for frame in (demo.frame, negatives):
-        assert crossed(frame, "citizenship", "eu", "austria") == demo.planted["citizenship_gap"]
+        before_the_fix = sorted(demo.planted["citizenship_gap"])[:2]
+        assert crossed(frame, "citizenship", "eu", "austria") == set(before_the_fix)
         assert not crossed(frame, "citizenship", "third_country", "austria")
 
 
@@ -131,5 +135,6 @@ def test_only_the_planted_columns_drift(demo):
             drifted[name] = months
     assert drifted == {
         "education": demo.planted["gender_gap"],
+        "region_type": demo.planted["citizenship_gap"],
         "health_impairment": demo.planted["missing_health"],
     }

@@ -6,6 +6,7 @@ from hashlib import blake2b
 import msgspec
 import numpy as np
 
+from fairwatch.config.columns import feeds_of
 from fairwatch.domain.cells import UNKNOWN
 from fairwatch.domain.fitted import Fitted
 from fairwatch.domain.labels import MISSING, fold
@@ -54,7 +55,7 @@ def people_of(workspace, columns, *, day="2025-01-01", outcome=UNKNOWN, ids=None
     size = len(next(iter(columns.values())))
     columns = {fold(name): list(values) for name, values in columns.items()}
     categories, numbers, groups = {}, {}, {}
-    for field in workspace.feeds()[0].fields:
+    for field in feeds_of(workspace)[0].fields:
         values = columns.get(field.name)
         if values is not None and field.kind == "number":
             numbers[field.name] = np.array(

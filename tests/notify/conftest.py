@@ -1,7 +1,7 @@
 import pytest
 
 from fairwatch.notify import faults
-from tests.notify.servers import mail_server, web_server
+from tests.notify.servers import mail_server
 
 
 @pytest.fixture(autouse=True)
@@ -13,9 +13,3 @@ def short_pauses(monkeypatch):
 def mailbox():
     with mail_server() as box:
         yield box
-
-
-@pytest.fixture
-def web():
-    with web_server() as server:
-        yield server

@@ -61,6 +61,8 @@ def test_any_sequence_of_changes_ends_where_a_fresh_run_does(monitor, another, s
         elif action < 0.9:
             key = rng.choice(sorted(SETTINGS))
             monitor.configure(**{key: rng.choice(SETTINGS[key])})
+            if (monitor.folder / "fairwatch.duckdb").exists():
+                monitor.call("restate", "--reason", "So it was all along")
         for name, content in files.items():
             monitor.write(name, *content)
         if rng.random() < 0.6:

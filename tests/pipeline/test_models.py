@@ -54,24 +54,39 @@ def test_later_outcomes_do_not_reach_the_model(monitor, another):
     assert monitor.export("scores") == other.export("scores")
 
 
-def test_new_version_scores_later_people_while_earlier_scores_stand(monitor):
-    youth(monitor).run("2025-01-01")
-    before = monitor.export("scores", model="lr")
-    monitor.configure(training={"until": date(2024, 3, 31)})
-    monitor.run("2025-01-01")
-    assert monitor.export("scores", model="lr") == before
-    said = monitor.call("train", "lr", "--direct", "--as-of", "2025-01-01").output
+def test_new_version_starts_on_the_day_that_it_is_trained(monitor):
+    youth(monitor).run("2024-08-14")
+    before = {row["id"]: row for row in monitor.export("scores", model="lr")}
+    monitor.configure(training={"until": date(2023, 12, 31)})
+    said = monitor.call("train", "lr", "--direct", "--as-of", "2024-08-15").output
     assert "Trained lr v2, eop v2." in said
+    assert "From 15 Aug 2024 on" in said
     monitor.run("2025-01-01")
-    later = set(PEOPLE.filter(after(date(2024, 3, 31)))["id"].to_pylist())
-    for old, new in zip(before, monitor.export("scores", model="lr"), strict=True):
-        assert (new["version"], new == old) == (("2", False) if new["id"] in later else ("1", True))
+    later = set(PEOPLE.filter(after(date(2024, 8, 14)))["id"].to_pylist())
+    for row in monitor.export("scores", model="lr"):
+        assert row["version"] == "2" if row["id"] in later else row == before[row["id"]]
     assert re.search(
-        r"lr +logistic +2 +2025-01-01 +2023-01-01 to 2024-03-31", monitor.call("models").output
+        r"lr +logistic +2 +2024-08-15 +2023-01-01 to 2023-12-31", monitor.call("models").output
     )
+    (entry,) = monitor.export("changes", setting="models.lr.version")
+    assert (entry["old"], entry["new"], entry["effective"]) == ("1", "2", "2024-08-15")
     assert " v2 " in monitor.text("models.html")
-    assert "July 2023 to March 2024" in monitor.text("cards/lr-v1.html")
-    assert "April 2024 to December 2024" in monitor.text("cards/lr-v2.html")
+    assert "scored from 1 Jul 2023 to 14 Aug 2024" in monitor.text("cards/lr-v1.html")
+    assert "scored from 15 Aug 2024 to 31 Dec 2024" in monitor.text("cards/lr-v2.html")
+
+
+def test_training_with_an_earlier_date_cannot_reach_counted_days(monitor):
+    youth(monitor).run("2025-01-01")
+    before = monitor.export("scores")
+    monitor.configure(training={"until": date(2023, 12, 31)})
+    assert (
+        "From 31 Dec 2024 on" in monitor.call("train", "--direct", "--as-of", "2024-08-15").output
+    )
+    monitor.run("2025-01-01")
+    last_day = set(PEOPLE.filter(after(date(2024, 12, 30)))["id"].to_pylist())
+    assert {
+        old["id"] for old, new in zip(before, monitor.export("scores"), strict=True) if old != new
+    } == last_day
 
 
 def test_training_before_the_outcomes_are_due_is_refused(monitor):

@@ -12,6 +12,7 @@ from playwright.sync_api import sync_playwright
 from pypdf import PdfReader
 
 from fairwatch.demo import incidents
+from fairwatch.demo.history import fix_day
 from tests.monitor import CommandLine
 
 pytestmark = pytest.mark.xdist_group("demo")
@@ -66,6 +67,20 @@ def test_planted_incidents_are_found_and_nothing_else_breaches(demo):
     assert demo.text().count("A limit is breached") == 2  # In the title, and as the first heading.
     causes = demo.export("causes", group="female", of="change", metric="spd")
     assert [row["part"] for row in causes[:2]] == ["(whole)", "education"]
+
+
+def test_it_tells_of_a_breach_a_dated_fix_and_its_resolution(demo):
+    (alert,) = demo.export("alerts", group="eu", metric="spd", level="breach")
+    (change,) = demo.export("changes")
+    assert alert["breached"] < change["effective"] == str(fix_day(date.today())) < alert["resolved"]
+    assert alert["closed"] == ""
+    text = demo.text(alert["page"].removeprefix("reports/"))
+    before, after = re.search(
+        r"before: \+([\d.]+) points .*? After: \+?(\S+) points", text
+    ).groups()
+    assert float(before) > 15
+    assert abs(float(after.replace("−", "-"))) < 8
+    assert f"The reason given: “{change['reason']}”" in text
 
 
 def test_population_resembles_the_study_and_mitigations_narrow_the_gap(demo):

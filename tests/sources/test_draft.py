@@ -1,5 +1,6 @@
 import csv
 
+from fairwatch.config.columns import feeds_of
 from fairwatch.models.loading import load_workspace
 from fairwatch.sources import draft_config, find_files, read_file
 from tests.sources.feeds import collect
@@ -17,7 +18,7 @@ def drafted(folder, columns, count=60):
     text = draft_config(path, folder)
     (folder / "fairwatch.toml").write_text(text, encoding="utf-8")
     workspace = load_workspace(folder)
-    feed = workspace.feeds()[0]
+    feed = feeds_of(workspace)[0]
     result = collect(read_file(find_files(folder, feed)[0], feed), feed)
     assert (len(result.rows), result.rejects) == (count, [])
     return workspace.config, text

@@ -1,13 +1,14 @@
 """A store that the first release wrote opens whole. format-1/make.py says what happened to it."""
 
 import io
+import random
 import tarfile
 from pathlib import Path
 
 import pandas as pd
 import pytest
 
-from fairwatch.exports import TABLES
+from fairwatch.analysis.counts import evidence
 from tests.monitor import CommandLine
 
 ARCHIVE = Path(__file__).with_name("format-1") / "simulated-workspace.tar.xz"
@@ -32,6 +33,12 @@ def run(monitor, as_of):
     return said
 
 
+def released_tables(monitor):
+    tables = {path.stem for path in monitor.folder.glob("expected/*.csv")}
+    assert len(tables) == 15
+    return tables
+
+
 def assert_as_released(monitor, tables):
     for table in tables:
         now = pd.read_csv(io.StringIO(monitor.call("export", table).stdout))
@@ -41,7 +48,7 @@ def assert_as_released(monitor, tables):
 
 
 def test_every_export_is_as_the_release_wrote_it(old):
-    assert_as_released(old, TABLES)
+    assert_as_released(old, released_tables(old))
     assert (old.folder / ".fairwatch/backups/format-1.duckdb").exists()
 
 
@@ -49,7 +56,7 @@ def test_the_same_night_again_changes_no_figure_alert_or_event(old):
     said = run(old, LAST_RUN)
     assert "nothing new" in said
     assert "Trained" not in said
-    assert_as_released(old, set(TABLES) - {"runs"})
+    assert_as_released(old, released_tables(old) - {"runs"})
     assert "“Asked the vendor”" in old.text(f"alerts/{BREACH}.html")
     closed = old.text(f"alerts/{CLOSED}.html")
     assert "Selection ratio of vendor for gender “Female” against “male” was 2.03" in closed
@@ -89,3 +96,44 @@ def test_a_withdrawal_can_still_be_undone(old):
     assert (
         sum(row["id"].startswith("sim-3-") for row in old.export("scores", model="vendor")) == 240
     )
+
+
+def edit(monitor, old, new):
+    path = monitor.folder / "fairwatch.toml"
+    path.write_text(path.read_text().replace(old, new))
+
+
+def test_its_first_configuration_is_the_one_on_record(old):
+    old.call("alerts")
+    edit(old, "threshold = 0.5", "threshold = 0.95")
+    assert "threshold was 0.5 and is now 0.95" in old.run(LAST_RUN, status=2)
+    assert old.export("changes") == []
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_no_upgrade_dated_change_or_training_alters_its_decisions_or_breaches(
+    old, seed, monkeypatch
+):
+    def on_record():
+        breaches = old.export("alerts", kind="fairness", level="breach")
+        return old.export("scores"), [(a["id"], a["opened"], a["breached"]) for a in breaches]
+
+    before, rng = on_record(), random.Random(seed)
+    monkeypatch.setattr(evidence, "_STAKES", evidence._STAKES[: rng.randint(1, 3)])  # A new method.
+    change = f"[[models.vendor.changes]]\nfrom = 2025-01-04\nthreshold = {rng.random()}\n[drift]"
+
+    def retrain():
+        edit(old, "until = 2024-03-31", "until = 2024-09-30")
+        old.call("train", "--direct", "--as-of", "2025-01-05")
+
+    steps = [
+        lambda: edit(old, "[drift]", change),
+        lambda: edit(old, "[training]", '[groups.education]\nreference = "basic"\n[training]'),
+        retrain,
+    ]
+    for step in rng.sample(steps, 3):
+        step()
+        run(old, "2025-01-05")
+        scores, breaches = on_record()
+        assert scores == before[0]
+        assert set(before[1]) <= set(breaches)

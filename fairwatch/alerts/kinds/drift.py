@@ -1,14 +1,16 @@
 """A feature, a group table or the score of a model in use has drifted."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 import numpy as np
 
 from fairwatch.alerts.kind import AlertKind, Lines, Situation, in_periods, with_facts
 from fairwatch.analysis.counts.history import History
-from fairwatch.analysis.drift.columns import drifts_of
-from fairwatch.domain.alert import Alert
+from fairwatch.analysis.drift.columns import Drift, drifts_of
+from fairwatch.domain.alert import Alert, Closure
 from fairwatch.domain.facts import Fact, Number
+from fairwatch.domain.periods import ALWAYS, DateRange, holds, overlap
 from fairwatch.support.language import N_, _
 
 
@@ -17,23 +19,27 @@ def find(situation: Situation) -> Iterator[Alert]:
     history = situation.history
     workspace, mark = history.workspace, history.workspace.config.drift.min_distance
     for drift in drifts_of(history):
-        if drift.kind == "score" and drift.source not in workspace.main_models:
-            continue
         if drift.kind == "group" and workspace.attributes[drift.source].of:
             continue
         judged = history.complete & history.disclosure.allows(drift.counts.sum(axis=1))
         judged &= ~np.isnan(drift.distance) & (np.arange(len(judged)) >= drift.reference.stop)
         # A shift that hovers around the mark stays one episode.
         settled = (drift.distance < 0.8 * mark) | (~drift.drifted & (drift.distance >= mark))
-        for alert, span in in_periods(
-            history,
-            "drift",
-            bad=judged & drift.drifted,
-            good=judged & settled,
-            kind="drift",
-            model=drift.source if drift.kind == "score" else "",
-            attribute=drift.column,
-        ):
+        found = (
+            in_periods(
+                history,
+                "drift",
+                bad=judged & drift.drifted,
+                good=judged & settled,
+                kind="drift",
+                model=drift.source if drift.kind == "score" else "",
+                attribute=drift.column,
+                days=days,
+                ends_with=cause,
+            )
+            for days, cause in _watched_days(history, drift)
+        )
+        for alert, span in chain(*found):
             facts: dict[str, Fact] = {
                 "model" if drift.kind == "score" else "column": drift.source,
                 "distance": Number(float(np.nanmax(drift.distance[span])), ".2f"),
@@ -44,8 +50,18 @@ def find(situation: Situation) -> Iterator[Alert]:
             yield with_facts(alert, **facts)
 
 
+def _watched_days(history: History, drift: Drift) -> Iterator[tuple[DateRange, Closure]]:
+    if drift.kind != "score":
+        yield ALWAYS, ""
+        return
+    for in_use in history.workspace.days_watched(drift.source):
+        if days := overlap(in_use, drift.days):
+            yield days, "model_ended" if days[1] == in_use[1] else "score_changed"
+
+
 def _chart(history: History, alert: Alert) -> Lines:
-    drift = next(drift for drift in drifts_of(history) if drift.column == alert.attribute)
+    drifts = [drift for drift in drifts_of(history) if drift.column == alert.attribute]
+    drift = next(drift for drift in drifts if holds([drift.days], alert.first))
     moves = drift.moves(history.span(alert.first, alert.last), history.disclosure)
     return Lines(
         _("What changed in %(column)s", column=drift.source),

@@ -1,6 +1,7 @@
 """A feed is overdue, refused, or full of rejects."""
 
 from collections.abc import Iterator, Sequence
+from datetime import date
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from fairwatch.alerts.kind import NOTABLE, AlertKind, Lines, Situation, conditio
 from fairwatch.alerts.kinds.volume import volume_lines
 from fairwatch.analysis.counts.history import History
 from fairwatch.domain.alert import Alert
-from fairwatch.domain.facts import Fact, Number, OnDay
+from fairwatch.domain.facts import Fact, NamedFacts, Number, OnDay
 from fairwatch.domain.load import Load
 from fairwatch.support.language import N_
 
@@ -22,6 +23,13 @@ def find_overdue(situation: Situation) -> Iterator[Alert]:
             name = "registered" if feed.feed == "outcomes" else "reaches"
             reach = {name: OnDay(feed.reaches)} if feed.reaches else {}
             yield condition("overdue", feed.feed, feed.overdue_from, feed=feed.feed, **reach)
+
+
+def _has_delivered(situation: Situation, alert: Alert) -> bool:
+    facts = alert.facts.values if isinstance(alert.facts, NamedFacts) else {}
+    before = max((fact.day for fact in facts.values() if isinstance(fact, OnDay)), default=date.min)
+    reaches = (feed.reaches for feed in situation.feeds if feed.feed == alert.attribute)
+    return any(day and day > before for day in reaches)
 
 
 def find_refused(situation: Situation) -> Iterator[Alert]:
@@ -77,6 +85,7 @@ KINDS = [
         ),
         chart=_overdue_chart,
         is_condition=True,
+        is_mended=_has_delivered,
     ),
     AlertKind(
         name="refused",

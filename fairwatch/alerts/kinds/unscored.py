@@ -1,6 +1,7 @@
 """A model in use cannot score many more people than it could at first."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 from fairwatch.alerts.kind import (
     AlertKind,
@@ -17,14 +18,13 @@ from fairwatch.analysis.counts.measure import count
 from fairwatch.domain import cells
 from fairwatch.domain.alert import Alert
 from fairwatch.domain.facts import HeadCount
-from fairwatch.domain.reference import score_column
 from fairwatch.support.language import N_, _
 
 
 def find(situation: Situation) -> Iterator[Alert]:
     history = situation.history
     for model in history.workspace.main_models:
-        reference = history.references.get(score_column(model))
+        reference = next(iter(history.score_references(model)), None)
         if not reference:
             continue
         unscored, people = _counts(history, model)
@@ -34,7 +34,11 @@ def find(situation: Situation) -> Iterator[Alert]:
         judged = history.disclosure.allows(people)
         bad = judged & (risen | (unscored > people / 2))
         good = judged & ~bad & history.complete
-        for alert, span in in_periods(history, "unscored", bad=bad, good=good, model=model):
+        found = (
+            in_periods(history, "unscored", bad=bad, good=good, model=model, days=days)
+            for days in history.workspace.days_watched(model)
+        )
+        for alert, span in chain(*found):
             part = pooled(unscored, people, span)
             yield with_facts(alert, model=model, share=part, people=HeadCount(part.part))
 

@@ -41,7 +41,7 @@ def repeat_study(workspace: Workspace, people: People, plan: AuditPlan, today: d
         raise ConfigError("fairwatch.toml needs [outcomes] and a model for the audit.")
     if plan.repeats < 1 or plan.seed < 0:
         raise ConfigError("The audit needs at least one split, and a seed of 0 or more.")
-    people = people[people.outcome <= POSITIVE]
+    workspace, people = workspace.as_on(today), people[people.outcome <= POSITIVE]
     if (available := len(people)) < FEWEST_PEOPLE:
         raise FairwatchError(
             f"The audit needs {FEWEST_PEOPLE} people whose outcome is due and known."

@@ -1,6 +1,6 @@
 """One block of people, scored by every model and counted in every way that a page needs."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -10,20 +10,17 @@ from fairwatch.analysis.counts.counter import BlockCounter, Partition, banded
 from fairwatch.config import Workspace
 from fairwatch.domain.cells import DECISIONS, UNCOVERED, UNSCORED
 from fairwatch.domain.labels import OBSERVED
-from fairwatch.domain.people import Categories, Ints, People, Scored, crossed
+from fairwatch.domain.people import Categories, Ints, People, Scored, among_days, crossed
 from fairwatch.domain.periods import Block
-from fairwatch.domain.reference import score_column
+from fairwatch.domain.reference import POPULATION, Reference, score_references
 from fairwatch.models.kinds.column import read_decisions
 from fairwatch.models.model_set import ModelSet
-
-Edges = Mapping[str, list[float]]
 
 
 def count_block(
     workspace: Workspace,
     models: ModelSet,
-    feature_edges: Edges,
-    score_edges: Mapping[str, Edges],
+    references: Mapping[str, Reference],
     block: Block,
     people: People,
 ) -> dict[str, pa.Table]:
@@ -33,16 +30,16 @@ def count_block(
     tables.count(OBSERVED, observed)
     for name, kind in workspace.features.items():
         if kind == "number":
-            values = banded(people.number(name), feature_edges.get(name, []))
+            values = banded(people.number(name), references[POPULATION].edges.get(name, []))
         else:
             values = people.category(name)
         tables.split(counter.column_split(name), OBSERVED, observed, values, tables.everyone)
     strata = _strata(workspace, people)
-    common = _compare(workspace, tables, scored)
+    common = _compare(workspace, tables, people, scored)
     for model, verdict in scored.items():
         tables.count(model, verdict.decision)
-        tables.rank(model, verdict, common)
-        bands = banded(verdict.score, score_edges.get(score_column(model), {}).get(model, []))
+        eras, bands = _score_bands(model, people, verdict, score_references(references, model))
+        tables.rank(model, verdict, common, eras)
         partition = tables.partition if config.outcomes else tables.everyone
         tables.split(counter.BAND, model, verdict.decision, bands, partition)
         if verdict.reason and (verdict.decision == UNSCORED).any():
@@ -52,8 +49,9 @@ def count_block(
     if config.tiers and (tiers := models.tiers(people, scored)):
         decision = scored[config.tiers.model].decision
         tables.split(counter.TIER, config.tiers.model, decision, tiers, tables.partition)
-    if (model := workspace.overseen_model) in scored:
-        _caseworkers(workspace, tables, people, model, scored[model].decision)
+    for model in workspace.overseen_models:
+        if model in scored:
+            _caseworkers(workspace, tables, people, model, scored[model].decision)
     return tables.finished()
 
 
@@ -64,22 +62,53 @@ def _strata(workspace: Workspace, people: People) -> Categories | None:
     return crossed([people.group_or_category(name) for name in conditional.on])
 
 
+def _score_bands(
+    model: str, people: People, scored: Scored, references: Sequence[Reference]
+) -> tuple[Ints | None, Categories]:
+    """Which of the model's scores each person has, if it has had several, and their band of it."""
+    if not any(reference.prefix for reference in references):
+        return None, banded(scored.score, references[0].edges[model] if references else [])
+    firsts = np.array([reference.since for reference in references[1:]], "datetime64[D]")
+    eras = np.searchsorted(firsts, people.day, side="right")
+    labels, codes = list[str](), np.zeros(len(people), np.int32)
+    for era in np.unique(eras):
+        rows, reference = eras == era, references[era]
+        bands = banded(scored.score[rows], reference.edges[model])
+        codes[rows] = bands.codes.astype(np.int32) + len(labels)
+        labels += [reference.prefix + label for label in bands.labels]
+    return eras, Categories.of(labels, codes)
+
+
 def _compare(
-    workspace: Workspace, tables: BlockCounter, scored: Mapping[str, Scored]
+    workspace: Workspace, tables: BlockCounter, people: People, scored: Mapping[str, Scored]
 ) -> dict[str, Categories]:
-    """Among the people whom every model scores, cross each model's decision with its baseline's."""
+    """Among the people whom every model scores, cross each model's decision with its baseline's.
+
+    A model past its `until` is not waited for.
+    """
     if len(scored) < 2:
         return {}
-    left_out = np.max([verdict.decision for verdict in scored.values()], axis=0) >= UNSCORED
-    baselines = {model: workspace.baseline(model, list(scored)) for model in scored}
-    against = {
-        name: Categories.of(DECISIONS, np.minimum(scored[name].decision, UNSCORED))
-        for name in set(baselines.values())
-    }
+    left_out = np.zeros(len(people), bool)
     for model, verdict in scored.items():
+        last = np.datetime64(workspace.timelines[model].days[1])
+        left_out |= (verdict.decision >= UNSCORED) & (people.day <= last)
+    in_use = _decisions_in_use(workspace, people, scored)
+    for model, verdict in scored.items():
+        baseline = in_use
+        if (base := workspace.config.models[model].rests_on or "") in scored:
+            baseline = np.where(scored[base].decision == UNCOVERED, in_use, scored[base].decision)
+        against = Categories.of(DECISIONS, np.minimum(baseline, UNSCORED))
         decision = np.where(left_out, np.int8(UNCOVERED), verdict.decision)
-        tables.split(counter.AGAINST, model, decision, against[baselines[model]], tables.partition)
+        tables.split(counter.AGAINST, model, decision, against, tables.partition)
     return {counter.COMMON: Categories((~left_out).view(np.int8), ("no", "yes"))}
+
+
+def _decisions_in_use(workspace: Workspace, people: People, scored: Mapping[str, Scored]) -> Ints:
+    """Of the first model that was live on each person's day, or else the first that covers it."""
+    covers = [verdict.decision != UNCOVERED for verdict in scored.values()]
+    is_live = [among_days(people.day, workspace.timelines[model].live_days) for model in scored]
+    decisions = [verdict.decision for verdict in scored.values()]
+    return np.select(is_live + covers, decisions * 2, np.int8(UNCOVERED))
 
 
 def _caseworkers(

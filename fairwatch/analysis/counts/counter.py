@@ -99,8 +99,13 @@ class BlockCounter:
         for piece in self._tally(self._periodic, partition, decision, by):
             self._pieces["splits"].append(piece | {"split": name, "model": model})
 
-    def rank(self, model: str, scored: Scored, also: Mapping[str, Categories]) -> None:
-        """What the AUC needs for each attribute; for those in `also`, only within periods."""
+    def rank(
+        self, model: str, scored: Scored, also: Mapping[str, Categories], eras: Ints | None
+    ) -> None:
+        """What the AUC needs for each attribute; for those in `also`, only within periods.
+
+        `eras` numbers the scores of a model that has had several. Only like ones are compared.
+        """
         rows = np.flatnonzero((self._outcome <= cells.POSITIVE) & ~np.isnan(scored.score))
         if not len(rows):
             return
@@ -109,7 +114,14 @@ class BlockCounter:
         for attribute, groups in {**self.partition.groups, **also}.items():
             group, labels = groups.codes.take(rows), np.array(groups.labels, object)
             keys = {"model": model, "attribute": attribute}
-            pairs, right = ranking.pairs(period * len(labels) + group, len(days) * len(labels))
+            segments, size = period * len(labels) + group, len(days) * len(labels)
+            if eras is None:
+                pairs, right = ranking.pairs(segments, size)
+            else:
+                by_era = ranking.pairs(
+                    eras.take(rows) * size + segments, (int(eras.max()) + 1) * size
+                )
+                pairs, right = (part.reshape(-1, size).sum(axis=0) for part in by_era)
             found = np.flatnonzero(pairs)
             self._pieces["rankings"].append(
                 keys

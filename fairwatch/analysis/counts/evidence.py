@@ -5,18 +5,20 @@ cannot win on average while the claim holds. A breach opens when the winnings pa
 resolves when bets against the opposite claim do.
 """
 
+import math
+from collections.abc import Iterator, Sequence
 from datetime import date
-from typing import Literal, NamedTuple
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
-from msgspec import Struct
+from msgspec import structs
 
 from fairwatch.analysis.counts.intervals import Counts
 from fairwatch.analysis.counts.measure import count
+from fairwatch.domain.breach import Breach, Side
 from fairwatch.domain.metrics import Metric
 from fairwatch.domain.people import Days, Floats, Ints
-
-Side = Literal["low", "high"]
 
 CARRY_DAYS = 14
 """The longest span over which days are pooled while one of the groups has nobody."""
@@ -27,14 +29,6 @@ _STAKES = np.array([0.02, 0.04, 0.08, 0.16, 0.32, 0.64, 0.95])[:, None]
 _MEMORY = 28
 _LOST = -100.0
 _FIRST_GUESSES = np.array([0.02, 0.15, 0.5, 0.85, 0.98])
-
-
-class Breach(Struct, frozen=True):
-    side: Side
-    since: date
-    """The likeliest day on which the gap left the limit, judged on the day of the breach."""
-    breached: date
-    resolved: date | None
 
 
 class _Claim(NamedTuple):
@@ -68,43 +62,75 @@ def find_breaches(
     group: Counts,
     reference: Counts,
     false_alarms: Floats,
+    on_record: Sequence[Breach] = (),
 ) -> list[Breach]:
     """Every breach of one comparison, oldest first. No date depends on data from after it.
 
     `days` are sorted and may have gaps; `group` and `reference` are [day, cell]. `false_alarms` is
-    the comparison's share of the yearly chance of a false breach, on each day.
+    the comparison's share of the yearly chance of a false breach, on each day. The breaches
+    `on_record` are taken as they are, and the search goes on from the last of them.
     """
     assert metric.has_evidence
     days = days.astype("datetime64[D]")
     steps = _pool(metric, days, group, reference)
     if not len(steps.last):
         return []
-    to_breach = np.log(365 / false_alarms[steps.last])
-    to_resolve = np.full_like(to_breach, np.log(365 / FALSE_RESOLUTIONS))
     limits: dict[Side, float | None] = {"low": low, "high": high}
-    found = []
+    found: list[Breach] = []
     for side, limit in limits.items():
-        if limit is None:
-            continue
-        claim = _at_most(metric, limit) if side == "high" else _at_most(metric, limit).opposite()
-        outside, inside = _winnings(claim, steps), None
-        start = 0
-        while (opened := _first_alarm(outside, to_breach, start)) is not None:
-            if inside is None:
-                inside = _winnings(claim.opposite(), steps)
-            closed = _first_alarm(inside, to_resolve, opened + 1)
-            found.append(
-                Breach(
-                    side,
-                    since=days[steps.first[_likeliest_start(outside, start, opened)]].item(),
-                    breached=days[steps.last[opened]].item(),
-                    resolved=None if closed is None else days[steps.last[closed]].item(),
-                )
-            )
-            if closed is None:
-                break
-            start = closed + 1
+        if limit is not None:
+            claim = _at_most(metric, limit)
+            search = _Search(side, claim if side == "high" else claim.opposite(), steps, days)
+            recorded = [breach for breach in on_record if breach.side == side]
+            found += search.breaches(np.log(365 / false_alarms[steps.last]), recorded)
     return sorted(found, key=lambda breach: breach.breached)
+
+
+class _Search:
+    """On one side of a limit: by turns for evidence against the claim, and for it."""
+
+    def __init__(self, side: Side, claim: _Claim, steps: _Steps, days: Days) -> None:
+        self._side, self._claim, self._steps = side, claim, steps
+        self._firsts, self._lasts = days[steps.first], days[steps.last]
+
+    def breaches(self, threshold: Floats, recorded: Sequence[Breach]) -> Iterator[Breach]:
+        start = 0
+        for breach in recorded:
+            breach = breach if breach.resolved else self._followed(breach)
+            yield breach
+            start = self._step_after(breach.resolved or date.max)
+        outside = _winnings(self._claim, self._steps)
+        while (opened := _first_alarm(outside, threshold, start)) is not None:
+            since = self._firsts[_likeliest_start(outside, start, opened)].item()
+            breach = self._followed(Breach(self._side, since, self._lasts[opened].item(), None))
+            yield breach
+            start = self._step_after(breach.resolved or date.max)
+
+    @cached_property
+    def _inside(self) -> Floats:
+        return _winnings(self._claim.opposite(), self._steps)
+
+    def _step_after(self, day: date) -> int:
+        return int(np.searchsorted(self._lasts, np.datetime64(day), side="right"))
+
+    def _followed(self, breach: Breach) -> Breach:
+        """With its resolution, or else with how near that is."""
+        start, last = self._step_after(breach.breached), len(self._lasts) - 1
+        needed = math.log(365 / FALSE_RESOLUTIONS)
+        resolved = _first_alarm(self._inside, np.full(last + 1, needed), start)
+        breach = Breach(breach.side, breach.since, breach.breached, None)
+        if resolved is not None:
+            return structs.replace(breach, resolved=self._lasts[resolved].item())
+        if start > last:
+            return breach
+        runs = self._inside[:, -1:] - self._inside[:, start:-1]
+        gathered = float(np.logaddexp.reduce(runs, axis=None)) - math.log(len(_STAKES))
+        if gathered <= 0:
+            return breach
+        began = self._firsts[_likeliest_start(self._inside, start, last)]
+        days = int((self._lasts[last] - began).astype(int)) + 1
+        days_left = math.ceil(days * (needed - gathered) / gathered)
+        return structs.replace(breach, progress=gathered / needed, days_left=days_left)
 
 
 def _at_most(metric: Metric, limit: float) -> _Claim:

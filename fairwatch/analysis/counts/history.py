@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from fairwatch.analysis.counts.conditional import measure_stratified
-from fairwatch.analysis.counts.counter import STRATUM
+from fairwatch.analysis.counts.counter import BAND, STRATUM
 from fairwatch.analysis.counts.intervals import Counts, share
 from fairwatch.analysis.counts.measure import (
     Measured,
@@ -31,8 +31,9 @@ from fairwatch.domain.errors import ConfigError
 from fairwatch.domain.labels import EVERYONE, MISSING, OBSERVED
 from fairwatch.domain.metrics import METRICS, Metric
 from fairwatch.domain.people import Bools, Days, Floats
-from fairwatch.domain.periods import DAY, Period, last_day
-from fairwatch.domain.reference import Reference
+from fairwatch.domain.periods import DAY, DateRange, Period, holds, last_day
+from fairwatch.domain.reference import Reference, score_references
+from fairwatch.domain.rule import Rule
 from fairwatch.support.language import _
 
 T = TypeVar("T")
@@ -60,15 +61,20 @@ class History:
         workspace: Workspace,
         as_of: date,
         *,
-        models: Sequence[str],
+        rules: Mapping[str, Sequence[Rule]],
         names: Names,
         references: Mapping[str, Reference],
         by_period: pa.Table,
         read: Callable[..., pa.Table],
+        part_of: "History | None" = None,
     ) -> None:
-        """`read(table, **where)` gives stored counts. `models` are those that can score."""
-        self.workspace, self.as_of, self.models, self.names = workspace, as_of, models, names
-        self.references = references
+        """`read(table, **where)` gives stored counts. `rules` has the models that can score.
+
+        A history of some days is `part_of` the whole one. Its strata and rankings leave out the
+        periods that those days cut.
+        """
+        self.workspace, self.as_of, self.rules, self.names = workspace, as_of, rules, names
+        self.models, self.references = list(rules), references
         self.period = workspace.config.period
         self.starts = _with_gaps(sorted(pc.unique(by_period["day"]).to_pylist()), self.period)
         self.ends = [last_day(start, self.period) for start in self.starts]
@@ -77,7 +83,7 @@ class History:
         self.due: Bools = self.complete & np.array([end <= due for end in self.ends], bool)
         self.groups: dict[str, tuple[str, ...]] = {}
         self.attributes = [EVERYONE, *workspace.attributes]
-        self._query = cache(read)
+        self._query, self.part_of = cache(read), part_of
         self._counts: dict[str, Counts] = {}
         first_groups = {name: spec.reference for name, spec in workspace.attributes.items()}
         for attribute, reference in {EVERYONE: EVERYONE, **first_groups}.items():
@@ -85,7 +91,7 @@ class History:
             others = set(pc.unique(rows["group"]).to_pylist()) - {reference}
             groups = self.groups[attribute] = (reference, *_in_order(others))
             self._counts[attribute] = _dense(
-                rows, model=[OBSERVED, *models], day=self.starts, group=groups
+                rows, model=[OBSERVED, *rules], day=self.starts, group=groups
             )
         self._people = {name: counts[0].sum(axis=-1) for name, counts in self._counts.items()}
         self.split = cache(self._split)
@@ -105,7 +111,19 @@ class History:
         sizes = list(self._people.values())
         for counts in self._counts.values():
             sizes.append(count(counts[1:], cells.SCORED))
-        return self.workspace.disclosure.given(sizes)
+        if not (whole := self.part_of):
+            return self.workspace.disclosure.given(sizes)
+        if self.cuts_a_period:  # Two spans may differ by a single day.
+            days = whole.day_span(self.starts[0], self.ends[-1])
+            sizes += [whole.daily(OBSERVED, name)[days].sum(axis=-1) for name in self.attributes]
+        return whole.disclosure if whole.disclosure.coarse else whole.disclosure.given(sizes)
+
+    @cached_property
+    def cuts_a_period(self) -> bool:
+        if not (self.part_of and self.starts):
+            return False
+        periods = self.part_of.span(self.starts[0], self.ends[-1])
+        return bool(self.part_of.people(span=periods)[0] != self.people(span=WHOLE)[0])
 
     def require_references(self) -> None:
         """A reference that nobody has, among several groups that people have, is a typing error."""
@@ -121,6 +139,57 @@ class History:
                 f'fairwatch.toml: reference "{reference}" is not in column "{attribute.column}" '
                 f"({listed})."
             )
+
+    @cached_property
+    def main_models(self) -> list[str]:
+        """The models that pages are about. Those that are no longer in use come last."""
+        workspace = self.workspace
+        ready = [name for name in workspace.main_models if name in self.models] or self.models[:1]
+        return sorted(ready, key=lambda name: not holds(workspace.days_in_use(name), self.as_of))
+
+    @cached_property
+    def current_models(self) -> list[str]:
+        """Those that are not past their `until`."""
+        timelines = self.workspace.timelines
+        return [
+            name for name in self.models if self.as_of <= timelines[name].days[1]
+        ] or self.models
+
+    def baseline(self, model: str) -> str:
+        return self.workspace.baseline(model, self.as_of, self.current_models)
+
+    def bands(self, model: str, reference: Reference, attribute: str = EVERYONE) -> Split:
+        """The split by score band, for one of the scores that the model has had."""
+        labels, counts = self.split(BAND, model, attribute)
+        chosen = [i for i, label in enumerate(labels) if _prefix(label) == reference.prefix]
+        plain = tuple(labels[i].removeprefix(reference.prefix) for i in chosen)
+        return Split(plain, counts if len(chosen) == len(labels) else counts[:, :, chosen])
+
+    def score_references(self, model: str) -> list[Reference]:
+        return score_references(self.references, model)
+
+    def day_span(self, first: date, last: date) -> slice:
+        """These days, as positions in `days`."""
+        begin = np.searchsorted(self.days, np.datetime64(first))
+        return slice(
+            int(begin), int(max(begin, np.searchsorted(self.days, np.datetime64(last), "right")))
+        )
+
+    def periods_within(self, days: DateRange) -> slice:
+        """Those that overlap these days, and have no registration on any other day."""
+        span = self.span(*days)
+        begin, end = span.start, span.stop
+        if begin < end and (found := self.days_of(slice(begin, begin + 1))) and found[0] < days[0]:
+            begin += 1
+        if begin < end and (found := self.days_of(slice(end - 1, end))) and found[1] > days[1]:
+            end -= 1
+        return slice(begin, end)
+
+    def days_of(self, span: slice) -> DateRange | None:
+        """The first and the last day with registrations in these periods."""
+        starts, ends = self.starts[span], self.ends[span]
+        days = self.days[self.day_span(starts[0], ends[-1]) if starts else slice(0)]
+        return (days[0].item(), days[-1].item()) if len(days) else None
 
     def group_name(self, attribute: str, group: int) -> str:
         return self.names.group(attribute, self.groups[attribute][group])
@@ -205,7 +274,7 @@ class History:
             return measure_stratified(metric, strata, strata[..., :1, :, :])
         if metric.form != "auc":
             return measure_groups(metric, counts)
-        if span == WHOLE:
+        if span == WHOLE and not self.part_of and len(self.score_references(model)) < 2:
             return measure_auc(self._whole_auc(model, attribute), counts)
         auc = self.auc_within_periods(model, attribute, self.groups[attribute], span)
         return measure_auc(auc, counts)
@@ -225,6 +294,10 @@ class History:
 
 def _pooled(counts: Counts, span: slice | None) -> Counts:
     return counts if span is None else counts[span].sum(axis=0)
+
+
+def _prefix(band: str) -> str:
+    return band[: band.rfind("/") + 1]
 
 
 def _in_order(labels: set[str]) -> tuple[str, ...]:

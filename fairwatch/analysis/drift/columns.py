@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from fairwatch.analysis.counts.counter import BAND, column_split
+from fairwatch.analysis.counts.counter import column_split
 from fairwatch.analysis.counts.history import History, Split
 from fairwatch.analysis.counts.intervals import Counts, share
 from fairwatch.analysis.counts.measure import count
@@ -17,6 +17,7 @@ from fairwatch.domain.disclosure import Disclosure
 from fairwatch.domain.facts import Fraction
 from fairwatch.domain.labels import MISSING, OBSERVED, fold
 from fairwatch.domain.people import Bools, Floats
+from fairwatch.domain.periods import ALWAYS, DateRange, ranges_from
 from fairwatch.domain.reference import POPULATION, Reference, score_column
 
 
@@ -43,6 +44,8 @@ class Drift:
     distance: Floats
     """NaN for the reference's own periods and for empty ones."""
     drifted: Bools
+    days: DateRange
+    """A model has one `Drift` for each score that it has had. These are that score's days."""
 
     def moves(self, span: slice, disclosure: Disclosure) -> list[Move]:
         """The labels that may be named, by how much their share changed."""
@@ -64,6 +67,7 @@ class _Column(NamedTuple):
     labels: list[str]
     counts: Counts
     reference: Reference
+    days: DateRange = ALWAYS
 
 
 def drifts_of(history: History) -> list[Drift]:
@@ -72,13 +76,13 @@ def drifts_of(history: History) -> list[Drift]:
 
 def _measure(history: History) -> list[Drift]:
     columns, mark = list(_columns(history)), history.workspace.config.drift.min_distance
-    found = []
-    for name, kind, source, labels, counts, reference in columns:
+    found, tests = [], len({column.column for column in columns})
+    for name, kind, source, labels, counts, reference, days in columns:
         span = history.span(reference.first, reference.last)
         usual = counts[span].sum(axis=0)
-        distance, drifted = judge(counts, usual, columns=len(columns), min_distance=mark)
+        distance, drifted = judge(counts, usual, columns=tests, min_distance=mark)
         distance[span], drifted[span] = np.nan, False
-        found.append(Drift(name, kind, source, labels, counts, span, distance, drifted))
+        found.append(Drift(name, kind, source, labels, counts, span, distance, drifted, days))
     return found
 
 
@@ -103,14 +107,20 @@ def _columns(history: History) -> Iterator[_Column]:
         column = f"group:{name}" if fold(name) in features else name
         yield _Column(column, "group", name, labels, history.people(name), reference)
     for model in history.models:
-        if of_score := references.get(score_column(model)):
-            if edges := of_score.edges.get(model):
-                labels, counts = _bands(history.split(BAND, model), edges)
-            else:
-                labels = ["not selected", "selected", MISSING]
-                everyone = history.counts(model)[:, 0]
-                counts = np.stack([count(everyone, cells.where([d])) for d in range(3)], axis=-1)
-            yield _Column(score_column(model), "score", model, labels, counts, of_score)
+        yield from _scores(history, model)
+
+
+def _scores(history: History, model: str) -> Iterator[_Column]:
+    references = history.score_references(model)
+    eras = ranges_from([reference.since for reference in references])
+    for reference, days in zip(references, eras, strict=True):
+        split = history.bands(model, reference)
+        if edges := reference.edges[model]:
+            labels, counts = _bands(split, edges)
+        else:
+            labels, everyone = ["not selected", "selected", MISSING], split.counts.sum(axis=(1, 2))
+            counts = np.stack([count(everyone, cells.where([d])) for d in range(3)], axis=-1)
+        yield _Column(score_column(model), "score", model, labels, counts, reference, days)
 
 
 def _bands(split: Split, edges: Sequence[float]) -> tuple[list[str], Counts]:

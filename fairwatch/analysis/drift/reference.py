@@ -9,11 +9,10 @@ import numpy as np
 
 from fairwatch.analysis.counts.counter import band_labels
 from fairwatch.config import Workspace
-from fairwatch.domain.findings import DateRange
 from fairwatch.domain.labels import MISSING
 from fairwatch.domain.load import StoredDay
 from fairwatch.domain.people import Floats
-from fairwatch.domain.periods import first_day, last_day
+from fairwatch.domain.periods import DateRange, first_day, last_day
 
 BANDS = 10
 DEFAULT_PERIODS = {"day": 7, "week": 4, "month": 3, "quarter": 1, "year": 1}

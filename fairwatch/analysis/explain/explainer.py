@@ -14,10 +14,11 @@ from fairwatch.analysis.explain.samples import Samples, thinned
 from fairwatch.analysis.explain.slices import find_slices
 from fairwatch.config.schema import ColumnKind
 from fairwatch.domain import cells
-from fairwatch.domain.findings import DateRange, Movers, Overview, Proxies, Slices, Why
+from fairwatch.domain.findings import Movers, Overview, Proxies, Slices, Why
 from fairwatch.domain.labels import fold
 from fairwatch.domain.metrics import METRICS
 from fairwatch.domain.people import Bools, Categories, People, together
+from fairwatch.domain.periods import DateRange
 from fairwatch.models.model_set import ModelSet
 
 MOST_GAPS = 6
@@ -35,7 +36,7 @@ class Explainer:
         self._people = cache(lambda days, outcomes: thinned(read(days, outcomes)))
         self._workspace = workspace = history.workspace
         self._disclosure = history.disclosure
-        self._models = [name for name in workspace.main_models if name in models.names]
+        self._models = [name for name in history.main_models if name in history.current_models]
         named = {fold(name) for name in (*workspace.features, *workspace.attributes)}
         strata = workspace.config.conditional.on if workspace.config.conditional else ()
         self._features: dict[str, ColumnKind] = workspace.features | {
@@ -130,16 +131,16 @@ class Explainer:
         return [gap[1:] for gap in sorted(ranked)[:MOST_GAPS]]
 
     def _movers(self, people: People) -> Iterator[Movers]:
-        names = self._all_models.names
+        names = self._history.current_models
         if len(names) < 2:
             return
         decisions = {
-            name: scored.decision for name, scored in self._all_models.score(people).items()
+            name: scored.decision for name, scored in self._all_models.score(people, names).items()
         }
         rows = np.max(list(decisions.values()), axis=0) < cells.UNSCORED
         columns = self._columns(people[rows])
         for model in names:
-            if (baseline := self._workspace.baseline(model, names)) != model:
+            if (baseline := self._history.baseline(model)) != model:
                 ours, theirs = decisions[model][rows], decisions[baseline][rows]
                 gain, lose = (
                     typical_profiles(moved, columns, self._disclosure)

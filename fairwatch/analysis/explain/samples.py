@@ -11,12 +11,11 @@ import numpy as np
 from fairwatch.analysis.counts.history import History
 from fairwatch.analysis.drift.reference import DEFAULT_PERIODS
 from fairwatch.domain.alert import Alert
-from fairwatch.domain.findings import DateRange
 from fairwatch.domain.load import StoredDay
 from fairwatch.domain.metrics import METRICS
 from fairwatch.domain.people import Bools, People
-from fairwatch.domain.periods import DAY
-from fairwatch.domain.reference import POPULATION, score_column
+from fairwatch.domain.periods import DAY, DateRange
+from fairwatch.domain.reference import POPULATION
 
 MOST_ROWS = 100_000
 MOST_DAYS = 366
@@ -33,9 +32,11 @@ class Samples:
 
     def then_and_now(self) -> tuple[DateRange | None, DateRange | None]:
         """The drift reference of the model in use, and the latest periods after it."""
-        history, references = self._history, self._history.references
-        keys = [*map(score_column, history.workspace.main_models[:1]), POPULATION]
-        reference = next((references[key] for key in keys if key in references), None)
+        history = self._history
+        of_scores = (
+            ref for model in history.main_models[:1] for ref in history.score_references(model)
+        )
+        reference = next(of_scores, history.references.get(POPULATION))
         if not reference:
             return None, None
         later = history.starts[history.span(reference.last + DAY, self._complete)]

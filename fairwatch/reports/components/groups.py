@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairwatch.alerts.fairness import outside
+from fairwatch.alerts.scope import outside
 from fairwatch.analysis.counts.counter import REASON
 from fairwatch.analysis.counts.history import WHOLE
 from fairwatch.analysis.counts.measure import count
@@ -29,6 +29,7 @@ class Performance(NamedTuple):
 class GroupTables:
     def __init__(self, report: Report) -> None:
         self._report, self._history, self._show = report, report.history, report.show
+        self.omitted = report.omitted
         config = report.workspace.config
         usual = ["selection_rate", "spd", *(["eod_fpr", "eod_tpr"] if config.outcomes else ["di"])]
         self.metrics = list(dict.fromkeys(usual + [limit.metric for limit in config.limits]))
@@ -96,7 +97,9 @@ class GroupTables:
         found = history.measure(model, attribute, name, span).at(group)
         why = history.notes(model, attribute, name, span)[group] if np.isnan(found.value) else ""
         cell = self._show.cell(metric, found, why)
-        limit = self._report.limit_on(name, attribute, model)
+        if history.cuts_a_period and not metric.is_daily:
+            return replace(cell, sub=_("%(interval)s, of whole periods only", interval=cell.sub))
+        limit = self._report.limit_on(name, attribute, model, history.days_of(span))
         if limit and not cell.tone and outside(limit, found.value, found.value):
             sub = _("%(interval)s, outside the limit", interval=cell.sub)
             return replace(cell, sub=sub, tone="watch")

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairwatch.alerts.fairness import Comparison
+from fairwatch.alerts.scope import Comparison
 from fairwatch.analysis.counts.conditional import is_reversal
 from fairwatch.analysis.counts.counter import STRATUM
 from fairwatch.analysis.counts.history import WHOLE

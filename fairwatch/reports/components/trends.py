@@ -3,12 +3,13 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import date
+from itertools import pairwise
 
 import numpy as np
 from markupsafe import Markup
 
-from fairwatch.alerts.fairness import Comparison, outside
 from fairwatch.alerts.kind import Lines
+from fairwatch.alerts.scope import Comparison, Scope, outside, scopes_of
 from fairwatch.analysis.counts.intervals import share
 from fairwatch.analysis.counts.measure import Measured
 from fairwatch.analysis.counts.outlook import is_estimated, outlook
@@ -16,9 +17,10 @@ from fairwatch.config.schema import Limit
 from fairwatch.domain.alert import Alert
 from fairwatch.domain.metrics import METRICS
 from fairwatch.domain.people import Bools, Floats
+from fairwatch.domain.periods import ALWAYS, DateRange, overlap
 from fairwatch.reports.numbers import axis_text, percent_text
 from fairwatch.reports.report import Report
-from fairwatch.reports.svg import Chart, Limits, Plot, Series, line_chart, time_ticks
+from fairwatch.reports.svg import Chart, Plot, Series, Zone, line_chart, time_ticks
 from fairwatch.support.language import _
 
 MOST_PERIODS = 366
@@ -26,12 +28,15 @@ MOST_LINES = 6
 _BEFORE_AN_ALERT, _AFTER_AN_ALERT = 24, 6
 
 
+DatedLimit = tuple[Limit | Alert | Scope, DateRange]
+
+
 class Trends:
     """Of the latest periods, or of those around an alert."""
 
     def __init__(self, report: Report, alert: Alert | None = None) -> None:
         self._history = history = report.history
-        self._disclosure, self._versions, self._alert = history.disclosure, report.versions, alert
+        self._disclosure, self._words, self._alert = history.disclosure, report.words, alert
         periods = np.arange(len(history.starts))
         if alert:
             span = history.span(alert.first, alert.last)
@@ -56,13 +61,14 @@ class Trends:
             if replaced[self._window].any():
                 estimates = [self._series(estimated, "estimate")]
                 legend = [("s0", _("measured")), ("estimate", _("estimated: outcomes not yet due"))]
-        line = self._series(
-            found, "s0", outside(limit, found.value, found.value) if limit else None
-        )
+        limits, flagged = self._limits(about, name, limit), np.zeros(len(history.starts), bool)
+        for bounds, days in limits:
+            periods = history.periods_within(days)
+            flagged[periods] |= outside(bounds, found.value, found.value)[periods]
+        line = self._series(found, "s0", flagged)
         known = line.y[~np.isnan(line.y)].tolist()
         if not known and not estimates:
             return None
-        limits = (limit.low, limit.high) if limit else (None, None)
         shapes = self._draw(
             [line, *estimates], axis_text(metric), about.model, limits, metric.parity
         )
@@ -93,6 +99,18 @@ class Trends:
             series[name] = Series(np.where(shown, values, np.nan)[self._window])
         return self._chart(series, "{:,.0f}".format if lines.wholes is None else percent_text)
 
+    def _limits(
+        self, about: Comparison, name: str, limit: Limit | Alert | None
+    ) -> list[DatedLimit]:
+        """This limit on its own days, and those that went before or came after it."""
+        if not limit:
+            return []
+        scopes = [s for s in scopes_of(self._history) if (s.about, s.metric.name) == (about, name)]
+        own = [s.days for s in scopes if (s.low, s.high) == (limit.low, limit.high)]
+        own = own or [limit.days if isinstance(limit, Limit) else ALWAYS]
+        others = [s for s in scopes if not any(overlap(s.days, days) for days in own)]
+        return [*((limit, days) for days in own), *((scope, scope.days) for scope in others)]
+
     def _chart(
         self, lines: dict[str, Series], y_text: Callable[[float], str], model: str = ""
     ) -> Chart | None:
@@ -101,7 +119,7 @@ class Trends:
             return None
         legend = [(f"s{i}", name) for i, name in enumerate(shown)]
         series = [replace(lines[name], style=style) for style, name in legend]
-        shapes = self._draw(series, y_text, model, (None, None), baseline=0)
+        shapes = self._draw(series, y_text, model, (), baseline=0)
         return Chart(shapes, legend if len(lines) > 1 else ())
 
     def _series(self, found: Measured, style: str = "s0", flagged: Bools | None = None) -> Series:
@@ -117,7 +135,7 @@ class Trends:
         series: Sequence[Series],
         y_text: Callable[[float], str],
         model: str,
-        limits: Limits,
+        limits: Sequence[DatedLimit],
         baseline: float | None,
     ) -> Markup:
         starts = [self._history.starts[i] for i in self._window]
@@ -128,10 +146,15 @@ class Trends:
             return day.toordinal() - half
 
         marks = [
-            (place(fitted.until), f"v{fitted.version}")
-            for fitted in self._versions
-            if fitted.name == model and fitted.version > 1 and x[0] <= place(fitted.until) <= x[-1]
+            (place(rule.first), self._words.say("rule_mark", former, rule))
+            for former, rule in pairwise(self._history.rules.get(model, ()))
+            if x[0] - half <= place(rule.first) <= x[-1] + half
+        ]
+        zones = [
+            Zone(place(first), place(last) + 1, limit.low, limit.high)
+            for limit, (first, last) in limits
+            if place(first) <= x[-1] + half and x[0] - half <= place(last)
         ]
         shade = (place(self._alert.first), place(self._alert.last)) if self._alert else None
         ticks = time_ticks(starts[0], starts[-1])
-        return line_chart(Plot(x, ticks, series, y_text, limits, baseline, marks, shade))
+        return line_chart(Plot(x, ticks, series, y_text, zones, baseline, marks, shade))

@@ -5,9 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairwatch.alerts.fairness import covered
+from fairwatch.alerts.scope import covered
 from fairwatch.domain.labels import EVERYONE
 from fairwatch.domain.metrics import METRICS, Metric
+from fairwatch.domain.people import among_days
+from fairwatch.domain.periods import holds
 from fairwatch.reports.report import Report
 
 
@@ -23,14 +25,19 @@ class Unjudged(NamedTuple):
 
 def unjudged_limits(report: Report) -> Iterator[Unjudged]:
     history = report.history
-    for limit in report.workspace.config.limits:
+    for limit in report.limits:
         metric = METRICS[limit.metric]
-        periods = np.flatnonzero(history.judged(metric))
+        periods = np.flatnonzero(
+            history.judged(metric)
+            & among_days(np.array(history.ends, "datetime64[D]"), [limit.days])
+        )
         if not len(periods):
             yield Unjudged(metric)
             continue
         has_value, lost = False, []
         for model, attribute, group in covered(history, limit):
+            if not holds(history.workspace.days_under(limit, model), history.as_of):
+                continue
             found = history.measure(model, attribute, limit.metric).at((periods, group))
             *earlier, latest = history.disclosure.shows(found)
             has_value |= latest

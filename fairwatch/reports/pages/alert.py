@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from datetime import date
 from typing import Any
 
-from fairwatch.alerts.fairness import Comparison
 from fairwatch.alerts.kinds import KINDS
+from fairwatch.alerts.scope import Comparison
 from fairwatch.domain.alert import Alert, Event, Handling
 from fairwatch.domain.metrics import METRICS
 from fairwatch.reports.components.strata import like_for_like
@@ -21,7 +21,7 @@ def plain_values(alert: Alert, events: Sequence[Event], as_of: date) -> dict[str
 
 def illustrations(report: Report, alert: Alert) -> dict[str, Any]:
     history = report.history
-    if alert.closed or not history.starts:
+    if alert.is_void or not history.starts:
         return {}
     values: dict[str, Any] = {"trends": Trends(report, alert)}
     if alert.kind != "fairness":

@@ -7,9 +7,11 @@ from typing import Any, NamedTuple
 
 from fairwatch.analysis.counts.history import WHOLE
 from fairwatch.domain.fitted import Fitted
-from fairwatch.domain.periods import DAY
+from fairwatch.domain.periods import DateRange, joined, overlap
+from fairwatch.domain.rule import Rule
 from fairwatch.models.kind import Fixed, Trained
 from fairwatch.models.kinds import KINDS
+from fairwatch.reports.components.in_force import limits_in
 from fairwatch.reports.report import Report
 from fairwatch.support.digest import digest
 
@@ -42,13 +44,27 @@ def basis(report: Report) -> str:
             counts = history.counts(model, attribute)
             content.update(counts[ended].reshape(-1, 3, 4).sum(axis=2).tobytes())
             content.update(counts[history.due].tobytes())
-    return digest(content.hexdigest(), report.versions, report.cautions)
+    return digest(
+        content.hexdigest(),
+        report.versions,
+        report.cautions,
+        history.rules,
+        report.workspace.live_on(history.as_of),
+    )
+
+
+def days_of(report: Report, card: Card) -> DateRange | None:
+    """The latest days on end on which this version decided, up to the report's date."""
+    ranges = joined(rule.days for rule in _rules(report, card))
+    begun = [days for each in ranges if (days := overlap(each, (date.min, report.history.as_of)))]
+    return begun[-1] if begun else None
 
 
 def values(report: Report, card: Card) -> dict[str, Any]:
     """A stored version is described as it was fitted, even if it is now set aside."""
-    workspace, history, fitted = report.workspace, report.history, card.fitted
-    model, versions = workspace.config.models[card.model], _versions(report, card.model)
+    history, fitted, versions = report.history, card.fitted, _versions(report, card.model)
+    workspace = report.workspace.as_on(history.as_of)
+    model, rules = workspace.config.models[card.model], _rules(report, card)
     kind = KINDS[fitted.kind if fitted else model.kind]
     inputs, tables = [], []
     if fitted and issubclass(kind, Trained):
@@ -56,19 +72,25 @@ def values(report: Report, card: Card) -> dict[str, Any]:
     elif isinstance(model, Fixed):
         inputs = list(model.scorer(workspace, card.model).inputs)
         tables = model.tables(workspace, card.model)
-    span = _periods_decided_alone(report, fitted, versions) if fitted else WHOLE
-    first_scored = history.span(fitted.until + DAY, date.max).start if fitted else 0
-    named = slice(max(span.start or 0, first_scored), span.stop)
+    own_days = joined(rule.days for rule in rules)
     return {
         "card": card,
         "model": model,
+        "formula": workspace.formulas.get(card.model),
         "method": kind.METHOD,
         "is_trained": isinstance(model, Trained),
         "is_latest": not fitted or fitted is versions[-1],
         "inputs": inputs,
         "tables": tables,
-        "span": span if card.model in history.models and history.starts[named] else None,
-        "named_span": named,
+        "rules": [(card.model, rule.days, rule) for rule in rules],
+        "in_use": _days_in_use(report, card),
+        "limits": [
+            found
+            for days in own_days
+            for found in limits_in(report, days)
+            if found[1] == card.model
+        ],
+        "scored": history.days_of(WHOLE) if days_of(report, card) else None,
     }
 
 
@@ -76,13 +98,24 @@ def _versions(report: Report, model: str) -> list[Fitted]:
     return [fitted for fitted in report.versions if fitted.name == model]
 
 
-def _periods_decided_alone(report: Report, fitted: Fitted, versions: list[Fitted]) -> slice:
-    history = report.history
-    if len(versions) == 1:
-        return WHOLE
-    begin, end = history.span(date.min, fitted.until).stop, len(history.starts)
-    if fitted is versions[0]:
-        begin = history.span(fitted.until + DAY, date.max).start
-    if later := [other.until for other in versions if other.version > fitted.version]:
-        end = history.span(min(later) + DAY, date.max).start
-    return slice(begin, max(begin, end))
+def _rules(report: Report, card: Card) -> list[Rule]:
+    rules = report.history.rules.get(card.model, ())
+    if not card.fitted:
+        return list(rules)
+    return [
+        rule for rule in rules if (rule.source, rule.version) == (card.model, card.fitted.version)
+    ]
+
+
+def _days_in_use(report: Report, card: Card) -> list[DateRange]:
+    """Under its own name, or through a live model that uses it."""
+    version = card.fitted and card.fitted.version
+    return joined(
+        days
+        for model, rules in report.history.rules.items()
+        for rule in rules
+        if (rule.source, rule.version) == (card.model, version)
+        or (model == card.model and not version)
+        for live in report.workspace.timelines[model].live_days
+        if (days := overlap(rule.days, live))
+    )

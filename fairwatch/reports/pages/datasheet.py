@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from fairwatch.analysis.drift.columns import Drift, drifts_of
+from fairwatch.config.columns import feeds_of
 from fairwatch.domain.labels import MISSING
 from fairwatch.reports.numbers import Cell
 from fairwatch.reports.report import Report
@@ -12,7 +13,7 @@ COMMONEST = 5
 
 
 def values(report: Report) -> dict[str, Any]:
-    feeds = report.workspace.feeds()
+    feeds = feeds_of(report.workspace)
     return {
         "headers": sorted({field.header for feed in feeds for field in feed.fields}),
         "columns": list(_columns(report)),

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fairwatch.alerts.fairness import Comparison, covered
 from fairwatch.alerts.kinds.unscored import unscored_lines
 from fairwatch.alerts.kinds.volume import volume_lines
+from fairwatch.alerts.scope import Comparison, covered
 from fairwatch.analysis.counts.history import WHOLE, History
 from fairwatch.analysis.drift.columns import Drift, Move, drifts_of
 from fairwatch.config.schema import Limit
@@ -39,7 +39,7 @@ class HeatRow(NamedTuple):
     """The largest in the latest period, if that has drifted."""
 
 
-class Timeline(NamedTuple):
+class AlertTimeline(NamedTuple):
     first: date
     rows: list[tuple[Alert, float, float, float]]
     """Where each was opened, breached and ended, in percent of the width."""
@@ -60,7 +60,9 @@ def values(report: Report) -> dict[str, Any]:
         "latest": slice(complete[-1], complete[-1] + 1) if len(complete) > 1 else None,
         "heat_periods": heat_periods,
         "heat": [
-            _heat_row(history, drift, heat_periods) for drift in drifts_of(history) if heat_periods
+            _heat_row(history, drift, heat_periods)
+            for drift in drifts_of(history)
+            if heat_periods and _is_shown(history, drift, heat_periods)
         ],
         "reference": history.references.get(POPULATION),
         "quality": [volume_lines(history), *quality] if history.starts else [],
@@ -70,7 +72,7 @@ def values(report: Report) -> dict[str, Any]:
 
 def _watched(report: Report) -> Iterator[Watched]:
     """Comparisons with breaches come first, then those with watches, then the largest groups."""
-    history, limits = report.history, report.workspace.config.limits
+    history, limits = report.history, report.limits or report.workspace.config.limits
     sizes = {attribute: history.people(attribute, WHOLE) for attribute in history.attributes}
     for limit in limits or [Limit("spd", models=tuple(report.main_models))]:
         alerts = {
@@ -80,11 +82,20 @@ def _watched(report: Report) -> Iterator[Watched]:
             and (a.metric, a.low, a.high) == (limit.metric, limit.low, limit.high)
         }
         pairs = [(about, alerts.get(about)) for about in covered(history, limit)]
+        pairs = [pair for pair in pairs if pair[0].model in history.current_models] or pairs
         pairs.sort(key=lambda pair: -sizes[pair[0].attribute][pair[0].group])
         pairs.sort(key=lambda pair: (not pair[1], not (pair[1] and pair[1].breached)))
         yield Watched(
             limit.metric, limit if limits else None, pairs[:MOST_CHARTS], len(pairs[MOST_CHARTS:])
         )
+
+
+def _is_shown(history: History, drift: Drift, periods: list[int]) -> bool:
+    """A score that a model no longer has is shown only if it drifted."""
+    if drift.kind != "score":
+        return True
+    is_current = drift.source in history.current_models and drift.days[1] == date.max
+    return is_current or bool(drift.drifted[periods].any())
 
 
 def _heat_row(history: History, drift: Drift, periods: list[int]) -> HeatRow:
@@ -103,8 +114,8 @@ def _heat_row(history: History, drift: Drift, periods: list[int]) -> HeatRow:
     return HeatRow(drift, styles, moves[0] if moves and styles[-1] == "drifted" else None)
 
 
-def _timeline(report: Report) -> Timeline:
-    alerts = [alert for alert in report.alerts if not alert.closed][:TIMELINE_ROWS]
+def _timeline(report: Report) -> AlertTimeline:
+    alerts = [alert for alert in report.alerts if not alert.is_void][:TIMELINE_ROWS]
     alerts.sort(key=lambda alert: alert.opened, reverse=True)
     last = report.history.as_of
     first = min([last, *(alert.opened for alert in alerts), *report.history.starts[-24:][:1]])
@@ -112,6 +123,6 @@ def _timeline(report: Report) -> Timeline:
     def place(day: date | None) -> float:
         return round(100 * (min(day or last, last) - first).days / max((last - first).days, 1), 1)
 
-    return Timeline(
+    return AlertTimeline(
         first, [(a, place(a.opened), place(a.breached), place(a.resolved)) for a in alerts]
     )

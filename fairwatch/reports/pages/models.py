@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fairwatch.alerts.fairness import Comparison, outside
 from fairwatch.alerts.kind import Lines
+from fairwatch.alerts.scope import Comparison, outside
 from fairwatch.analysis.counts.counter import AGAINST, COMMON, TIER
 from fairwatch.analysis.counts.history import WHOLE
 from fairwatch.analysis.counts.intervals import Counts
@@ -43,7 +43,7 @@ class Moved(NamedTuple):
 
 def values(report: Report) -> dict[str, Any]:
     history, compared = report.history, None
-    if len(history.models) > 1 and history.starts:
+    if len(history.current_models) > 1 and history.starts:
         compared = SamePeople(report)
     return {
         "compared": compared if compared and history.disclosure.allows(compared.people) else None,
@@ -56,7 +56,7 @@ class SamePeople:
 
     def __init__(self, report: Report) -> None:
         self._report, self._history = report, report.history
-        everyone = self._counts(self._history.models[0], EVERYONE)
+        everyone = self._counts(self._history.current_models[0], EVERYONE)
         self.people, self.metrics = everyone.sum(), ["selection_rate"]
         if count(everyone, cells.KNOWN).any():
             self.metrics += ["accuracy", "precision", "recall", "auc"]
@@ -64,10 +64,7 @@ class SamePeople:
             f"{pair.attribute}: {self._history.group_name(pair.attribute, pair.group)}": pair
             for pair in report.comparisons(report.main_models[:1])[:MOST_COMPARISONS]
         }
-        limits = report.workspace.config.limits
-        self.limits = [
-            lim for lim in limits if METRICS[lim.metric].form not in ("auc", "stratified")
-        ]
+        self.limits = [limit for limit in report.limits if METRICS[limit.metric].is_daily]
 
     def performance(self, model: str) -> Iterator[Cell]:
         for name in self.metrics:
@@ -104,9 +101,12 @@ class SamePeople:
         return Kept(int(judged.sum()), int(beyond.sum()), groups)
 
     def scatter(self, pair: Comparison) -> Chart | None:
-        disclosure, live = self._history.disclosure, self._report.workspace.live_models
+        disclosure, live = (
+            self._history.disclosure,
+            self._report.workspace.live_on(self._history.as_of),
+        )
         points = []
-        for model in self._history.models:
+        for model in self._history.current_models:
             both = (
                 self._measure(model, "spd", pair.attribute, pair.group),
                 self._measure(model, "accuracy"),

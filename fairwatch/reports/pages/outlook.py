@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from fairwatch.analysis.counts.counter import BAND
 from fairwatch.analysis.counts.estimates import calibration
+from fairwatch.analysis.counts.measure import count
 from fairwatch.analysis.counts.outlook import is_estimated, outlook
 from fairwatch.analysis.drift.reference import band_names
+from fairwatch.domain import cells
 from fairwatch.domain.labels import MISSING
-from fairwatch.domain.reference import score_column
 from fairwatch.reports.components.trends import MOST_LINES
 from fairwatch.reports.numbers import percent_text
 from fairwatch.reports.report import Report
@@ -27,7 +27,7 @@ def values(report: Report) -> dict[str, Any]:
     for about in comparisons[:MOST_COMPARISONS]:
         estimated = outlook(history, about.model, about.attribute)
         for name in ESTIMATED:
-            estimates.append((about, name, estimated.track_record(name, about.group).summary))
+            estimates.append((about, name, estimated.track_record(name, about.group)))
     return {
         "metrics": ESTIMATED,
         "estimates": estimates,
@@ -41,10 +41,17 @@ def values(report: Report) -> dict[str, Any]:
 
 def _calibration(report: Report, model: str, attribute: str) -> Chart | None:
     history, disclosure = report.history, report.history.disclosure
-    labels, counts = history.split(BAND, model, attribute)
+    judged = [
+        reference
+        for reference in history.score_references(model)
+        if count(history.bands(model, reference).counts, cells.KNOWN).any()
+    ]
+    if not judged:
+        return None
+    reference = judged[-1]
+    labels, counts = history.bands(model, reference, attribute)
     bands = [i for i, label in enumerate(labels) if label != MISSING]
-    reference = history.references.get(score_column(model))
-    if len(bands) < 2 or not reference:
+    if len(bands) < 2:
         return None
     found, series, legend = calibration(counts[:, :, bands]), list[Series](), []
     for group, name in report.shown_groups(attribute):

@@ -1,19 +1,27 @@
 """The audit record: limits, results by group, alerts and what was done, for one span."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import date
-from functools import partial
 from typing import Any, NamedTuple
 
+from fairwatch.analysis.counts.history import WHOLE
 from fairwatch.analysis.counts.measure import measure
 from fairwatch.domain.labels import MISSING
+from fairwatch.domain.ledger import LedgerEntry, WrittenRecord
 from fairwatch.domain.metrics import METRICS
-from fairwatch.reports.components.groups import Row
+from fairwatch.domain.periods import DateRange, joined, overlap
+from fairwatch.domain.rule import Rule
+from fairwatch.reports.components.groups import GroupTables, Row
+from fairwatch.reports.components.in_force import limits_in, rules_in
 from fairwatch.reports.numbers import Cell
 from fairwatch.reports.report import Report
+from fairwatch.support.digest import digest
 from fairwatch.support.language import _
 
 FOUR_FIFTHS = 0.8
+MOST_RULES = 6
+"""Up to so many rules of one model get results of their own."""
 
 
 class ImpactRatios(NamedTuple):
@@ -21,15 +29,28 @@ class ImpactRatios(NamedTuple):
     rows: list[Row]
 
 
-def values(report: Report, span: slice) -> dict[str, Any]:
-    history = report.history
-    if not history.starts[span]:
+class Results(NamedTuple):
+    """Of one model, on its days in use or on those of one of its rules."""
+
+    model: str
+    days: DateRange
+    rule: Rule | None
+    tables: GroupTables
+    impact_ratios: dict[str, ImpactRatios | None]
+
+
+def values(report: Report, days: DateRange) -> dict[str, Any]:
+    """`report` holds the counts of exactly these days."""
+    if not report.history.starts:
         return {"days": None}
-    first, last = history.starts[span][0], min(history.ends[span][-1], history.as_of)
+    (first, last), rules = days, rules_in(report, days)
     return {
-        "span": span,
-        "days": (first, last),
-        "impact_ratios": partial(_impact_ratios, report, span),
+        "days": days,
+        "rules": rules,
+        "limits": limits_in(report, days),
+        "results": list(_results(report, rules)),
+        "changes": [e for e in report.ledger if first <= e.effective <= last or _restates(e, days)],
+        "earlier": [],
         "alerts": [
             alert
             for alert in report.alerts
@@ -38,10 +59,61 @@ def values(report: Report, span: slice) -> dict[str, Any]:
     }
 
 
-def _impact_ratios(report: Report, span: slice, model: str, attribute: str) -> ImpactRatios | None:
+def since_earlier_records(
+    report: Report, days: DateRange
+) -> Iterator[tuple[WrittenRecord, list[LedgerEntry], bool | None]]:
+    """Each record that shares days with this one, what has been restated since it was written,
+    and whether its counts are still the same, if that is known."""
+    for earlier in report.records:
+        span = earlier.first, earlier.last
+        if shared := overlap(span, days):
+            restated = [e for e in report.ledger[earlier.entries :] if _restates(e, shared)]
+            is_same = counts_digest(report.of_days(span)) == earlier.counts
+            yield earlier, restated, is_same if earlier.counts else None
+
+
+def counts_digest(report: Report) -> str:
+    history = report.history
+    models = [model for model in sorted(history.main_models) if history.counts(model).any()]
+    return digest(
+        [
+            (model, attribute, group, counts)
+            for model in models
+            for attribute in sorted(history.attributes)
+            for group, counts in zip(
+                history.groups[attribute],
+                history.counts(model, attribute, WHOLE).tolist(),
+                strict=True,
+            )
+        ]
+    )
+
+
+def _restates(entry: LedgerEntry, days: DateRange) -> bool:
+    return entry.restates and entry.effective <= days[1]
+
+
+def _results(report: Report, rules: Sequence[tuple[str, DateRange, Rule]]) -> Iterator[Results]:
+    for model in report.main_models:
+        own = [(days, rule) for name, days, rule in rules if name == model]
+        parts: list[tuple[DateRange, Rule | None]] = [
+            (days, None) for days in joined(d for d, _ in own)
+        ]
+        if len(parts) < len(own) <= MOST_RULES:
+            parts += own
+        for days, rule in parts:
+            part = report.of_days(days)
+            if part.history.starts:
+                ratios = {
+                    name: _impact_ratios(part, model, name) for name in report.workspace.attributes
+                }
+                yield Results(model, days, rule, GroupTables(part), ratios)
+
+
+def _impact_ratios(report: Report, model: str, attribute: str) -> ImpactRatios | None:
     """Each group's selection rate against the highest, as four-fifths audits set it out."""
     history, show = report.history, report.show
-    counts = history.counts(model, attribute, span)
+    counts = history.counts(model, attribute, WHOLE)
     rates = measure(METRICS["selection_rate"], counts)
     candidates = [
         group

@@ -22,7 +22,7 @@ WEAKEST_PROXY = 0.53
 def values(report: Report) -> dict[str, Any]:
     found, workspace = report.findings.overview, report.workspace
     caseworkers = workspace.config.caseworkers
-    is_ready = workspace.overseen_model in report.history.models
+    is_ready = report.overseen_model in report.history.models
     has_final = is_ready and caseworkers.decision
     office = caseworkers.office if has_final else None
     support = caseworkers.support if is_ready else None
@@ -68,7 +68,7 @@ def _by_office(report: Report, column: str) -> list[Row]:
 
 def _support(report: Report, column: str) -> Iterator[Row]:
     history, show = report.history, report.show
-    labels, by_period = history.split(SUPPORT, report.workspace.overseen_model)
+    labels, by_period = history.split(SUPPORT, report.overseen_model)
     counts = by_period.sum(axis=(0, 1))
     rates = measure(METRICS["base_rate"], counts)
     for i in sorted(history.disclosure.largest(rates.n, MOST_GROUPS)):
@@ -84,7 +84,7 @@ def _support(report: Report, column: str) -> Iterator[Row]:
 
 def _crossed(report: Report, attribute: str) -> Counts:
     """[group, the model's decision, the final one], for people who have both."""
-    labels, counts = report.history.split(FINAL, report.workspace.overseen_model, attribute)
+    labels, counts = report.history.split(FINAL, report.overseen_model, attribute)
     crossed = np.zeros((counts.shape[1], 2, 2), int)
     for final, name in enumerate(cells.DECISIONS[:2]):
         if name in labels:

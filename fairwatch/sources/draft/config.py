@@ -1,6 +1,5 @@
 """A first fairwatch.toml, guessed from a file's columns."""
 
-import json
 import re
 from bisect import bisect_right
 from collections import Counter
@@ -11,6 +10,7 @@ from fairwatch.config import shipped_formula
 from fairwatch.config.workspace import Attribute
 from fairwatch.domain.labels import YES, fold
 from fairwatch.sources.draft.sample import ColumnSample, sample_columns
+from fairwatch.support import toml
 
 _COMMON = 10
 """A value that fewer rows share is never written into the draft."""
@@ -71,7 +71,7 @@ class _Draft:
         yield from self._outcomes()
         if renamed := {n: c.header for n, c in self._inputs.items() if fold(c.header) != n}:
             yield "\n[columns]  # The headers of AMAS's inputs in your files."
-            yield from (f"{name} = {_text(header)}" for name, header in renamed.items())
+            yield from (f"{name} = {toml.value(header)}" for name, header in renamed.items())
         models, groups = list(self._models()), list(self._groups())
         yield from groups or _example(
             "No column looks like a group.", "[groups.gender]", 'reference = "male"'
@@ -111,15 +111,15 @@ class _Draft:
             or self._take("", lambda c: c.is_unique and all(n % 1 == 0 for n in c.numbers))
         )
         yield "\n[registrations]"
-        yield f'path = {_text(location)}  # or a pattern, such as "inbox/*.csv"'
+        yield f'path = {toml.value(location)}  # or a pattern, such as "inbox/*.csv"'
         for name, column, meaning in (
             ("id", key, "names one registration"),
             ("date", day, "the day of registration"),
         ):
             header, lacking = (column.header, "") if column else (name, "; none was found")
-            yield f"{name} = {_text(header)}  # CHECK: {meaning}{lacking}"
+            yield f"{name} = {toml.value(header)}  # CHECK: {meaning}{lacking}"
         if person := self._take(_PERSON, lambda c: re.search(_ID, _words(c))):
-            yield f"person = {_text(person.header)}  # One person may register several times."
+            yield f"person = {toml.value(person.header)}  # One person may register several times."
         if day and any(re.match(r"\d\d?[/-]", cell) for cell in day.counts):
             yield '# date_order = "dmy"  # CHECK: "dmy" if 03/04/2025 is in April, else "mdy"'
 
@@ -130,13 +130,13 @@ class _Draft:
             return not re.search(_SCORE, _words(column))
 
         if column := self._take(_OUTCOME, lambda c: observed(c) and (c.is_yes_no or not c.counts)):
-            yield from ("\n[outcomes]", f"column = {_text(column.header)}  # CHECK", horizon)
+            yield from ("\n[outcomes]", f"column = {toml.value(column.header)}  # CHECK", horizon)
             return
         column = self._take(_OUTCOME, lambda c: observed(c) and len(c.counts) <= 4)
         yield from _example(
             "With true outcomes, error rates are measured too.",
             "[outcomes]",
-            f"column = {_text(column.header if column else 'reemployed')}",
+            f"column = {toml.value(column.header if column else 'reemployed')}",
             'positive = ["yes"]',
             'negative = ["no"]',
             horizon,
@@ -152,11 +152,17 @@ class _Draft:
             rule = f"threshold = {threshold}  # CHECK: selected means score > threshold"
         elif column := self._take(_DECISION, lambda c: len(c.counts) <= 5 and _common(c)):
             chosen = [value for value in _common(column) if fold(value) in YES] or ["yes"]
-            values = ", ".join(map(_text, chosen if column.is_yes_no else [min(_common(column))]))
+            values = ", ".join(
+                map(toml.value, chosen if column.is_yes_no else [min(_common(column))])
+            )
             rule = f"positive = [{values}]  # CHECK: the values that mean selected"
         else:
             return
-        yield from ("\n[models.current]", 'kind = "column"', f"column = {_text(column.header)}")
+        yield from (
+            "\n[models.current]",
+            'kind = "column"',
+            f"column = {toml.value(column.header)}",
+        )
         yield from (rule, "live = true")
 
     def _groups(self) -> Lines:
@@ -164,7 +170,7 @@ class _Draft:
         for column in self._free:
             if not re.search(_GROUP, _words(column)):
                 continue
-            table = f"\n[groups.{_key(names.get(column.header, column.header))}]"
+            table = f"\n[groups.{toml.key(names.get(column.header, column.header))}]"
             remark = "# CHECK: others are compared with this, the commonest"
             if re.search(_AGE, _words(column)) and column.numbers and len(column.counts) > 5:
                 sizes = Counter(bisect_right(_AGE_BANDS, age) for age in column.numbers)
@@ -172,9 +178,9 @@ class _Draft:
                     labels = Attribute("", "", bands=_AGE_BANDS).band_labels
                     band = labels[sizes.most_common()[0][0]]
                     yield from (table, f"bands = {list(_AGE_BANDS)}")
-                    yield f"reference = {_text(band)}  {remark}"
+                    yield f"reference = {toml.value(band)}  {remark}"
             elif len(column.counts) <= 10 * _MOST_VALUES and (common := _common(column)):
-                yield from (table, f"reference = {_text(common[0])}  {remark}")
+                yield from (table, f"reference = {toml.value(common[0])}  {remark}")
 
     def _features(self) -> Lines:
         found = []
@@ -182,9 +188,9 @@ class _Draft:
             if column.is_date or re.search(_ID, _words(column)) or column in self._inputs.values():
                 continue
             if column.numbers and not column.is_yes_no:
-                found.append(f'{_key(column.header)} = "number"')
+                found.append(f'{toml.key(column.header)} = "number"')
             elif len(column.counts) <= _MOST_VALUES and _common(column):
-                found.append(f'{_key(column.header)} = "category"')
+                found.append(f'{toml.key(column.header)} = "category"')
         if found:
             yield "\n[features]  # CHECK: stored, watched for drift, and used in training"
             yield from found
@@ -216,12 +222,3 @@ def _common(column: ColumnSample) -> list[str]:
 
 def _example(remark: str, *lines: str) -> list[str]:
     return [f"\n# {remark}", *(f"# {line}" for line in lines)]
-
-
-def _text(value: str) -> str:
-    # TOML's escapes are JSON's, and one more.
-    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
-
-
-def _key(name: str) -> str:
-    return name if re.fullmatch(r"[A-Za-z0-9_-]+", name) else _text(name)

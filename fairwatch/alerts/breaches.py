@@ -1,0 +1,141 @@
+"""The evidence on each scope, and the breaches that are on record.
+
+A breach on record keeps its dates while the counts behind it stay the same. So neither a group
+table that is added later, and shares the limit's false alarms, nor a new release moves it.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import date, timedelta
+from hashlib import sha256
+
+import numpy as np
+from msgspec import structs
+
+from fairwatch.alerts.scope import Scope, judged_by, last_judged_day, outside, scopes_of
+from fairwatch.analysis.counts.evidence import find_breaches
+from fairwatch.analysis.counts.history import History
+from fairwatch.analysis.counts.measure import count, is_unbounded, measure
+from fairwatch.domain.alert import Alert
+from fairwatch.domain.breach import Breach, Proof, Side
+from fairwatch.domain.people import Bools, Floats, among_days
+from fairwatch.domain.periods import DAY
+from fairwatch.support.digest import digest
+
+NEAR_A_CHANGE = timedelta(days=7)
+"""A gap that seems to have come back so near to a change of the model did so with the change."""
+
+
+class ScopeEvidence:
+    """Of one scope, on the days that can be judged."""
+
+    def __init__(self, history: History, scope: Scope) -> None:
+        self._history, self._scope, (model, attribute, group) = history, scope, scope.about
+        last = min(scope.days[1], last_judged_day(history, scope.metric))
+        self._span = history.day_span(scope.days[0], last)
+        self.days = history.days[self._span]
+        self.sides = history.daily(model, attribute)[self._span, [group, 0]]
+        """[day, the group and the reference, cell]"""
+        among = tuple({cell for rate in scope.metric.rates for cell in rate.among})
+        people = count(self.sides, among).cumsum(axis=0).min(axis=1)
+        self.first_seen = self._first_day(people > 0)
+        self._first_shown = self._first_day(history.disclosure.allows(people))
+
+    def breaches(self, false_alarms: Floats, on_record: Sequence[Proof]) -> list[Proof]:
+        """`false_alarms` runs over the history's days."""
+        scope = self._scope
+        if self._first_shown == date.max:
+            return []
+        found = find_breaches(
+            scope.metric,
+            low=scope.low,
+            high=scope.high,
+            days=self.days,
+            group=self.sides[:, 0],
+            reference=self.sides[:, 1],
+            false_alarms=false_alarms[self._span],
+            on_record=list(self._standing(on_record)),
+        )
+        return [
+            self.proof(
+                structs.replace(
+                    breach,
+                    since=max(breach.since, min(self.first_seen, breach.breached)),
+                    breached=max(breach.breached, self._first_shown),
+                )
+            )
+            for breach in found
+            if (breach.resolved or date.max) > self._first_shown
+        ]
+
+    def proof(self, breach: Breach) -> Proof:
+        to_resolution = self._digest(breach.resolved) if breach.resolved else ""
+        return Proof(breach, self._digest(breach.breached), to_resolution)
+
+    def clearest_end(self, breach: Breach) -> date:
+        """The day on which the gap likeliest came back: the evidence of that takes longer."""
+        scope, ends = self._scope, np.array([breach.since, breach.resolved], self.days.dtype)
+        days = slice(*np.searchsorted(self.days, ends))
+        so_far = measure(scope.metric, *self.sides[days].cumsum(axis=0).swapaxes(0, 1))
+        if breach.side == "high":
+            beyond = so_far.value - (scope.high or 0)
+        else:
+            beyond = (scope.low or 0) - so_far.value
+        end = self.days[days][np.nan_to_num(beyond * so_far.n, nan=-np.inf).argmax()].item()
+        eves = [rule.first - DAY for rule in self._history.rules[scope.about.model][1:]]
+        near = (eve for eve in eves if abs(eve - end) <= NEAR_A_CHANGE and breach.breached <= eve)
+        return next((eve for eve in near if eve < (breach.resolved or date.max)), end)
+
+    def _first_day(self, reached: Bools) -> date:
+        return self.days[reached.argmax()].item() if reached.any() else date.max
+
+    def _standing(self, on_record: Sequence[Proof]) -> Iterator[Breach]:
+        for proof in sorted(on_record, key=lambda proof: proof.breach.breached):
+            today = self.proof(proof.breach)
+            if today == proof:
+                yield proof.breach
+            elif today.counts_to_breach == proof.counts_to_breach:
+                yield structs.replace(proof.breach, resolved=None)
+
+    def _digest(self, last: date) -> str:
+        """Of all that the evidence up to that day rests on."""
+        scope, rates = self._scope, self._scope.metric.rates
+        if last > scope.days[1] or last > last_judged_day(self._history, scope.metric):
+            return "not judged"
+        counts = [count(self.sides, which) for rate in rates for which in (rate.hits, rate.among)]
+        table = np.column_stack([self.days.astype(int), *counts]).astype("<i8")
+        used = table[(self.days <= np.datetime64(last)) & table[:, 1:].any(axis=1)]
+        chances = {limit.false_alarms for limit in scope.limits if limit.days[0] <= last}
+        return digest(sha256(used.tobytes()).hexdigest(), sorted(chances))
+
+
+def false_alarm_shares(
+    history: History, evidence: Mapping[Scope, ScopeEvidence]
+) -> dict[Scope, Floats]:
+    """By day. A limit's chance is shared among the comparisons that it has seen by then."""
+    days, shares = history.days, dict[Scope, Floats]()
+    for limit in dict.fromkeys(history.workspace.config.limits):
+        scopes = [scope for scope in evidence if limit in scope.limits]
+        seen = {scope.about: evidence[scope].first_seen for scope in reversed(scopes)}
+        sharing = np.searchsorted(np.array(sorted(seen.values()), days.dtype), days, side="right")
+        share = among_days(days, [limit.days]) * limit.false_alarms / np.maximum(sharing, 1)
+        shares |= {scope: np.maximum(shares.get(scope, 0), share) for scope in scopes}
+    return shares
+
+
+def with_proofs(history: History, alerts: Iterable[Alert]) -> Iterator[Alert]:
+    """The breaches among these that an upgraded store holds without proof, now with it."""
+    scopes = {scope.alert(history, date.min).subject: scope for scope in scopes_of(history)}
+    for alert in alerts:
+        scope = scopes.get(alert.subject)
+        if not scope or not alert.breached or alert.closed or alert.proof:
+            continue
+        evidence, metric = ScopeEvidence(history, scope), scope.metric
+        sides = evidence.sides[among_days(evidence.days, [(alert.first, alert.last)])].sum(axis=0)
+        found = measure(metric, *sides)
+        value = np.inf if is_unbounded(metric, *sides) and np.isnan(found.value) else found.value
+        if outside(scope, np.array(value), np.array(value)):
+            side: Side = "high" if scope.high is not None and value > scope.high else "low"
+            breached = judged_by(history, metric, alert.breached)
+            resolved = alert.resolved and judged_by(history, metric, alert.resolved)
+            breach = Breach(side, alert.first, breached, resolved)
+            yield structs.replace(alert, proof=evidence.proof(breach))

@@ -1,0 +1,139 @@
+"""Stop a run whose configuration would rewrite the past, or whose clock has been set back."""
+
+from collections.abc import Callable, Sequence
+from datetime import date, datetime
+
+from fairwatch.config.columns import named_columns
+from fairwatch.domain.alert import Alert
+from fairwatch.domain.labels import fold
+from fairwatch.domain.ledger import Snapshot
+from fairwatch.domain.people import among_days
+from fairwatch.domain.periods import DAY, Block, day_name
+from fairwatch.models.model_set import ModelSet
+from fairwatch.pipeline.context import Context
+from fairwatch.pipeline.policy import as_on_record, require_countable, snapshot_text
+from fairwatch.policy.advice import explanation
+from fairwatch.policy.rewrites import Past, Rewrite, find_rewrites
+from fairwatch.policy.snapshot import recorded_workspace
+from fairwatch.storage import alerts, counts, days, ledger, models, runs, state
+from fairwatch.storage.store import Store
+
+
+def check_policy(context: Context) -> str | None:
+    """Why the configuration cannot be used, if it rewrites what is on record."""
+    store, record = context.store, state.ON_RECORD.read(context.store)
+    if not record:
+        return None
+    today = snapshot_text(context)
+    if record.latest.settings != today:
+        require_countable(context, as_on_record(context).workspace)
+    settled = record.settled_on(context.as_of)
+    if settled and settled.settings != today:
+        past = _past(context, settled)
+        if rewrites := find_rewrites(past, context.workspace):
+            return _explained(context, past, rewrites)
+    if record.latest.settings != today:
+        past = _past(context, record.latest)
+        relied_on = _relied_on(store, record.latest.as_of)
+        if rewrites := list(filter(relied_on, find_rewrites(past, context.workspace))):
+            return _explained(context, past, rewrites)
+    return None
+
+
+def check_clock(context: Context) -> str | None:
+    """Why today's date cannot be right, if it is before the last run's and the rows say so too."""
+    store, today = context.store, context.workspace.now().date()
+    counted = state.AS_OF.read(store) or today
+    if today >= counted or days.reach(store) <= today:
+        return None
+    if any(
+        run.as_of == counted <= datetime.fromisoformat(run.started).date()
+        for run in runs.all_runs(store)
+    ):
+        return (
+            f"The clock says {day_name(today)}, but it said {day_name(counted)} at an earlier "
+            "run, and later registrations are stored. Nothing was changed. Set the clock or, if it "
+            f"is right now, run once with --as-of {today}."
+        )
+    return None
+
+
+def _past(context: Context, snapshot: Snapshot) -> Past:
+    store = context.store
+    stored_days = {day.day for day in days.through(store, date.max)}
+    return Past(
+        recorded_workspace(snapshot.settings, context.workspace.root),
+        models.versions(store),
+        sorted(stored_days | set(counts.people_by_day(store))),
+        snapshot.decided,
+        [
+            a
+            for a in alerts.all_alerts(store)
+            if a.kind == "fairness" and a.breached and not a.is_void
+        ],
+    )
+
+
+def _relied_on(store: Store, since: date) -> Callable[[Rewrite], bool]:
+    """Whether a message, an acknowledgement or a record now rests on what it would change."""
+    has_record = any(record.as_of == since for record in ledger.written_records(store))
+    told = {
+        notice.alert for notice in alerts.notices(store) if notice.sent and notice.queued == since
+    }
+    for id, events in alerts.events(store).items():
+        if any(event.actor and event.day >= since for event in events):
+            told.add(id)
+    resting = [a for a in alerts.all_alerts(store) if a.id in told and a.kind == "fairness"]
+
+    def rests(alert: Alert, rewrite: Rewrite) -> bool:
+        return (
+            alert.model == rewrite.model
+            and (not rewrite.limit or rewrite.limit.metric == alert.metric)
+            and rewrite.attribute in ("", alert.attribute)
+        )
+
+    return lambda rewrite: has_record or any(rests(alert, rewrite) for alert in resting)
+
+
+def _explained(context: Context, past: Past, rewrites: Sequence[Rewrite]) -> str:
+    show, people = context.words().show, counts.people_by_day(context.store)
+    concerned = sorted({day for rewrite in rewrites for day in rewrite.days})
+    reach = (
+        f"That reaches {show.people(sum(people.get(day, 0) for day in concerned))} registrations "
+        f"from {day_name(concerned[0])} to {day_name(concerned[-1])}"
+    )
+    if (changed := _changed_decisions(context, past, rewrites)) is not None:
+        reach += f", and would change {show.people(changed, rough=True)} decisions"
+    models = {rewrite.model for rewrite in rewrites}
+    if resting := [alert.id for alert in past.breaches if alert.model in models]:
+        reach += (
+            f". Breaches on record: {', '.join(resting[:3])}{' and more' if resting[3:] else ''}"
+        )
+    proposed = max(
+        context.as_of, past.days[-1] + DAY if past.days[-1] == context.as_of else date.min
+    )
+    edited = recorded_workspace(snapshot_text(context), context.workspace.root)
+    return explanation(past.workspace, edited, rewrites, proposed, f"{reach}.")
+
+
+def _changed_decisions(context: Context, past: Past, rewrites: Sequence[Rewrite]) -> int | None:
+    """None unless the stored rows are enough to try the edited models on."""
+    old, new = past.workspace, context.workspace
+    ruled = [rewrite for rewrite in rewrites if rewrite.kind == "rule"]
+    recorded = as_on_record(context)
+    needed = {(fold(name), kind) for side in (old, new) for name, kind in named_columns(side)}
+    stored = {(field.name, field.kind) for field in recorded.feeds()[0].fields}
+    before, after = ModelSet(old, past.versions), ModelSet(new, past.versions)
+    names = [rewrite.model for rewrite in ruled]
+    if not ruled or not needed <= stored or not set(names) <= set(after.names):
+        return None
+    if not old.attributes.keys() | new.attributes.keys() <= recorded.workspace.attributes.keys():
+        return None
+    concerned = sorted({day for rewrite in ruled for day in rewrite.days})
+    blocks = sorted({Block.holding(day, "month") for day in concerned})
+    changed, id_hash = 0, before.needs_id_hash or after.needs_id_hash
+    for people in recorded.reader().blocks(blocks, id_hash=id_hash, outcomes=False):
+        people = people[among_days(people.day, [(concerned[0], concerned[-1])])]
+        was, now = before.score(people, names), after.score(people, names)
+        changed += sum(int((was[name].decision != now[name].decision).sum()) for name in names)
+    return changed

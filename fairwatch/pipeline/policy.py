@@ -1,0 +1,137 @@
+"""Keep the configuration on record, with a ledger of its changes."""
+
+from collections.abc import Sequence
+from datetime import date
+
+from msgspec import structs
+
+from fairwatch.config.workspace import Workspace
+from fairwatch.domain.errors import ConfigError
+from fairwatch.domain.labels import OBSERVED
+from fairwatch.domain.ledger import LedgerEntry, OnRecord, Snapshot
+from fairwatch.domain.periods import day_name
+from fairwatch.pipeline.context import Context
+from fairwatch.policy.differences import ledger_entries
+from fairwatch.policy.snapshot import recorded_workspace, settings_text, with_addresses
+from fairwatch.storage import bases, counts, ledger, runs, state
+from fairwatch.storage.store import Store
+from fairwatch.support.login import login
+
+MOST_NOTES = 5
+
+
+def as_on_record(context: Context) -> Context:
+    """With the configuration that the last counts were made with."""
+    record = state.ON_RECORD.read(context.store)
+    assert record
+    recorded = recorded_workspace(record.latest.settings, context.workspace.root)
+    return Context(with_addresses(recorded, context.workspace), context.store, context.as_of)
+
+
+def is_judged_by(context: Context) -> bool:
+    """Whether the stored alerts were found with today's limits and groups."""
+    if not state.ON_RECORD.read(context.store):
+        return False
+    recorded, config = as_on_record(context).workspace.config, context.workspace.config
+    return (recorded.limits, recorded.groups) == (config.limits, config.groups)
+
+
+def restate(context: Context, reason: str, actor: str | None) -> list[LedgerEntry]:
+    """Accept that the edited settings were true all along."""
+    if not reason.strip():
+        raise ConfigError("Say why the record was wrong, with --reason.")
+    if not (record := state.ON_RECORD.read(context.store)):
+        return []
+    require_countable(context, recorded_workspace(record.latest.settings, context.workspace.root))
+    with context.store.transaction():
+        entries = put_on_record(context, is_settled=True, reason=reason.strip(), actor=actor)
+        if entries:
+            bases.forget(context.store, "counts")
+    return entries
+
+
+def put_on_record(
+    context: Context,
+    *,
+    run: int | None = None,
+    is_settled: bool = False,
+    reason: str = "",
+    actor: str | None = None,
+) -> list[LedgerEntry]:
+    """Write what has changed into the ledger. `is_settled` ends the freedom of the first day."""
+    store, root = context.store, context.workspace.root
+    record, text, entries = state.ON_RECORD.read(store), snapshot_text(context), []
+    if not record or record.latest.settings != text:
+        old = recorded_workspace(record.latest.settings, root) if record else None
+        counted = counts.days_by_model(store).get(OBSERVED)
+        found = ledger_entries(old, recorded_workspace(text, root), counted, context.as_of)
+        entries = [entry._replace(reason=reason or entry.reason) for entry in found]
+    latest = Snapshot(
+        text, context.as_of, record.latest.decided if record else counts.days_by_model(store)
+    )
+    settled = record.settled_on(context.as_of) if record else None
+    with store.transaction():
+        state.ON_RECORD.write(store, OnRecord(latest, latest if is_settled else settled))
+        return add_entries(context, entries, run=run, actor=actor)
+
+
+def add_entries(
+    context: Context,
+    entries: Sequence[LedgerEntry],
+    *,
+    run: int | None = None,
+    actor: str | None = None,
+) -> list[LedgerEntry]:
+    recorded = context.workspace.now().isoformat(timespec="seconds")
+    run, actor = run or runs.next_number(context.store), actor or login()
+    stamped = [entry._replace(run=run, recorded=recorded, actor=actor) for entry in entries]
+    ledger.add(context.store, stamped)
+    return stamped
+
+
+def note_decided(store: Store) -> None:
+    """The days that are now counted rest on the latest configuration. A look back frees none."""
+    record = state.ON_RECORD.read(store)
+    assert record
+    decided = counts.days_by_model(store)
+    for model, (first, last) in record.latest.decided.items():
+        also = decided.get(model, (first, last))
+        decided[model] = min(first, also[0]), max(last, also[1])
+    latest = structs.replace(record.latest, decided=decided)
+    state.ON_RECORD.write(store, OnRecord(latest, record.settled))
+
+
+def snapshot_text(context: Context) -> str:
+    return settings_text(context.workspace, state.salt(context.store))
+
+
+def require_countable(context: Context, recorded: Workspace) -> None:
+    """Counts whose rows are gone cannot be divided in another way."""
+    workspace, kept_from = context.workspace, state.KEPT_FROM.read(context.store)
+    if kept_from == date.min:
+        return
+    because = f"because retention has dropped the rows before {day_name(kept_from)}"
+    if (period := recorded.config.period) != workspace.config.period:
+        raise ConfigError(
+            f'fairwatch.toml: period cannot change, {because}. Set period = "{period}" again, or '
+            "start a new workspace."
+        )
+    for name in recorded.attributes.keys() & workspace.attributes.keys():
+        old, new = recorded.attributes[name], workspace.attributes[name]
+        if (old.bands, old.of) != (new.bands, new.of):
+            raise ConfigError(
+                f"fairwatch.toml: [groups.{name}] cannot divide people in another way, {because}. "
+                "Undo the edit, and add a table with another name."
+            )
+
+
+def notes_on(entries: Sequence[LedgerEntry]) -> list[str]:
+    notes = [
+        f"Recorded {entry.setting}: {entry.old or 'nothing'} to {entry.new or 'nothing'}, from "
+        f"{day_name(entry.effective)}."
+        + (" That restates days already counted." if entry.restates else "")
+        for entry in sorted(entries, key=lambda entry: not entry.restates)
+    ]
+    if more := notes[MOST_NOTES:]:
+        return [*notes[:MOST_NOTES], f"`fairwatch export changes` lists {len(more):,} more."]
+    return notes

@@ -1,0 +1,1 @@
+"""How one configuration differs from another, and whether that rewrites the past. No I/O."""

@@ -1,0 +1,173 @@
+"""The ledger's entries for the step from one configuration to the next."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import date
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+from fairwatch.config.decoding import as_table
+from fairwatch.config.schema import Limit
+from fairwatch.config.timeline import Phase, own_keys
+from fairwatch.config.workspace import LONG_TERM, Workspace
+from fairwatch.domain.ledger import LedgerEntry
+from fairwatch.domain.periods import DAY, DateRange
+from fairwatch.policy.snapshot import HIDDEN
+from fairwatch.support import toml
+
+Table = dict[str, Any]
+_SHAPING = (
+    *("groups", "values", "columns", "conditional", "period", "timezone", "min_group_size"),
+    *("limits", "spells.exclude", "outcomes.horizon", "outcomes.column", "outcomes.positive"),
+    *("outcomes.negative", "outcomes.days_employed"),
+)
+"""The settings, besides the models, that change the figures or verdicts of any day."""
+
+
+class Difference(NamedTuple):
+    path: tuple[str, ...]
+    old: Any
+    new: Any
+    day: date | None = None
+    """From which it applies. None if it has no date."""
+    reason: str = ""
+
+    @property
+    def setting(self) -> str:
+        return ".".join(self.path)
+
+
+def ledger_entries(
+    old: Workspace | None, new: Workspace, counted: DateRange | None, as_of: date
+) -> Iterator[LedgerEntry]:
+    """Of a first configuration, only its dated changes. `counted` holds the days counted so far."""
+    in_use = {name for side in (old, new) if side for name in behind(side, side.main_models)}
+    for found in differences(old, new):
+        begins = date.min
+        if found.path[0] == "models":
+            begins = (
+                new.timelines[found.path[1]].days[0] if found.path[1] in new.timelines else begins
+            )
+            shapes = found.path[1] in in_use and found.path[-1] != "reason"
+        else:
+            is_listed = any(f"{found.setting}.".startswith(f"{name}.") for name in _SHAPING)
+            shapes = is_listed and found.path[-1] != "reason"
+        effective = found.day or (max(counted[0], begins) if counted and shapes else as_of)
+        restates = bool(old and counted and shapes and effective <= counted[1])
+        yield LedgerEntry(
+            found.setting, shown(found.old), shown(found.new), effective, found.reason, restates
+        )
+
+
+def differences(old: Workspace | None, new: Workspace) -> Iterator[Difference]:
+    if old:
+        yield from _undated((), _settings(old), _settings(new))
+    yield from _limits(old.config.limits if old else (), new.config.limits, dated_only=not old)
+    before, after = _dated(old) if old else {}, _dated(new)
+    for key, change in after.items():
+        if not (former := before.get(key)):
+            yield change
+        elif former.new != change.new:
+            yield change._replace(old=former.new)
+        elif former.reason != change.reason:
+            yield change._replace(
+                path=(*change.path[:2], "reason"), old=former.reason, new=change.reason
+            )
+    for key, former in before.items():
+        if key not in after and former.path[1] in new.config.models:
+            yield former._replace(old=former.new, new=former.old, reason="")
+
+
+def behind(workspace: Workspace, models: Iterable[str]) -> list[str]:
+    """These models, those that they use, and the bases of all."""
+    used = [phase.source for name in models for phase in workspace.timelines[name].phases]
+    bases = [workspace.config.models[name].rests_on for name in used]
+    return [name for name in dict.fromkeys([*used, *bases]) if name]
+
+
+def shown(value: Any) -> str:
+    if isinstance(value, str):
+        return "(not shown)" if value.startswith(HIDDEN) else value
+    return "" if value is None else toml.value(_without_secrets(value))
+
+
+def limit_table(limit: Limit) -> Table:
+    """As a user would write it."""
+    usual = as_table(Limit(""))
+    return {key: value for key, value in as_table(limit).items() if value != usual[key]}
+
+
+def _without_secrets(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {k: _without_secrets(v) for k, v in value.items() if v not in (None, "", (), [], {})}
+    return shown(value) if isinstance(value, str) else value
+
+
+def _settings(workspace: Workspace) -> Table:
+    """All but the limits and the dates."""
+    settings = own_keys(as_table(workspace.config), ["limits"])
+    settings["notify"] = {str(n): channel for n, channel in enumerate(settings["notify"], 1)}
+    for name, timeline in workspace.timelines.items():
+        settings["models"][name] = _phase_table(workspace, name, timeline.phases[0])
+    if long_term := workspace.formulas.get(LONG_TERM):
+        settings["tiers"]["formula"] = as_table(long_term)
+    return settings
+
+
+def _phase_table(workspace: Workspace, name: str, phase: Phase) -> Table:
+    table = as_table(phase.settings) | {"use": None if phase.source == name else phase.source}
+    formula = workspace.formulas.get(phase.formula_key)
+    return table | ({"formula": as_table(formula)} if formula else {})
+
+
+def _undated(path: tuple[str, ...], old: Any, new: Any) -> Iterator[Difference]:
+    if isinstance(old, dict) and isinstance(new, dict):
+        for key in old | new:
+            if key != "formula" or key in old.keys() & new.keys():
+                yield from _undated((*path, key), old.get(key), new.get(key))
+    elif repr(old) != repr(new):
+        old, new = (own_keys(v, ["formula"]) if isinstance(v, dict) else v for v in (old, new))
+        yield Difference(path, old, new)
+
+
+def _dated(workspace: Workspace) -> dict[tuple[tuple[str, ...], date | None], Difference]:
+    """Every dated change of every model, by setting and day."""
+    found = []
+    for name, timeline in workspace.timelines.items():
+        path, (first, last), reason = ("models", name), timeline.days, timeline.phases[0].reason
+        if first > date.min:
+            found.append(Difference((*path, "from"), None, first, first, reason))
+        for before, phase in pairwise(timeline.phases):
+            tables = (_phase_table(workspace, name, each) for each in (before, phase))
+            found += [
+                d._replace(day=phase.days[0], reason=phase.reason) for d in _undated(path, *tables)
+            ]
+        if last < date.max:
+            found.append(Difference((*path, "until"), None, last, last + DAY, reason))
+    return {(change.path, change.day): change for change in found}
+
+
+def _limits(
+    old: Sequence[Limit], new: Sequence[Limit], *, dated_only: bool
+) -> Iterator[Difference]:
+    """Limits have no names. An edited one is the likest of those on its metric that are gone."""
+    gone, added = [lim for lim in old if lim not in new], [lim for lim in new if lim not in old]
+    for former in gone:
+        path, edits = ("limits", former.metric), {}
+        for limit in (limit for limit in added if limit.metric == former.metric):
+            edits[limit] = list(_undated(path, as_table(former), as_table(limit)))
+        if not edits:
+            yield Difference(path, limit_table(former), None, former.first)
+            continue
+        limit = min(edits, key=lambda limit: (limit.first != former.first, len(edits[limit])))
+        added.remove(limit)
+        for edit in edits[limit]:
+            day = min(limit.days[0], former.days[0])
+            if edit.path[-1] == "until":
+                day = min(limit.days[1], former.days[1]) + DAY
+            yield edit._replace(day=day if day > date.min else None, reason=limit.reason)
+    for limit in added:
+        path, table = ("limits", limit.metric), own_keys(limit_table(limit), ["metric", "reason"])
+        if limit.first or not dated_only:
+            yield Difference(path, None, table, limit.first, limit.reason)
+        if limit.until and dated_only:
+            yield Difference((*path, "until"), None, limit.until, limit.until + DAY, limit.reason)
