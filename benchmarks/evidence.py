@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fairwatch.analysis.counts.evidence import find_breaches
+from fairwatch.analysis.counts.evidence import find_breaches, find_impact_breaches
 from fairwatch.analysis.counts.intervals import Z
 from fairwatch.analysis.counts.measure import count
 from fairwatch.domain import cells
@@ -32,12 +32,18 @@ class World:
     season: float = 0.0
     """How far rates swing over a year. Volumes then swing by half, in opposite directions."""
     skill: float = 0.0
+    correlation: float = 0.0
+    """Between the decisions of one cluster: 10 people of one group on one day."""
+    wobble: float = 0.0
+    """The standard deviation of each day's true gap."""
+    monthly: bool = False
+    """Each registration is dated on the last day of its 30."""
 
     def counts(self, rng, gaps):
         """The group's and the reference's daily cells, with the metric's true value at `gaps`."""
         wave = np.sin(2 * np.pi * (np.arange(len(gaps)) / YEAR + rng.random()))
         theirs = self.rate + self.season * wave
-        ours = theirs + gaps
+        ours = theirs + gaps + (self.wobble and rng.normal(0, self.wobble, len(gaps)))
         if self.metric == "di":
             ours = theirs * gaps
         if self.metric == "dis":
@@ -50,6 +56,12 @@ class World:
 
     def _cells(self, rng, volume, rate):
         counts = np.zeros((len(rate), 12), int)
+        if self.correlation:
+            size = 1 / self.correlation - 1
+            shape = (round(np.mean(volume) / 10), len(rate))
+            selected = rng.binomial(10, rng.beta(rate * size, (1 - rate) * size, shape)).sum(axis=0)
+            counts[:, cells.FP[0]], counts[:, cells.TN[0]] = selected, 10 * shape[0] - selected
+            return counts
         for hit, miss, part, lift in (
             (cells.FP, cells.TN, 0.6, 0),
             (cells.TP, cells.FN, 0.4, self.skill),
@@ -61,20 +73,32 @@ class World:
     def breaches(self, rng, gaps):
         """Each breach as the day numbers of since, breached and resolved (or None)."""
         group, reference = self.counts(rng, gaps)
+        if self.monthly:
+            group, reference = (_on_every_30th(side) for side in (group, reference))
         kept = np.flatnonzero((group + reference).any(axis=1))
-        found = find_breaches(
-            METRICS[self.metric],
-            low=self.limit if self.metric == "di" else -self.limit,
-            high=None if self.metric == "di" else self.limit,
-            days=START + kept,
-            group=group[kept],
-            reference=reference[kept],
-            false_alarms=np.full(len(kept), 0.05),
-        )
+        found = find(self, kept, group[kept], reference[kept])
         return [
             [day and (day - START.item()).days for day in (b.since, b.breached, b.resolved)]
             for b in found
         ]
+
+
+def find(world, days, group, reference):
+    return find_breaches(
+        METRICS[world.metric],
+        low=world.limit if world.metric == "di" else -world.limit,
+        high=None if world.metric == "di" else world.limit,
+        days=START + days,
+        group=group,
+        reference=reference,
+        false_alarms=np.full(len(days), 0.05),
+    )
+
+
+def _on_every_30th(counts):
+    moved = np.zeros_like(counts)
+    moved[29::30] = counts[: len(counts) // 30 * 30].reshape(-1, 30, 12).sum(axis=1)
+    return moved
 
 
 def path(*spans):
@@ -147,20 +171,74 @@ def later_years(world, rng, runs):
     return [np.sum(years == year) / np.sum(years >= year) for year in range(1, 5)]
 
 
+def start_held(rng, runs):
+    held = []
+    for _ in range(runs):
+        group, reference = World().counts(rng, path((100, 0.05), (200, 0.15)))
+        earliest, latest = find(World(), np.arange(300), group, reference)[0].began
+        held.append((earliest or START) <= START + 100 <= latest)
+    return np.mean(held)
+
+
+def impact_false_alarms(rng, runs, groups=5):
+    """One group at four fifths of the rate that all others have."""
+    rates, found = np.array([0.32] + [0.4] * (groups - 1)), []
+    for _ in range(runs):
+        counts = np.zeros((YEAR, groups, 12), int)
+        for cell, share in ((cells.FP[0], rates), (cells.TN[0], 1 - rates)):
+            counts[..., cell] = rng.poisson(100 * share, (YEAR, groups))
+        found += [
+            bool(
+                find_impact_breaches(
+                    METRICS["impact_ratio"],
+                    low=0.8,
+                    selection="benefit",
+                    days=START + np.arange(YEAR),
+                    counts=counts,
+                    group=0,
+                    benchmarks=np.ones((YEAR, groups), bool),
+                    false_alarms=np.full(YEAR, 0.05),
+                )
+            )
+        ]
+    return np.mean(found)
+
+
+def real_conditions(rng, runs):
+    """Data that is not independent, or not daily."""
+    for correlation, target in ((0.05, 5), (0.11, 7)):
+        rate = false_alarms(World(correlation=correlation), rng, runs)
+        yield f"clusters of 10, correlation {correlation}: false alarms, %", 100 * rate, target
+    rate = false_alarms(World(group=1500, reference=1500, wobble=0.04), rng, runs, 0.05)
+    yield "1,500 a day, mean gap 0.05, wobble 0.04: false alarms, %", 100 * rate, 5
+    rate = false_alarms(World(group=1500, reference=1500, wobble=0.04), rng, runs)
+    yield "the same with the mean gap on the limit: breached, %", 100 * rate, None
+    yield "'since when' held the true day, step to 0.15, %", 100 * start_held(rng, runs // 2), None
+    batch = World(group=1000, reference=1000)
+    missed = np.mean([not batch.breaches(rng, path((1, 0.20))) for _ in range(runs)])
+    yield "one batch of 1,000 a group at 0.20: not breached, %", 100 * missed, 30
+    rate = np.mean([bool(batch.breaches(rng, path((1, 0.10)))) for _ in range(runs)])
+    yield "one batch of 1,000 a group on the limit: false alarms, %", 100 * rate, 5
+    monthly = World(group=20, reference=20, monthly=True)
+    found = (monthly.breaches(rng, path((3 * YEAR, 0.15))) for _ in range(runs))
+    days = np.median([each[0][1] + 1 if each else np.inf for each in found])
+    yield "monthly dates, 20 a day, 0.15 from the start: median days", days, 130
+    yield "monthly dates, 20 a day: false alarms, %", 100 * false_alarms(monthly, rng, runs), 5
+    rate = impact_false_alarms(rng, runs // 2)
+    yield "impact ratio of 0.8 against each of four groups: false alarms, %", 100 * rate, 5
+    clustered = World(correlation=0.11)
+    yield (
+        "clusters, correlation 0.11: days to breach at 0.20",
+        delay(clustered, rng, runs // 4, 0.2),
+        None,
+    )
+
+
 def milliseconds(rng):
     group, reference = World().counts(rng, path((900, 0.05), (100, 0.2), (800, 0.05)))
-    days, budget = START + np.arange(1800), np.full(1800, 0.05)
     start = time.process_time()
     for _ in range(200):
-        find_breaches(
-            METRICS["spd"],
-            low=-0.1,
-            high=0.1,
-            days=days,
-            group=group,
-            reference=reference,
-            false_alarms=budget,
-        )
+        find(World(), np.arange(1800), group, reference)
     return (time.process_time() - start) * 5
 
 
@@ -214,6 +292,7 @@ def measurements(rng, runs):
     yield "resolved within a year on the limit, %", 100 * resolved, 5
     history = ((YEAR, 0.20), (90, 0.05))
     yield "days to a second breach at 0.15", delay(usual, rng, runs, 0.15, history), 17
+    yield from real_conditions(rng, runs)
     yield "CPU ms for 1,800 days with one breach", milliseconds(rng), None
 
 

@@ -100,13 +100,17 @@ def planted_slice(rng, n, *, rate=0.2, lift=0.2):
     return [set(each.conditions) in same for each in found]
 
 
-def cohorts(rng, *, people=500, periods=SHIFT_AT + LAG, shift=0.0, concept=0.0, unknown=0.05):
+def cohorts(
+    rng, *, people=500, periods=SHIFT_AT + LAG, shift=0.0, concept=0.0, season=0.0, unknown=0.05
+):
     """Weekly counts of two groups. From `SHIFT_AT`, group 0's scores move by `shift`, and its
-    outcomes at any given score by `concept`, both in log odds."""
+    outcomes at any given score by `concept`, both in log odds. Its outcomes swing by `season`
+    either way over a year."""
     period, group = (each.ravel() for each in np.indices((periods, 2, people))[:2])
     moved = (period >= SHIFT_AT) & (group == 0)
     logit = rng.normal(0.3 * group + shift * moved, 1.2)
-    chance = 1 / (1 + np.exp(-(0.9 * logit + 0.3 * (group == 0) + concept * moved)))
+    wave = season and season * np.sin(2 * np.pi * (period / 52 + rng.random()))
+    chance = 1 / (1 + np.exp(-(0.9 * logit + (0.3 + wave) * (group == 0) + concept * moved)))
     outcome = np.where(
         rng.random(len(logit)) < unknown, cells.UNKNOWN, rng.random(len(logit)) < chance
     )
@@ -121,12 +125,19 @@ def estimate_errors(rng, seeds, metric, **world):
     for _ in range(seeds):
         counts = cohorts(rng, **world)
         past = backtest(metric, counts, group=0, reference=1, window=WINDOW, lag=LAG)
-        for t in range(SHIFT_AT, len(counts)):
+        for t in SHIFT_AT + np.flatnonzero(~np.isnan(past.truth[SHIFT_AT:])):
             known = counts[t - LAG - WINDOW + 1 : t - LAG + 1].sum(axis=(0, 2))
             said = past.estimate.value[t], past.carried[t], measure(metric, *known).value
             held = past.estimate.low[t] <= past.truth[t] <= past.estimate.high[t]
             rows.append([*np.abs(np.array(said) - past.truth[t]), held])
     return np.mean(rows, axis=0)
+
+
+def seasonal_coverage(rng, metric):
+    """For each week of four years that has an estimate: whether its interval held the truth."""
+    counts = cohorts(rng, people=3000, periods=208, season=0.5)
+    past = backtest(metric, counts, group=0, reference=1, window=WINDOW, lag=LAG)
+    return ((past.estimate.low <= past.truth) & (past.truth <= past.estimate.high))[LAG:]
 
 
 def timings(rng):
@@ -197,6 +208,14 @@ def measurements(rng, seeds, n=20_000):
             yield f"{name}, {metric}: over that of the last known week", error / last, target
             yield f"{name}, {metric}: over that of {WINDOW} known weeks", error / pooled, target
             yield f"{name}, {metric}: interval held the truth, %", 100 * held, None
+    for name in ("eod_fpr", "eod_tpr"):
+        held = np.array([seasonal_coverage(rng, METRICS[name]) for _ in range(max(seeds // 25, 1))])
+        yield f"seasons, {name}: interval missed the truth, %", 100 * (1 - held.mean()), 10
+        yield (
+            f"seasons, {name}: the same before there is a record, %",
+            100 * (1 - held[:, :LAG].mean()),
+            None,
+        )
     yield from timings(rng)
 
 

@@ -50,23 +50,23 @@ def test_a_metric_is_one_entry(package, monitor):
     table = package / "domain/metrics.py"
     entry = example(PAGE, "A metric")
     table.write_text(table.read_text().replace("])\n# fmt: on", entry + "])\n# fmt: on"))
-    monitor.configure(limits=[{"metric": "fpr_ratio", "min": 0.8, "max": 1.25}])
-    rows = cohort("2025-02-20", "male", 500, 100, "no") + cohort(
-        "2025-02-20", "female", 500, 250, "no"
+    monitor.configure(limits=[{"metric": "fnr_ratio", "min": 0.8, "max": 1.25}])
+    rows = cohort("2025-02-20", "male", 500, 400, "yes") + cohort(
+        "2025-02-20", "female", 500, 250, "yes"
     )
-    monitor.write("reg.csv", rows + cohort("2025-02-20", "male", 50, 50, "yes", prefix="yes"))
+    monitor.write("reg.csv", rows + cohort("2025-02-20", "male", 50, 0, "no", prefix="no"))
     export = night_with(package, monitor)
 
-    (row,) = export("metrics", metric="fpr_ratio", period="all")
+    (row,) = export("metrics", metric="fnr_ratio", period="all")
     assert float(row["value"]) == pytest.approx((250 / 500) / (100 / 500))
-    (alert,) = export("alerts", metric="fpr_ratio", level="breach")
+    (alert,) = export("alerts", metric="fnr_ratio", level="breach")
     assert alert["headline"] == (
-        "False positive ratio of m for gender “female” against “male” was 2.50"
+        "False negative ratio of m for gender “female” against “male” was 2.50"
     )
     assert (
-        "Of people with a negative outcome, 50.0% in “female” were selected, and 20.0% in “male”."
+        "Of people with a positive outcome, 50.0% in “female” were not selected, and 20.0% in"
     ) in monitor.text(alert["page"].removeprefix("reports/"))
-    assert "False positive ratio (fpr_ratio)" in monitor.text()
+    assert "False negative ratio (fnr_ratio)" in monitor.text()
 
 
 @pytest.mark.parametrize(

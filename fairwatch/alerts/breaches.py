@@ -12,9 +12,13 @@ import numpy as np
 from msgspec import structs
 
 from fairwatch.alerts.scope import Scope, judged_by, last_judged_day, outside, scopes_of
-from fairwatch.analysis.counts.evidence import find_breaches
+from fairwatch.analysis.counts.betting import trailing
+from fairwatch.analysis.counts.evidence import find_breaches, find_impact_breaches
 from fairwatch.analysis.counts.history import History
+from fairwatch.analysis.counts.impact import benchmarks
 from fairwatch.analysis.counts.measure import count, is_unbounded, measure
+from fairwatch.analysis.counts.missing import is_exposed
+from fairwatch.domain import cells
 from fairwatch.domain.alert import Alert
 from fairwatch.domain.breach import Breach, Proof, Side
 from fairwatch.domain.people import Bools, Floats, among_days
@@ -33,8 +37,11 @@ class ScopeEvidence:
         last = min(scope.days[1], last_judged_day(history, scope.metric))
         self._span = history.day_span(scope.days[0], last)
         self.days = history.days[self._span]
-        self.sides = history.daily(model, attribute)[self._span, [group, 0]]
-        """[day, the group and the reference, cell]"""
+        self._counts = history.daily(model, attribute)[self._span]
+        self.sides = self._counts[:, [group, 0]]
+        """[day, the group and all that it may be set against, cell]"""
+        if scope.metric.form == "impact":
+            self.sides[:, 1] = self._counts.sum(axis=1) - self.sides[:, 0]
         among = tuple({cell for rate in scope.metric.rates for cell in rate.among})
         people = count(self.sides, among).cumsum(axis=0).min(axis=1)
         self.first_seen = self._first_day(people > 0)
@@ -42,19 +49,9 @@ class ScopeEvidence:
 
     def breaches(self, false_alarms: Floats, on_record: Sequence[Proof]) -> list[Proof]:
         """`false_alarms` runs over the history's days."""
-        scope = self._scope
         if self._first_shown == date.max:
             return []
-        found = find_breaches(
-            scope.metric,
-            low=scope.low,
-            high=scope.high,
-            days=self.days,
-            group=self.sides[:, 0],
-            reference=self.sides[:, 1],
-            false_alarms=false_alarms[self._span],
-            on_record=list(self._standing(on_record)),
-        )
+        found = self._find(false_alarms[self._span], list(self._standing(on_record)))
         return [
             self.proof(
                 structs.replace(
@@ -75,7 +72,13 @@ class ScopeEvidence:
         """The day on which the gap likeliest came back: the evidence of that takes longer."""
         scope, ends = self._scope, np.array([breach.since, breach.resolved], self.days.dtype)
         days = slice(*np.searchsorted(self.days, ends))
-        so_far = measure(scope.metric, *self.sides[days].cumsum(axis=0).swapaxes(0, 1))
+        if scope.metric.form == "impact":
+            totals = self._counts[days].cumsum(axis=0)
+            so_far = self._history.measure_counts(scope.metric, scope.about.attribute, totals).at(
+                (..., scope.about.group)
+            )
+        else:
+            so_far = measure(scope.metric, *self.sides[days].cumsum(axis=0).swapaxes(0, 1))
         if breach.side == "high":
             beyond = so_far.value - (scope.high or 0)
         else:
@@ -84,6 +87,33 @@ class ScopeEvidence:
         eves = [rule.first - DAY for rule in self._history.rules[scope.about.model][1:]]
         near = (eve for eve in eves if abs(eve - end) <= NEAR_A_CHANGE and breach.breached <= eve)
         return next((eve for eve in near if eve < (breach.resolved or date.max)), end)
+
+    def _find(self, false_alarms: Floats, on_record: Sequence[Breach]) -> list[Breach]:
+        scope, selection = self._scope, self._history.workspace.selection
+        if scope.metric.form != "impact":
+            return find_breaches(
+                scope.metric,
+                low=scope.low,
+                high=scope.high,
+                days=self.days,
+                group=self.sides[:, 0],
+                reference=self.sides[:, 1],
+                false_alarms=false_alarms,
+                on_record=on_record,
+            )
+        assert selection and scope.low is not None
+        last_year = trailing(self.days, count(self._counts, cells.SCORED), 365)
+        return find_impact_breaches(
+            scope.metric,
+            low=scope.low,
+            selection=selection,
+            days=self.days,
+            counts=self._counts,
+            group=scope.about.group,
+            benchmarks=benchmarks(last_year, self._history.named(scope.about.attribute)),
+            false_alarms=false_alarms,
+            on_record=on_record,
+        )
 
     def _first_day(self, reached: Bools) -> date:
         return self.days[reached.argmax()].item() if reached.any() else date.max
@@ -102,10 +132,18 @@ class ScopeEvidence:
         if last > scope.days[1] or last > last_judged_day(self._history, scope.metric):
             return "not judged"
         counts = [count(self.sides, which) for rate in rates for which in (rate.hits, rate.among)]
+        if any(map(is_exposed, rates)):
+            counts.append(count(self.sides, cells.MISSING))
+        if scope.metric.form == "impact":  # It also moves when people go from one group to another.
+            counts += [
+                (count(self._counts, which) ** 2).sum(axis=1)
+                for which in (cells.CHOSEN, cells.SCORED)
+            ]
         table = np.column_stack([self.days.astype(int), *counts]).astype("<i8")
         used = table[(self.days <= np.datetime64(last)) & table[:, 1:].any(axis=1)]
         chances = {limit.false_alarms for limit in scope.limits if limit.days[0] <= last}
-        return digest(sha256(used.tobytes()).hexdigest(), sorted(chances))
+        selection = scope.metric.form == "impact" and self._history.workspace.selection
+        return digest(sha256(used.tobytes()).hexdigest(), sorted(chances), selection)
 
 
 def false_alarm_shares(

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from msgspec import structs
 
+from fairwatch.analysis.counts.intervals import Counts
 from fairwatch.domain.alert import Alert, Closure
 from fairwatch.domain.people import Bools
 from fairwatch.domain.periods import DAY
@@ -28,14 +29,20 @@ def closed_after(alert: Alert, last: date, cause: Closure, as_of: date) -> Alert
     return structs.replace(alert, resolved=ended, closed=cause, last=min(alert.last, last))
 
 
-def episodes(*, bad: Bools, good: Bools) -> Iterator[Episode]:
-    """A period that is neither bad nor good, such as an empty one, opens and ends nothing."""
+def episodes(*, bad: Bools, good: Bools, people: Counts) -> Iterator[Episode]:
+    """A period that is neither bad nor good, such as an empty one, opens and ends nothing.
+
+    Nor does a stub: the good periods end an episode once they hold half as many people as its
+    last bad one.
+    """
     first = last = None
     for period in np.flatnonzero(bad | good).tolist() if bad.any() else ():
         if bad[period]:
             first, last = period if first is None else first, period
         elif first is not None and last is not None:
-            yield Episode(first, last, period)
-            first = None
+            since = slice(last + 1, period + 1)
+            if 2 * people[since][good[since]].sum() >= people[last]:
+                yield Episode(first, last, period)
+                first = None
     if first is not None and last is not None:
         yield Episode(first, last, None)

@@ -13,9 +13,17 @@ from msgspec import structs
 
 from fairwatch.alerts.breaches import ScopeEvidence, false_alarm_shares
 from fairwatch.alerts.episodes import Episode, closed_after, episodes
-from fairwatch.alerts.scope import Scope, known_on, last_judged_day, outside, scopes_of
+from fairwatch.alerts.scope import (
+    Scope,
+    is_inside,
+    is_outside,
+    known_on,
+    last_judged_day,
+    outside,
+    scopes_of,
+)
 from fairwatch.analysis.counts.history import History
-from fairwatch.analysis.counts.measure import is_unbounded, measure
+from fairwatch.analysis.counts.measure import Measured, is_unbounded
 from fairwatch.analysis.counts.outlook import is_estimated, outlook
 from fairwatch.domain.alert import Alert
 from fairwatch.domain.breach import Proof
@@ -72,17 +80,22 @@ class _ScopeCheck:
     def with_watches(self, breaches: Sequence[Alert]) -> Iterator[Alert]:
         """Only evidence resolves a breach. A period that it overlaps opens no watch of its own."""
         history, scope = self._history, self._scope
-        value, judged = self._period_values()
-        bad = judged & outside(scope, value, value)
-        above = value > (np.inf if scope.high is None else scope.high)
+        found, judged = self._period_values()
+        bad = judged & is_outside(scope, found)
+        good = judged & ~bad & (np.logical_not(found.is_bounded) | is_inside(scope, found))
+        above = np.where(found.is_bounded, found.low, found.value) > (
+            np.inf if scope.high is None else scope.high
+        )
 
         def watches(after: date, before: date) -> list[Alert]:
-            position = np.arange(len(value))
+            position = np.arange(len(bad))
             between = judged & (history.span(date.min, after).stop <= position)
             between &= position < history.span(before, date.max).start
             return [
                 self._watch(episode, _last_turn(episode, bad, above), self._known_on)
-                for episode in episodes(bad=bad & between, good=~bad & between)
+                for episode in episodes(
+                    bad=bad & between, good=good & between, people=found.smallest
+                )
             ]
 
         after = date.min
@@ -108,7 +121,8 @@ class _ScopeCheck:
         judged = history.complete & self._inside & history.disclosure.shows(found)
         for episode in episodes(
             bad=judged & outside(scope, found.low, found.high),
-            good=judged & ~outside(scope, found.value, found.value),
+            good=judged & ~is_outside(scope, found),
+            people=found.smallest,
         ):
             watch = self._watch(episode, episode.first, lambda day: day)
             yield structs.replace(watch, estimated=True)
@@ -121,32 +135,29 @@ class _ScopeCheck:
         inside[history.periods_within((first, last))] = True
         return inside & (np.array(history.ends, "datetime64[D]") <= np.datetime64(last))
 
-    def _period_values(self) -> tuple[Floats, Bools]:
+    def _period_values(self) -> tuple[Measured, Bools]:
         """Each period's value, and whether it can be judged."""
         history, metric, (model, attribute, group) = self._history, self._metric, self._scope.about
-        found, inside = (
-            history.measure(model, attribute, metric.name).at((..., group)),
-            self._inside,
-        )
-        sides = history.counts(model, attribute)[:, [group, 0]]
-        first, last = self._scope.days
+        found, inside = history.measure(model, attribute, metric.name), self._inside
+        counts, (first, last) = history.counts(model, attribute), self._scope.days
         cut = history.span(first, first)
         if metric.is_daily and not inside[cut].all() and history.ends[cut.start] <= last:
             # The period in which the scope begins is judged by the days from then on.
-            days, inside = history.day_span(first, history.ends[cut.start]), inside.copy()
-            sides[cut], inside[cut] = history.daily(model, attribute)[days, [group, 0]].sum(0), True
-            found = measure(metric, sides[:, 0], sides[:, 1] if metric.is_comparison else None)
-        value = found.value
+            counts, inside = counts.copy(), inside.copy()
+            counts[cut] = history.counts_on(model, attribute, (first, history.ends[cut.start]))
+            found, inside[cut] = history.measure_counts(metric, attribute, counts), True
+        found = found.at((..., group))
         if metric.form == "ratio":
-            value = np.where(is_unbounded(metric, sides[:, 0], sides[:, 1]), np.inf, value)
+            is_endless = is_unbounded(metric, counts[:, group], counts[:, 0])
+            found = found._replace(value=np.where(is_endless, np.inf, found.value))
         judged = history.judged(metric) & inside & history.disclosure.allows(found.smallest)
-        return value, judged & ~np.isnan(value)
+        return found, judged & (found.is_bounded | ~np.isnan(found.value))
 
     def _watch(self, episode: Episode, since: int, dated: Callable[[date], date]) -> Alert:
         starts, ends = self._history.starts, self._history.ends
         return structs.replace(
             self._scope.alert(self._history, dated(ends[episode.first])),
             resolved=None if episode.ended_by is None else dated(ends[episode.ended_by]),
-            first=max(starts[since], self._scope.days[0]),
+            first=max(starts[since], self._scope.days[0], self._history.days[0].item()),
             last=ends[episode.last],
         )

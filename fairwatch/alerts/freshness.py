@@ -1,7 +1,7 @@
 """How far each feed has got, and when its silence will be a fault."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import date, timedelta
 from itertools import pairwise
 from statistics import median_low
@@ -20,7 +20,7 @@ from fairwatch.domain.periods import DAY, length
 GRACE_DAYS = 2
 UNKNOWN_RHYTHM_DAYS = 8
 """Assumed at least, while a single delivery says nothing of when the next one comes."""
-OUTCOME_RHYTHM_DAYS = 31
+OUTCOME_RHYTHM_DAYS = LONGEST_GUESSED_DAYS = 31
 
 
 def freshness(history: History, loads: Sequence[Load], spells_reach: date) -> list[Freshness]:
@@ -63,9 +63,9 @@ def _dated_feed(
     if source.expect_every:
         rhythm = source.expect_every.days
     elif len(deliveries) > 1:
-        rhythm = max(_usual_gap(deliveries[-8:]), _usual_gap(days[-40:]))
+        rhythm = max(_usual(_delivery_gaps(dated, deliveries[-8:])), _usual(_gaps(days[-40:])))
     else:
-        rhythm = max(_usual_gap(days[-40:]) or length(history.period).days, UNKNOWN_RHYTHM_DAYS)
+        rhythm = max(_usual(_gaps(days[-40:])) or length(history.period).days, UNKNOWN_RHYTHM_DAYS)
     # How long after its last day a delivery arrives. The first run loads history, and says nothing.
     newest = {load.as_of: day for day, load in sorted(dated, key=lambda pair: pair[0])}
     runs = sorted(newest.items())
@@ -74,7 +74,18 @@ def _dated_feed(
     return Freshness(feed, reaches, reaches + DAY * (_patience(rhythm) + lag))
 
 
-def _usual_gap(days: Sequence[date]) -> int:
+def _delivery_gaps(dated: Sequence[tuple[date, Load]], deliveries: Sequence[date]) -> Iterator[int]:
+    """Files that came in one run may be a backfill, which is cut up however it suits."""
+    run_of = {day: load.run for day, load in reversed(dated)}
+    for (earlier, later), gap in zip(pairwise(deliveries), _gaps(deliveries), strict=True):
+        yield gap if run_of[earlier] < run_of[later] else min(gap, LONGEST_GUESSED_DAYS)
+
+
+def _gaps(days: Sequence[date]) -> list[int]:
+    return [(later - earlier).days for earlier, later in pairwise(days)]
+
+
+def _usual(gaps: Iterable[int]) -> int:
     """The longest gap, except one outage where there are enough gaps to tell."""
-    gaps = sorted((later - earlier).days for earlier, later in pairwise(days))
-    return gaps[-2] if len(gaps) > 4 else max(gaps, default=0)
+    ordered = sorted(gaps)
+    return ordered[-2] if len(ordered) > 4 else max(ordered, default=0)

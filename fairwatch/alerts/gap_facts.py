@@ -6,10 +6,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from fairwatch.alerts.scope import Comparison, judged_by, last_judged_day, outside
+from fairwatch.alerts.scope import Comparison, comparison_of, is_outside, judged_by, last_judged_day
 from fairwatch.analysis.counts.history import History
-from fairwatch.analysis.counts.intervals import Counts
-from fairwatch.analysis.counts.measure import Measured, count, measure, measure_groups
+from fairwatch.analysis.counts.measure import Measured, count
 from fairwatch.analysis.counts.outlook import outlook
 from fairwatch.domain import cells
 from fairwatch.domain.alert import Alert
@@ -34,9 +33,8 @@ MOST_SIDE_EFFECTS = 8
 
 
 def gap_facts(history: History, alert: Alert) -> GapFacts:
-    about = Comparison(
-        alert.model, alert.attribute, history.groups[alert.attribute].index(alert.group)
-    )
+    about = comparison_of(history, alert)
+    assert about
     metric, days = METRICS[alert.metric], (alert.first, alert.last)
     found, with_people = (
         _measure(history, metric, about, days),
@@ -47,12 +45,12 @@ def gap_facts(history: History, alert: Alert) -> GapFacts:
         found = estimates.at(history.span(*days).stop - 1)
     effect = _effect(history, alert, about)
     return GapFacts(
-        reference=history.group_name(alert.attribute, 0),
+        reference=history.group_name(alert.attribute, _counterpart(history, metric, about, days)),
         period=history.period,
         last_day=with_people[-1].item() if len(with_people) else alert.last,
         smallest=int(found.smallest),
         figure=None if np.isnan(found.value) else _figure(found),
-        rates=() if alert.estimated else _rates(history, metric, about, days),
+        rates=() if alert.estimated or found.is_bounded else _rates(history, metric, about, days),
         false_alarms=max(
             limit.false_alarms
             for limit in history.workspace.config.limits
@@ -61,6 +59,12 @@ def gap_facts(history: History, alert: Alert) -> GapFacts:
         other_models=tuple(_other_models(history, alert, about)),
         now=_now(history, alert, about, effect),
         effect=effect,
+        bounds=(float(found.low), float(found.high) if found.high < np.inf else None)
+        if found.is_bounded
+        else None,
+        is_above=None
+        if metric.parity is None or np.isnan(found.value)
+        else bool(found.value > metric.parity),
     )
 
 
@@ -83,7 +87,10 @@ def _now(
 def _recent(history: History, metric: Metric, about: Comparison, days: DateRange) -> date:
     """Where the latest of these days begin, unless too few would be left before them."""
     span = history.day_span(*days)
-    dates, sides = history.days[span], history.daily(*about[:2])[span, [about.group, 0]]
+    dates, sides = (
+        history.days[span],
+        history.daily(*about[:2])[span, [about.group, _counterpart(history, metric, about, days)]],
+    )
     people = np.stack([count(sides, rate.among) for rate in metric.rates], axis=-1)
     later = people[::-1].cumsum(axis=0)[::-1]
     enough = (later.min(axis=(1, 2)) >= RECENT_PEOPLE) & (dates <= dates[-1] - RECENT_DAYS + 1)
@@ -114,7 +121,7 @@ def _effect(history: History, alert: Alert, about: Comparison) -> Effect | None:
     before, after = (_stretch(history, metric, about, days) for days in spans)
     if not (before and after):
         return Effect(former, rule)
-    everyone = (_sides(history, Comparison(alert.model, EVERYONE, 0), days)[0] for days in spans)
+    everyone = (history.counts_on(alert.model, EVERYONE, days)[0] for days in spans)
     was, now = (
         Fraction(int(count(c, cells.CHOSEN)), int(count(c, cells.SCORED))) for c in everyone
     )
@@ -129,8 +136,7 @@ def _side_effects(
     """The other groups: first those that are now outside the bounds, then those that moved most."""
     metric, found = METRICS[alert.metric], []
     for attribute in history.workspace.plain_attributes:
-        daily = history.daily(about.model, attribute)
-        before, after = (measure_groups(metric, daily[history.day_span(*d)].sum(0)) for d in spans)
+        before, after = (history.measure_days(about.model, attribute, metric, d) for d in spans)
         shown = history.disclosure.shows(before) & history.disclosure.shows(after)
         found += [
             SideEffect(
@@ -140,10 +146,10 @@ def _side_effects(
                 _figure(after.at(i)),
             )
             for i in np.flatnonzero(shown).tolist()
-            if (attribute, i) != about[1:] and (i or not metric.is_comparison)
+            if (attribute, i) != about[1:] and (i or not metric.has_reference)
         ]
     found.sort(key=lambda effect: -abs(effect.after.value - effect.before.value))
-    found.sort(key=lambda effect: not outside(alert, *np.array([effect.after.value] * 2)))
+    found.sort(key=lambda effect: not is_outside(alert, effect.after))
     return tuple(found[:MOST_SIDE_EFFECTS])
 
 
@@ -155,9 +161,9 @@ def _other_models(history: History, alert: Alert, about: Comparison) -> Iterator
         if model == alert.model or not rules or rules[-1].last < alert.last:
             continue
         found = _measure(history, metric, about._replace(model=model), days)
-        if np.isnan(found.value):
+        if np.isnan(found.value) or found.is_bounded:
             continue
-        is_within = not outside(alert, found.value, found.value)
+        is_within = not is_outside(alert, found)
         rate, auc = (
             history.measure(model, EVERYONE, name, history.span(*days)).value[0]
             for name in ("selection_rate", "auc")
@@ -176,18 +182,17 @@ def _stretch(
     if not history.disclosure.shows(found):
         return None
     days = days[0], with_people[-1].item()
-    return Stretch(days, _figure(found), _rates(history, metric, about, days))
+    reference = history.group_name(about.attribute, _counterpart(history, metric, about, days))
+    return Stretch(days, _figure(found), reference)
 
 
 def _measure(history: History, metric: Metric, about: Comparison, days: DateRange) -> Measured:
-    if not metric.is_daily:
-        return history.measure(*about[:2], metric.name, history.span(*days)).at(about.group)
-    ours, theirs = _sides(history, about, days)
-    return measure(metric, ours, theirs if metric.is_comparison else None)
+    return history.measure_days(*about[:2], metric, days).at(about.group)
 
 
 def _rates(history: History, metric: Metric, about: Comparison, days: DateRange) -> Rates:
-    sides, rates = _sides(history, about, days), []
+    pair = [about.group, _counterpart(history, metric, about, days)]
+    sides, rates = history.counts_on(*about[:2], days)[pair], []
     for rate in metric.rates if metric.has_evidence else ():
         ours, theirs = map(
             Fraction, count(sides, rate.hits).tolist(), count(sides, rate.among).tolist()
@@ -196,10 +201,15 @@ def _rates(history: History, metric: Metric, about: Comparison, days: DateRange)
     return tuple(rates)
 
 
-def _sides(history: History, about: Comparison, days: DateRange) -> Counts:
-    """The group's counts and the reference's."""
-    return history.daily(*about[:2])[history.day_span(*days), [about.group, 0]].sum(axis=0)
+def _counterpart(history: History, metric: Metric, about: Comparison, days: DateRange) -> int:
+    return history.counterpart(*about[:2], metric, about.group, days)
 
 
 def _figure(found: Measured) -> Figure:
-    return Figure(float(found.value), float(found.low), float(found.high), int(found.smallest))
+    return Figure(
+        float(found.value),
+        float(found.low),
+        float(found.high),
+        int(found.smallest),
+        bool(found.is_bounded),
+    )

@@ -100,6 +100,7 @@ def in_periods(
 
     Only the periods that overlap `days` count, and an alert that outlasts them is closed.
     """
+    people = history.people()[:, 0]
     overlapping = np.zeros(len(bad), bool)
     overlapping[history.span(*days)] = True
     outcomes = history.workspace.config.outcomes
@@ -110,7 +111,9 @@ def in_periods(
             outcomes.horizon.after(end) if outcomes and needs_outcomes else end, history.as_of
         )
 
-    for first, last, ended_by in episodes(bad=bad & overlapping, good=good & overlapping):
+    for first, last, ended_by in episodes(
+        bad=bad & overlapping, good=good & overlapping, people=people
+    ):
         alert = Alert(
             kind=kind,
             metric=name,

@@ -8,8 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from fairwatch.analysis.counts.history import History
+from fairwatch.analysis.counts.measure import Measured
 from fairwatch.config.schema import Limit
 from fairwatch.domain.alert import Alert, Closure
+from fairwatch.domain.facts import Figure
 from fairwatch.domain.labels import EVERYONE
 from fairwatch.domain.metrics import METRICS, Metric
 from fairwatch.domain.people import Bools, Floats
@@ -27,18 +29,26 @@ class Comparison(NamedTuple):
 
 def covered(history: History, limit: Limit) -> list[Comparison]:
     """A limit on a per-group metric covers the reference too, and everyone together."""
-    workspace, compares = history.workspace, METRICS[limit.metric].is_comparison
+    workspace, metric = history.workspace, METRICS[limit.metric]
     attributes = workspace.attributes_under(limit)
-    if not compares and not limit.groups:
+    if not metric.is_comparison and not limit.groups:
         attributes = [EVERYONE, *attributes]
-    first_group = 1 if compares else 0
     return [
         Comparison(model, attribute, group)
         for model in workspace.models_under(limit)
         if model in history.models
         for attribute in attributes
-        for group in range(first_group, len(history.groups[attribute]))
+        for group, label in enumerate(history.groups[attribute])
+        if (group or not metric.has_reference) and not workspace.excepts(limit, attribute, label)
     ]
+
+
+def comparison_of(history: History, alert: Alert) -> Comparison | None:
+    """None unless it is a fairness alert whose model and group are still in the counts."""
+    groups = history.groups.get(alert.attribute, ())
+    if alert.kind != "fairness" or alert.model not in history.models or alert.group not in groups:
+        return None
+    return Comparison(alert.model, alert.attribute, groups.index(alert.group))
 
 
 def outside(limit: "Limit | Alert | Scope", low: Floats, high: Floats) -> Bools:
@@ -46,6 +56,19 @@ def outside(limit: "Limit | Alert | Scope", low: Floats, high: Floats) -> Bools:
     least = -np.inf if limit.low is None else limit.low
     most = np.inf if limit.high is None else limit.high
     return (high < least - _ROUNDING) | (low > most + _ROUNDING)
+
+
+def is_outside(limit: "Limit | Alert | Scope", found: Measured | Figure) -> Bools:
+    """By its value or, where outcomes are missing by decision, by all that they allow."""
+    ends = (np.where(found.is_bounded, end, found.value) for end in (found.low, found.high))
+    return outside(limit, *ends)
+
+
+def is_inside(limit: "Limit | Scope", found: Measured) -> Bools:
+    """With its whole interval. False for NaN."""
+    least = -np.inf if limit.low is None else limit.low
+    most = np.inf if limit.high is None else limit.high
+    return (found.low >= least - _ROUNDING) & (found.high <= most + _ROUNDING)
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,10 @@ from collections.abc import Iterable
 from datetime import date, datetime
 from numbers import Integral
 from os import PathLike
+from typing import get_args
 
 from fairwatch.domain.errors import ConfigError
+from fairwatch.domain.metrics import Selection
 from fairwatch.domain.periods import parse_day
 
 Day = date | str
@@ -33,3 +35,9 @@ def as_texts(values: Iterable[object]) -> list[str]:
                 "To pass the items of a list, put a * before it."
             )
     return [str(value) for value in values]
+
+
+def as_selection(selection: Selection | None) -> Selection | None:
+    if selection not in (None, *get_args(Selection)):
+        raise ConfigError(f'selection="{selection}" is unknown. Use "benefit" or "burden".')
+    return selection

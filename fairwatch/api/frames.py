@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from fairwatch.analysis.counts.counter import BlockCounter
 from fairwatch.analysis.counts.history import History
 from fairwatch.analysis.counts.names import Names
+from fairwatch.api.arguments import as_selection
 from fairwatch.config import Workspace
 from fairwatch.config.decoding import suggestion
 from fairwatch.config.schema import Config, Group, Outcomes, Registrations, Word
@@ -19,7 +20,7 @@ from fairwatch.config.workspace import MOST_GROUPS
 from fairwatch.domain import cells
 from fairwatch.domain.errors import ConfigError
 from fairwatch.domain.labels import EVERYONE, NO, OBSERVED, YES, fold
-from fairwatch.domain.metrics import METRICS
+from fairwatch.domain.metrics import METRICS, Selection
 from fairwatch.domain.people import Categories, Ints, People
 from fairwatch.domain.periods import DAY, Block, Span
 from fairwatch.exports import measured
@@ -35,17 +36,24 @@ _FROM_SCORES = "Make decisions of scores as in (scores > 0.5).where(scores.notna
 
 
 def measure(
-    frame: "pd.DataFrame", *, decision: str, groups: Mapping[str, Word], outcome: str | None = None
+    frame: "pd.DataFrame",
+    *,
+    decision: str,
+    groups: Mapping[str, Word],
+    outcome: str | None = None,
+    selection: Selection | None = None,
 ) -> "pd.DataFrame":
     """Every metric of these decisions, with the columns of the export `metrics`.
 
     `decision` and `outcome` name columns of yes and no: True and False, 1 and 0, or words such as
     "yes" and "nein". An empty decision is unscored, and an empty outcome is unknown. `groups` gives
-    the reference for each column. Small groups are not withheld. Raises `ConfigError`.
+    the reference for each column. `impact_ratio` needs `selection`. Small groups are not
+    withheld. Raises `ConfigError`.
     """
     _check(frame, decision, groups, outcome)
     config = Config(
         registrations=Registrations(id="", date=""),
+        selection=as_selection(selection),
         groups={name: Group(reference) for name, reference in groups.items()},
         outcomes=Outcomes(horizon=Span(0, "day")) if outcome else None,
     )

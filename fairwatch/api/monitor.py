@@ -10,12 +10,13 @@ from typing import TYPE_CHECKING, BinaryIO, Literal, Self
 
 from fairwatch import exports
 from fairwatch.analysis.audit.trials import AuditPlan
-from fairwatch.api.arguments import Day, Id, as_day, as_texts, day_or_none
+from fairwatch.api.arguments import Day, Id, as_day, as_selection, as_texts, day_or_none
 from fairwatch.config import CONFIG_FILE, Workspace
 from fairwatch.demo import amas_config, write_demo
 from fairwatch.domain.errors import ConfigError
 from fairwatch.domain.ledger import LedgerEntry
 from fairwatch.domain.load import Load
+from fairwatch.domain.metrics import Selection
 from fairwatch.exports import writing
 from fairwatch.models.loading import load_workspace
 from fairwatch.pipeline import (
@@ -61,14 +62,20 @@ class Monitor:
         return f"Monitor({str(self.folder)!r})"
 
     @classmethod
-    def init(cls, folder: str | PathLike[str], sample: str | PathLike[str] | None = None) -> Self:
+    def init(
+        cls,
+        folder: str | PathLike[str],
+        sample: str | PathLike[str] | None = None,
+        *,
+        selection: Selection | None = None,
+    ) -> Self:
         """Write a commented fairwatch.toml: for AMAS, or drafted from the file `sample`."""
         monitor = cls(folder)
         path = monitor.folder / CONFIG_FILE
         if path.exists():
             raise ConfigError(f"{path} exists. Edit it, or name another folder.")
         if sample:
-            text = draft_config(Path(sample), monitor.folder)
+            text = draft_config(Path(sample), monitor.folder, as_selection(selection))
         else:
             text = amas_config(date((date.today() - timedelta(days=365)).year - 1, 12, 31))
         make_private_folder(monitor.folder / "inbox")

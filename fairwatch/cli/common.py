@@ -2,14 +2,17 @@
 
 import re
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NoReturn, TypeVar
+from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
 import click
 
 import fairwatch
 from fairwatch.domain.periods import parse_day
+
+if TYPE_CHECKING:
+    from fairwatch.domain.verdict import Standing
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -81,7 +84,18 @@ def say_alerts(alerts: Sequence["fairwatch.AlertSummary"], most: int | None = No
     if most and len(alerts) > most:
         say(f"and {len(alerts) - most:,} more: `fairwatch alerts` lists them.", label="...")
     if not alerts:
-        say("none open", label="Alerts", colour="green")
+        say("none open", label="Alerts")
+
+
+def say_verdicts(found: Mapping["Standing", int]) -> None:
+    if not found:
+        return
+    line = ", ".join(f"{number:,} {standing}" for standing, number in found.items() if number)
+    if found["unknown"]:
+        line += ". `fairwatch export verdicts` says why."
+    is_clear = found["within"] and found["within"] == sum(found.values())
+    colour = "red" if found["breach"] else "green" if is_clear else "yellow"
+    say(line or "no limit is in force", label="Verdicts", colour=colour)
 
 
 def end_with(summary: "fairwatch.Summary", *, fail_on_breach: bool = False) -> NoReturn:
@@ -90,6 +104,7 @@ def end_with(summary: "fairwatch.Summary", *, fail_on_breach: bool = False) -> N
         say(line, label="Loaded")
     for note in summary.notes:
         say(note, label="Note")
+    say_verdicts(summary.verdicts)
     if summary.open_alerts is not None:
         say_alerts(summary.open_alerts, most=5)
     if summary.report:

@@ -13,7 +13,7 @@ from fairwatch.domain.errors import ConfigError
 
 TABLES = (
     *("counts", "metrics", "estimates", "scores", "drift", "alerts", "slices", "rejects", "runs"),
-    *("loads", "events", "splits", "causes", "flips", "proxies", "changes"),
+    *("loads", "events", "splits", "causes", "flips", "proxies", "changes", "verdicts"),
 )
 FORMATS = ("csv", "json", "parquet")
 

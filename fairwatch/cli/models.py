@@ -115,8 +115,14 @@ def _say_explanation(result: "Explanation") -> None:
     for change in result.changes:
         score = "" if change.score is None else f" (score {change.score:.3f})"
         say(f"  With {change.input} = {change.value}: {verdicts[change.decision]}{score}.")
-    if result.terms and not result.changes and not result.reason:
-        say("  No single change to a changeable input alters this decision.")
+    if result.reason or result.changes:
+        return
+    if result.tried:
+        say(f"  No single change that was tried alters this decision: {', '.join(result.tried)}.")
+    elif result.is_external:
+        say("  fairwatch cannot rerun this model, so it cannot say what would alter the decision.")
+    else:
+        say("  No other values were tried: none of its inputs is listed under `changeable`.")
 
 
 COMMANDS = (train, audit, models, explain)

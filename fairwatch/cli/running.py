@@ -16,6 +16,7 @@ from fairwatch.cli.common import (
     labelled,
     say,
     say_alerts,
+    say_verdicts,
     workspace_option,
 )
 
@@ -69,6 +70,7 @@ def status(folder: Path) -> None:
         say(note, label="Retention", colour="yellow")
     for channel, error in found.unsent.items():
         say(f"to {channel}; the next run tries again. {error or ''}", label="Unsent", colour="red")
+    say_verdicts(found.verdicts)
     say_alerts(found.open_alerts, most=10)
     sys.exit(found.overdue)
 

@@ -2,6 +2,7 @@
 
 import sys
 from pathlib import Path
+from typing import Any, Literal
 
 import click
 
@@ -27,9 +28,19 @@ def demo(folder: Path) -> None:
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
     help="Draft the configuration from this file's columns.",
 )
-def init(folder: Path, sample: Path | None) -> None:
+@click.option(
+    "--selection",
+    type=click.Choice(["benefit", "burden"]),
+    help="With --from: what being selected is for the person. A terminal is asked.",
+)
+def init(folder: Path, sample: Path | None, selection: Literal["benefit", "burden"] | None) -> None:
     """Write a commented fairwatch.toml: for AMAS, or drafted from a file."""
-    fairwatch.Monitor.init(folder, sample)
+    if sample and not selection and sys.stdin.isatty() and sys.stdout.isatty():
+        question = "Is being selected a benefit or a burden for the person?"
+        answers = click.Choice(["benefit", "burden", "unsure"])
+        answer: Any = click.prompt(question, "unsure", type=answers)
+        selection = None if answer == "unsure" else answer
+    fairwatch.Monitor.init(folder, sample, selection=selection)
     say(str(folder / "fairwatch.toml"), label="Wrote")
     first = "Read its guesses" if sample else f"Put your files in {folder / 'inbox'}"
     say(f"{first}, then: fairwatch check -w {folder}", label="Next")

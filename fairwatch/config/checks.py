@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from cronsim import CronSimError
 
-from fairwatch.config.columns import feeds_of, named_columns
+from fairwatch.config.columns import feeds_of, headers_of, named_columns
 from fairwatch.config.decoding import suggestion
 from fairwatch.config.formula import Formula
 from fairwatch.config.schedule import next_runs
@@ -40,6 +40,7 @@ def _faults(workspace: Workspace, model_faults: Faults) -> Faults:
         yield f'schedule "{config.schedule}": {error}. Write it as cron does, as in "0 4 * * *".'
     yield from _source("registrations", config.registrations)
     yield from _outcomes(config)
+    yield from _outcome_as_feature(workspace)
     yield from _groups(workspace)
     for formula in workspace.formulas.values():
         yield from _formula(formula)
@@ -92,6 +93,19 @@ def _outcomes(config: Config) -> Faults:
             yield f'[outcomes] lists "{min(positive & negative)}" as positive and as negative.'
         if not (positive and negative) and (positive & set(NO) or negative & set(YES)):
             yield "[outcomes] reverses a usual spelling, so it needs both positive and negative."
+
+
+def _outcome_as_feature(workspace: Workspace) -> Faults:
+    config = workspace.config
+    if not (config.outcomes and config.outcomes.column):
+        return
+    outcome = folded(headers_of(config, config.outcomes.column))
+    for name in workspace.features:
+        if outcome & folded(headers_of(config, name)):
+            yield (
+                f'the feature "{name}" is the outcome, which nobody knows at registration. Models '
+                "would learn it by heart. Take it out of [features]."
+            )
 
 
 def _groups(workspace: Workspace) -> Faults:
@@ -148,6 +162,8 @@ def _limit(limit: Limit, workspace: Workspace) -> Faults:
     metric = METRICS[limit.metric]
     if (limit.within is None) == (limit.min is None and limit.max is None):
         yield "give either within, or min and max."
+    if metric.form == "impact" and (limit.min is None or limit.max is not None or limit.min > 1):
+        yield f"{metric.name} takes only a min, of at most 1. Four fifths is min = 0.8."
     if limit.within is not None and metric.parity != 0:
         yield f"{metric.name} does not centre on 0. Give min and max, as in min = 0.8, max = 1.25."
     lowest, highest = metric.bounds
@@ -162,10 +178,8 @@ def _limit(limit: Limit, workspace: Workspace) -> Faults:
         yield "it covers no model. Set live = true on the model in use, or list models = [...]."
     if metric.is_comparison and not config.groups:
         yield "it covers no groups. Add a [groups] table."
-    if metric.needs_outcomes and not config.outcomes:
-        yield f"{metric.name} needs [outcomes]."
-    if metric.form == "stratified" and not config.conditional:
-        yield f"{metric.name} needs [conditional] with on = [...]."
+    if lacking := workspace.lacks_for(metric):
+        yield f"{metric.name} needs {lacking}."
 
 
 def _address(place: str, address: Address) -> Faults:

@@ -53,6 +53,14 @@ def named_columns(workspace: Workspace) -> list[NamedColumn]:
     return [*workspace.features.items(), *of_models, *_always_needed(workspace)]
 
 
+def headers_of(config: Config, column: str) -> tuple[str, ...]:
+    """What the files call a column, today's header first."""
+    named = {fold(name): header for name, header in config.columns.items()}.get(
+        fold(column), column
+    )
+    return (named,) if isinstance(named, str) else named
+
+
 def _always_needed(workspace: Workspace) -> list[NamedColumn]:
     """A file may lack the other columns, which a model reads only on some days."""
     config = workspace.config
@@ -126,8 +134,6 @@ def _field(
     *,
     required: bool = False,
 ) -> Field:
-    headers = {fold(name): header for name, header in config.columns.items()}
-    named = headers.get(fold(column), column)
-    header, *former = [named] if isinstance(named, str) else named
+    header, *former = headers_of(config, column)
     optional = not required and bool({fold(column), fold(header)} & folded(source.optional))
     return Field(name, kind, header, required, optional, former=tuple(former), column=column)

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import UNSET, Meta, Struct, UnsetType, field
 
+from fairwatch.domain.metrics import Selection
 from fairwatch.domain.periods import DateRange, Period, Span
 
 Word = str | int | float | bool
@@ -19,6 +20,8 @@ Seed = Annotated[int, Meta(ge=0)]
 Level = Literal["watch", "breach"]
 ColumnKind = Literal["number", "category"]
 
+Select = Literal["above", "below"] | UnsetType
+"""The side of the threshold that is selected. Unset means above."""
 AMAS_THRESHOLD = 0.66
 
 
@@ -102,6 +105,10 @@ class Model(Section, frozen=True, kw_only=True, tag_field="kind"):
         """The name of the model whose decisions this one changes."""
         return None
 
+    @property
+    def selects_below(self) -> bool:
+        return getattr(self, "select", None) == "below"
+
     def columns(self) -> list[tuple[str, ColumnKind]]:
         """Those that it reads besides the features."""
         return []
@@ -130,6 +137,7 @@ class Limit(Section, frozen=True):
     groups: tuple[Name, ...] = ()
     models: tuple[Name, ...] = ()
     false_alarms: Share = 0.05
+    excepted: Words = field(default=(), name="except")
     first: date | None = field(default=None, name="from")
     until: date | None = None
     reason: str = ""
@@ -207,6 +215,7 @@ class Serve(Section, frozen=True):
 class Config(Section, frozen=True, kw_only=True):
     registrations: Registrations
     name: str = "Fairness monitor"
+    selection: Selection | None = None
     period: Period = "month"
     timezone: str = "UTC"
     schedule: str = "0 4 * * *"

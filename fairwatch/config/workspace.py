@@ -15,6 +15,7 @@ from fairwatch.config.schema import ColumnKind, Config, Limit, Word, Words
 from fairwatch.config.timeline import Timeline
 from fairwatch.domain.disclosure import Disclosure
 from fairwatch.domain.labels import MISSING, NO, YES, fold
+from fairwatch.domain.metrics import Metric, Selection
 from fairwatch.domain.periods import DAY, DateRange, holds, joined, overlap
 from fairwatch.support.digest import digest
 
@@ -153,6 +154,36 @@ class Workspace:
 
     def attributes_under(self, limit: Limit) -> list[str]:
         return list(limit.groups or self.config.groups)
+
+    def excepts(self, limit: Limit, attribute: str, label: str) -> bool:
+        """An intersection's group is left out if one of its parts is."""
+        if not limit.excepted or attribute not in self.attributes:
+            return False
+        spec, parts = self.attributes[attribute], label.split(" & ")
+        if label in {self.label(spec.column, word) for word in limit.excepted}:
+            return True
+        return any(self.excepts(limit, *part) for part in zip(spec.of, parts, strict=False))
+
+    @cached_property
+    def uses_amas(self) -> bool:
+        """Whether a model in use puts people in AMAS's group A."""
+        phases = (phase for name in self.main_models for phase in self.timelines[name].phases)
+        models = (self.timelines[phase.source].on(phase.days[0]).settings for phase in phases)
+        return any(model.kind.startswith("amas") and not model.selects_below for model in models)
+
+    @property
+    def selection(self) -> Selection | None:
+        return self.config.selection or ("burden" if self.uses_amas else None)
+
+    def lacks_for(self, metric: Metric) -> str | None:
+        """What the configuration would need for a metric to be measured."""
+        if metric.needs_outcomes and not self.config.outcomes:
+            return "[outcomes]"
+        if metric.form == "stratified" and not self.config.conditional:
+            return "[conditional] with on = [...]"
+        if metric.form == "impact" and not self.selection:
+            return 'selection = "benefit" or "burden" at the top: what being selected is for people'
+        return None
 
     @cached_property
     def features(self) -> dict[str, ColumnKind]:

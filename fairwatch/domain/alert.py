@@ -13,7 +13,7 @@ Kind = Literal["fairness", "drift", "data"]
 EventKind = Literal[
     "watch", "breach", "resolved", "closed", "reopened", "revised", "acknowledged", "silenced"
 ]
-Change = Literal["watch", "breach", "reminder", "resolved", "closed"]
+Change = Literal["watch", "breach", "past_breach", "reminder", "resolved", "closed"]
 Closure = Literal[
     "", "limit_ended", "model_ended", "score_changed", "grounds_gone", "restated", "looked_back"
 ]
@@ -119,6 +119,15 @@ class Notice(NamedTuple):
     sent: str | None = None
     attempts: int = 0
     error: str | None = None
+
+
+class Listening(Struct, frozen=True):
+    """How far a channel has followed the monitor."""
+
+    since: date
+    """The day after the registrations that were there when it began. Earlier ones are history."""
+    events: int
+    """How many had been recorded at its last run."""
 
 
 def most_pressing_first(alerts: Iterable[Alert]) -> list[Alert]:

@@ -14,6 +14,8 @@ class Breach(Struct, frozen=True):
     """The likeliest day on which the gap left the limit, judged on the day of the breach."""
     breached: date
     resolved: date | None
+    began: tuple[date | None, date] | None = None
+    """The earliest and the latest plausible `since`. None if it may be before all data."""
     progress: float = 0.0
     """While it is open: the share of the evidence that resolving takes, gathered so far."""
     days_left: int | None = None

@@ -47,6 +47,7 @@ class Figure(Struct, frozen=True):
     low: float
     high: float
     smallest: int
+    is_bounded: bool = False
 
 
 class OtherModel(Struct, frozen=True):
@@ -67,7 +68,8 @@ class Stretch(Struct, frozen=True):
 
     days: DateRange
     figure: Figure
-    rates: Rates
+    reference: str = ""
+    """The group that it is set against."""
 
 
 class SideEffect(Struct, frozen=True):
@@ -108,6 +110,10 @@ class GapFacts(Struct, frozen=True, kw_only=True, tag=True):
     now: Stretch | None = None
     """The latest days of an open alert, unless those are all its days."""
     effect: Effect | None = None
+    bounds: tuple[float, float | None] | None = None
+    """What the missing outcomes allow, where they are missing by decision. None is no end."""
+    is_above: bool | None = None
+    """Whether the value is above parity."""
 
 
 class FormerWords(Struct, frozen=True, tag=True):

@@ -1,5 +1,7 @@
 """What a look at a sample of recent rows found. Aggregates only, and plain enough to store."""
 
+from typing import Literal
+
 from msgspec import Struct, field
 
 from fairwatch.domain.periods import DateRange
@@ -22,11 +24,13 @@ class GapSplit(Struct, frozen=True):
     parts: tuple[Part, ...]
     """Largest first, whatever the sign."""
     remainder: float
-    """Direct treatment, and whatever the features do not explain."""
+    """Direct treatment, and whatever the features do not explain one at a time."""
+    direct: float | None = None
+    """What goes when only the attribute becomes the other side's. None if that cannot be tried."""
 
     @property
     def is_mostly_unexplained(self) -> bool:
-        return self.gap != 0 and self.remainder / self.gap > 0.5
+        return self.gap != 0 and (self.remainder - (self.direct or 0)) / self.gap > 0.5
 
     @property
     def clearest(self) -> Part | None:
@@ -50,6 +54,10 @@ class ChangeSplit(Struct, frozen=True):
     treatment_high: float
     remainder: float
     """Features acting together, and people with nobody like them in the other span."""
+    margin: float = 0.0
+    """Half the width of the interval of `change`."""
+    treatment_is: Literal["same", "unclear", "changed"] = "unclear"
+    """It is known to be the same where one rule that fairwatch scores itself made all decisions."""
 
 
 class Proxy(Struct, frozen=True):
@@ -111,10 +119,12 @@ class Why(Struct, frozen=True):
     change: ChangeSplit | None = None
     before: DateRange | None = None
     after: DateRange | None = None
+    against: str | None = None
+    """The group that it is compared with, unless that is the reference."""
 
     @property
     def has_moved(self) -> bool:
-        return bool(self.change and abs(self.change.change) >= NOTABLE_GAP)
+        return bool(self.change and abs(self.change.change) >= max(NOTABLE_GAP, self.change.margin))
 
     @property
     def is_notable(self) -> bool:
@@ -125,6 +135,8 @@ class Proxies(Struct, frozen=True):
     attribute: str
     group: str
     proxies: list[Proxy]
+    together: float | None = None
+    """The AUC of all features at once."""
 
 
 class Slices(Struct, frozen=True):
@@ -146,6 +158,8 @@ class Overview(Struct, frozen=True):
     whys: tuple[Why, ...] = ()
     proxies: tuple[Proxies, ...] = ()
     flips: tuple[Flip, ...] = ()
+    not_rerun: tuple[str, ...] = ()
+    """The models for which no flip could be tried."""
     slices: tuple[Slices, ...] = ()
     movers: tuple[Movers, ...] = ()
 

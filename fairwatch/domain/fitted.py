@@ -11,9 +11,9 @@ from fairwatch.domain.periods import DAY
 class Caution(Struct, frozen=True):
     """A reason to doubt a model. A small gap is easy to get from one that gives up on its task."""
 
-    kind: Literal["not_converged", "no_solution", "extreme_share", "chance"]
+    kind: Literal["not_converged", "no_solution", "extreme_share", "chance", "too_good"]
     value: float = 0.0
-    """The selection rate that is extreme, or the AUC that is near chance."""
+    """The selection rate that is extreme, or the AUC."""
 
 
 class Fitted(Struct, frozen=True, kw_only=True):

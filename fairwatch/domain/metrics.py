@@ -49,9 +49,12 @@ RECALL = Rate(TP, TP + FN, _POSITIVES, N_("were selected"))
 FPR = Rate(FP, FP + TN, N_("people with a negative outcome"), N_("were selected"))
 FNR = Rate(FN, TP + FN, _POSITIVES, N_("were not selected"))
 FDR = Rate(FP, TP + FP, _CHOSEN, N_("had a negative outcome"))
+FOR = Rate(FN, FN + TN, N_("unselected people with a known outcome"), N_("had a positive outcome"))
 OVERLAP = Rate(TP, TP + FP + FN, N_("people selected or with a positive outcome"), N_("were both"))
 
-Form = Literal["rate", "f1", "auc", "difference", "ratio", "scaled_ratio", "stratified"]
+Selection = Literal["benefit", "burden"]
+"""What being selected is for the person."""
+Form = Literal["rate", "f1", "auc", "difference", "ratio", "scaled_ratio", "impact", "stratified"]
 
 
 @dataclass(frozen=True)
@@ -75,13 +78,25 @@ class Metric:
         return self.form not in ("rate", "f1", "auc")
 
     @property
+    def has_reference(self) -> bool:
+        """Whether it is against the reference, which then has no value of its own."""
+        return self.is_comparison and self.form != "impact"
+
+    @property
+    def is_of_selection(self) -> bool:
+        """Whether the group is selected more often where it is above parity."""
+        return (
+            self.has_evidence and self.has_reference and all(r.is_of_selection for r in self.rates)
+        )
+
+    @property
     def needs_outcomes(self) -> bool:
         return any(rate.needs_outcomes for rate in self.rates)
 
     @property
     def has_evidence(self) -> bool:
         """Whether a limit on it can become a breach; on the others it is watch-only."""
-        return self.form in ("difference", "ratio", "scaled_ratio")
+        return self.form in ("difference", "ratio", "scaled_ratio", "impact")
 
     @property
     def is_daily(self) -> bool:
@@ -90,7 +105,7 @@ class Metric:
 
     @property
     def compares_selection(self) -> bool:
-        """Whether it sets one rate of being selected against the reference's."""
+        """Whether it sets one rate of being selected against another group's."""
         return self.is_comparison and len(self.rates) == 1 and self.rates[0].is_of_selection
 
     @property
@@ -107,14 +122,14 @@ class Metric:
 
     @property
     def bounds(self) -> tuple[float, float]:
-        if self.form == "ratio":
+        if self.form in ("ratio", "impact"):
             return 0.0, float("inf")
         return (-1.0 if self.is_comparison else 0.0), 1.0
 
     @property
     def parity(self) -> float | None:
         """The value at which group and reference are alike."""
-        return float(self.form == "ratio") if self.is_comparison else None
+        return float(self.form in ("ratio", "impact")) if self.is_comparison else None
 
 
 # fmt: off
@@ -135,6 +150,8 @@ METRICS: dict[str, Metric] = by_name(lambda metric: metric.name, [
            N_("the share of people with a positive outcome who were not selected")),
     Metric("fdr", "rate", (FDR,), N_("False discovery rate"),
            N_("the share of selected people who had a negative outcome")),
+    Metric("for", "rate", (FOR,), N_("False omission rate"),
+           N_("the share of unselected people who had a positive outcome")),
     Metric("f1", "f1", (OVERLAP,), N_("F1"),
            N_("precision and recall in one figure, from 0 to 1")),
     Metric("auc", "auc", (BASE,), N_("AUC"),
@@ -146,6 +163,9 @@ METRICS: dict[str, Metric] = by_name(lambda metric: metric.name, [
     Metric("dis", "scaled_ratio", (SELECTION,), N_("Scaled selection ratio"),
            N_("how far the lower selection rate falls short of the higher, as a share of it; "
               "positive when the group's is the higher")),
+    Metric("impact_ratio", "impact", (SELECTION,), N_("Impact ratio"),
+           N_("the group's selection rate set against the best-treated group's; under 1 where it "
+              "is worse off")),
     Metric("eod_tpr", "difference", (RECALL,), N_("Recall gap"),
            N_("how much more often the group is selected, among people with a positive outcome")),
     Metric("eod_fpr", "difference", (FPR,), N_("False positive gap"),
@@ -158,6 +178,13 @@ METRICS: dict[str, Metric] = by_name(lambda metric: metric.name, [
     Metric("precision_diff", "difference", (PRECISION,), N_("Precision gap"),
            N_("how much more often a selection proves right in the group than in the "
               "reference")),
+    Metric("for_diff", "difference", (FOR,), N_("False omission gap"),
+           N_("how much more often an unselected person has a positive outcome in the group than "
+              "in the reference")),
+    Metric("tpr_ratio", "ratio", (RECALL,), N_("Recall ratio"),
+           N_("the group's recall divided by the reference's")),
+    Metric("fpr_ratio", "ratio", (FPR,), N_("False positive ratio"),
+           N_("the group's false positive rate divided by the reference's")),
     Metric("conditional_spd", "stratified", (SELECTION,), N_("Like-for-like selection gap"),
            N_("the selection gap among people in the same stratum, averaged over strata")),
     Metric("cdd", "stratified", (SELECTION,), N_("Conditional demographic disparity"),

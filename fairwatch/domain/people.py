@@ -98,6 +98,8 @@ class People:
     """Each person's group, by the attribute's name in the configuration."""
     id_hash: NDArray[np.uint64] | None = None
     """A stable hash of the id. It is costly, so it is read only for work that calls `draw`."""
+    person_hash: NDArray[np.uint64] | None = None
+    """The same of the person, where one may register several times."""
 
     def __len__(self) -> int:
         return len(self.day)
@@ -113,7 +115,10 @@ class People:
             {name: column[rows] for name, column in self.categories.items()},
             {name: column[rows] for name, column in self.numbers.items()},
             {name: column[rows] for name, column in self.groups.items()},
-            None if self.id_hash is None else self.id_hash[rows],
+            *(
+                None if hashes is None else hashes[rows]
+                for hashes in (self.id_hash, self.person_hash)
+            ),
         )
 
     def observed(self) -> Ints:
@@ -130,11 +135,25 @@ class People:
     def number(self, name: str) -> Floats:
         return self.numbers[fold(name)]
 
-    def draw(self, seed: int, purpose: str) -> Floats:
-        """A number in [0, 1) for each person that depends only on the id, seed and purpose."""
-        assert self.id_hash is not None
+    def once_each(self) -> "People":
+        """One registration of each person, chosen by its id."""
+        if self.person_hash is None or self.id_hash is None:
+            return self
+        order = np.argsort(self.id_hash)
+        return self[order[np.unique(self.person_hash[order], return_index=True)[1]]]
+
+    def repeats(self) -> float:
+        """By how much a rate's variance grows if each person's registrations are alike."""
+        if self.person_hash is None or not len(self):
+            return 1.0
+        return float((np.unique(self.person_hash, return_counts=True)[1] ** 2).sum() / len(self))
+
+    def draw(self, seed: int, purpose: str, *, by_person: bool = False) -> Floats:
+        """A number in [0, 1) for each row, from its id or person, the seed and the purpose."""
+        hashes = self.person_hash if by_person and self.person_hash is not None else self.id_hash
+        assert hashes is not None
         salt = np.random.SeedSequence([seed, *purpose.encode()]).generate_state(1, np.uint64)
-        mixed = self.id_hash ^ salt
+        mixed = hashes ^ salt
         for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):  # SplitMix64
             mixed = (mixed ^ (mixed >> np.uint64(shift))) * np.uint64(factor)
         return (mixed >> np.uint64(11)) / 2.0**53
@@ -150,7 +169,10 @@ def together(a: People, b: People) -> People:
         {name: both(column, b.categories[name]) for name, column in a.categories.items()},
         {name: np.concat([column, b.numbers[name]]) for name, column in a.numbers.items()},
         {name: both(column, b.groups[name]) for name, column in a.groups.items()},
-        None if a.id_hash is None or b.id_hash is None else np.concat([a.id_hash, b.id_hash]),
+        *(
+            None if x is None or y is None else np.concat([x, y])
+            for x, y in ((a.id_hash, b.id_hash), (a.person_hash, b.person_hash))
+        ),
     )
 
 
@@ -164,3 +186,9 @@ class Scored:
     """One of `cells.UNSELECTED`, `SELECTED`, `UNSCORED` and `UNCOVERED`."""
     reason: Categories | None = None
     """Why a person is unscored; "" for the others. It names columns, never a person's values."""
+    ranking: Floats | None = None
+    """The score with its sign turned, where low scores predict the positive outcome."""
+
+    @property
+    def rank_by(self) -> Floats:
+        return self.score if self.ranking is None else self.ranking

@@ -19,6 +19,7 @@ class Rule(Struct, frozen=True, kw_only=True):
     """The model itself or, after `use`, the one whose decisions it issued."""
     kind: str = ""
     threshold: float | None = None
+    selects_below: bool = False
     version: int | None = None
     origin: str = ""
     """The column or file that it reads, if any."""

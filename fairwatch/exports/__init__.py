@@ -25,6 +25,7 @@ _STORED = {
     "flips": stored.flips,
     "proxies": stored.proxies,
     "changes": stored.changes,
+    "verdicts": stored.verdicts,
 }
 TABLES = (*_MEASURED, *_STORED)
 

@@ -16,7 +16,7 @@ from fairwatch.analysis.counts.outlook import is_estimated, outlook
 from fairwatch.analysis.drift.columns import drifts_of
 from fairwatch.analysis.drift.reference import band_names
 from fairwatch.domain import cells
-from fairwatch.domain.labels import OBSERVED
+from fairwatch.domain.labels import EVERYONE, OBSERVED
 from fairwatch.domain.metrics import METRICS, OBSERVED_METRICS
 from fairwatch.domain.periods import holds
 
@@ -29,7 +29,7 @@ _CELLS = {
     "fp": cells.FP,
     "fn": cells.FN,
     "tn": cells.TN,
-    "outcome_missing": cells.where([cells.UNSELECTED, cells.SELECTED], [cells.UNKNOWN]),
+    "outcome_missing": cells.MISSING,
     "outcome_not_due": cells.where([cells.UNSELECTED, cells.SELECTED], [cells.WAITING]),
 }
 _METRICS = (
@@ -55,15 +55,13 @@ def metrics(history: History, names: Iterable[str] = METRICS) -> pa.Table:
         for attribute in history.attributes:
             for name in OBSERVED_METRICS if model == OBSERVED else names:
                 metric = METRICS[name]
-                if (metric.needs_outcomes and not config.outcomes) or (
-                    metric.form == "stratified" and not config.conditional
-                ):
+                if history.workspace.lacks_for(metric):
                     continue
                 found = [
-                    (*history.measure(*about), history.notes(*about))
+                    (*history.measure(*about)[:4], history.notes(*about))
                     for about in ((model, attribute, name, None), (model, attribute, name, WHOLE))
                 ]
-                value, low, high, n, _, note = (
+                value, low, high, n, note = (
                     np.concat([periods, whole[None]]) for periods, whole in zip(*found, strict=True)
                 )
                 parts.append(
@@ -81,7 +79,7 @@ def estimates(history: History) -> pa.Table:
         for attribute, groups in history.groups.items():
             estimated = outlook(history, model, attribute)
             for name in names:
-                found = np.array([estimated.now(name, group) for group in range(len(groups))])
+                found = np.array([estimated.now(name, group)[:5] for group in range(len(groups))])
                 value, low, high, n, _ = _with_whole(found.transpose(2, 1, 0)).swapaxes(0, 1)
                 note = np.where(np.isnan(value), "too few people or earlier outcomes", "estimate")
                 keep = np.append(waiting, [[False]], axis=0)
@@ -97,6 +95,7 @@ def drift(history: History) -> pa.Table:
     for column in drifts_of(history):
         people, undefined = column.counts.sum(axis=1), np.isnan(column.distance)
         note = np.where(people > 0, "", "nobody in the period").astype(object)
+        note[column.is_seasonal] = "like the same season a year before"
         note[column.reference] = "part of the reference"
         # A period in which a model's score changed is listed under the new score.
         keep = [holds([column.days], min(end, history.as_of)) for end in history.ends]
@@ -170,8 +169,9 @@ def _keys(history: History, model: str, attribute: str) -> dict[str, Any]:
 def _metric_rows(
     history: History, model: str, attribute: str, name: str, keep: Any
 ) -> dict[str, Any]:
-    keys, compares = _keys(history, model, attribute), METRICS[name].is_comparison
+    keys, compares = _keys(history, model, attribute), METRICS[name].has_reference
     keep = keep & (np.arange(len(keys["group"])) >= (1 if compares else 0))
+    keep = keep & (attribute != EVERYONE or not METRICS[name].is_comparison)
     return keys | {"reference": keys["group"][0] if compares else "", "metric": name, "keep": keep}
 
 

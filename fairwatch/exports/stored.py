@@ -1,5 +1,6 @@
 """The exports that list what is stored."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from operator import attrgetter
 from typing import Any
@@ -7,9 +8,11 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from fairwatch.alerts.verdicts import verdicts_of
 from fairwatch.domain import cells
 from fairwatch.domain.findings import Why
 from fairwatch.pipeline.context import Context
+from fairwatch.pipeline.publish import require_judged
 from fairwatch.storage import alerts as stored_alerts
 from fairwatch.storage import ledger, state
 from fairwatch.storage import loads as stored_loads
@@ -23,7 +26,7 @@ _TYPES = {
     for kind, names in {
         "date32": "opened breached resolved day until as_of first last last_day effective",
         "int64": "estimated run load rows rejected flawed n gain lose",
-        "double": "value low high rate rest_rate z auc",
+        "double": "min max value low high rate rest_rate z auc",
         "bool": "withdrawn restates",
     }.items()
     for name in names.split()
@@ -115,6 +118,27 @@ def runs(context: Context) -> Tables:
     return _records(" ".join(Run._fields), all_runs(context.store))
 
 
+def verdicts(context: Context) -> Tables:
+    require_judged(context)
+    words, found = (
+        context.words(),
+        verdicts_of(context.history(), stored_alerts.all_alerts(context.store)),
+    )
+    return _records(
+        "model attribute group metric by segment verdict value low high note min max first last "
+        "alert",
+        (
+            (
+                *(v.model, v.attribute, v.group, v.metric, "", "", v.standing),
+                *(number if math.isfinite(number) else None for number in (v.value, v.low, v.high)),
+                *(words.say("verdict_note", v.grounds), v.limit_low, v.limit_high),
+                *(*(v.days or (None, None)), v.alert),
+            )
+            for v in sorted(found, key=attrgetter("model", "attribute", "group", "metric"))
+        ),
+    )
+
+
 def changes(context: Context) -> Tables:
     columns = "run recorded actor setting old new effective reason restates"
     return _records(columns, map(attrgetter(*columns.split()), ledger.entries(context.store)))
@@ -169,9 +193,13 @@ def proxies(context: Context) -> Tables:
     return _records(
         "attribute group feature auc",
         sorted(
-            (pair.attribute, names.group(pair.attribute, pair.group), proxy.feature, proxy.auc)
+            (pair.attribute, names.group(pair.attribute, pair.group), feature, auc)
             for pair in found
-            for proxy in pair.proxies
+            for feature, auc in [
+                *((p.feature, p.auc) for p in pair.proxies),
+                ("(together)", pair.together),
+            ]
+            if auc is not None
         ),
     )
 
@@ -180,7 +208,9 @@ def _parts(why: Why) -> Iterator[tuple[Any, ...]]:
     if gap := why.gap:
         yield "gap", "(whole)", gap.gap, None, None, *why.days
         yield from (("gap", p.feature, p.value, p.low, p.high, *why.days) for p in gap.parts)
-        yield "gap", "(remainder)", gap.remainder, None, None, *why.days
+        if gap.direct is not None:
+            yield "gap", "(attribute)", gap.direct, None, None, *why.days
+        yield "gap", "(remainder)", gap.remainder - (gap.direct or 0), None, None, *why.days
     if (change := why.change) and why.before and why.after:
         span = (why.before[0], why.after[1])
         treatment = (change.treatment, change.treatment_low, change.treatment_high)

@@ -13,6 +13,8 @@ def headline(summary: Summary) -> str:
     if (alerts := summary.open_alerts) is not None:
         breaches = len(summary.breaches)
         parts.append(f"Open alerts: {breaches} breach, {len(alerts) - breaches} watch.")
+    if unknown := summary.verdicts.get("unknown"):
+        parts.append(f"Comparisons that cannot be judged: {unknown}.")
     return " ".join([*parts, *summary.problems])
 
 
@@ -32,6 +34,7 @@ def markdown(summary: Summary) -> str:
         lines.append("No alert is open.")
     listed = {
         "Error": summary.problems,
+        "Verdicts": [f"{n} {standing}" for standing, n in summary.verdicts.items() if n],
         "Loaded": summary.loaded or ["nothing new"],
         "Note": summary.notes,
         "Report": [str(summary.report)] if summary.report else [],

@@ -62,6 +62,7 @@ class Era:
             rule,
             kind=settings.kind,
             threshold=version.threshold,
+            selects_below=settings.selects_below,
             version=version.number,
             origin=getattr(settings, "column", getattr(settings, "file", "")),
             decisions=digest(shaped_by),

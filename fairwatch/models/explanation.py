@@ -1,7 +1,7 @@
 """One person's result, term by term, and the single changes that would alter it."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -40,6 +40,9 @@ class Explanation:
     """How to read the terms."""
     terms: tuple[Term, ...] = ()
     changes: tuple[Alternative, ...] = ()
+    tried: tuple[str, ...] = ()
+    """The inputs whose other values were tried."""
+    is_external: bool = False
     uses: str = ""
     """The model whose decision it issued, if that is another."""
 
@@ -54,7 +57,12 @@ def explain(workspace: Workspace, name: str, era: Era, person: People) -> Explan
         return Explanation(name, UNSCORED, reason=era.why_unscored(name))
     scorer = version.scorer
     scored = ScoreCache(person).scored(scorer)
-    decision = int(scored.decision[0])
+    decision, changeable = int(scored.decision[0]), _changeable(workspace)
+    options = {
+        name: values
+        for name in (() if decision == UNSCORED else scorer.inputs)
+        if fold(name) in changeable and (values := scorer.alternatives(person, name))
+    }
     return Explanation(
         name,
         decision,
@@ -64,20 +72,23 @@ def explain(workspace: Workspace, name: str, era: Era, person: People) -> Explan
         scored.reason.labels[scored.reason.codes[0]] if scored.reason else "",
         scorer.note,
         tuple(scorer.terms(person)),
-        () if decision == UNSCORED else tuple(_changes(workspace, scorer, person, decision)),
+        tuple(_changes(workspace, scorer, person, decision, options)),
+        tuple(options),
+        scorer.external,
         "" if version.name == name else version.name,
     )
 
 
 def _changes(
-    workspace: Workspace, scorer: Scorer, person: People, decision: int
+    workspace: Workspace,
+    scorer: Scorer,
+    person: People,
+    decision: int,
+    options: Mapping[str, list[str] | list[float]],
 ) -> Iterator[Alternative]:
     """Every category that alters the decision, and the nearest such number on each side."""
-    changeable = _changeable(workspace)
-    for name, kind in scorer.inputs.items():
-        values = scorer.alternatives(person, name) if fold(name) in changeable else []
-        if not values:
-            continue
+    for name, values in options.items():
+        kind = scorer.inputs[name]
         copies = person[np.zeros(len(values), np.intp)]
         column = np.array(values) if kind == "number" else Categories.of(list(map(str, values)))
         copies = with_column(workspace, copies, name, column)

@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
+from msgspec import UNSET
+
 from fairwatch.config import Workspace
 from fairwatch.config.checks import Faults, unknown
-from fairwatch.config.schema import AMAS_THRESHOLD, Model, Name, Share, Word
+from fairwatch.config.schema import AMAS_THRESHOLD, Model, Name, Select, Share, Word
 from fairwatch.domain.fitted import Caution, Fitted
 from fairwatch.domain.people import People, Scored
 from fairwatch.models.scorer import ParameterTable, Scorer
@@ -22,7 +24,7 @@ class TrainingData:
     seed: int
     base: Scored | None = None
     """For a post-processor, its base model's results. The base has scored all of `people`."""
-    base_threshold: float | None = None
+    base_scorer: Scorer | None = None
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,7 @@ class StoredVersion:
     fitted: Fitted
     threshold: float | None = None
     base: Scorer | None = None
+    selects_below: bool = False
 
 
 class ModelKind(Model, frozen=True):
@@ -81,6 +84,7 @@ class Trained(ModelKind, frozen=True):
 
 class Learner(Trained, frozen=True, kw_only=True):
     threshold: Share = AMAS_THRESHOLD
+    select: Select = UNSET
     features: tuple[Name, ...] = ()
 
     def faults(self, workspace: Workspace, place: str) -> Faults:

@@ -19,7 +19,6 @@ from fairwatch.models.scorer import (
     ScoreCache,
     Scorer,
     Term,
-    decide,
     probability,
     shown,
 )
@@ -63,11 +62,13 @@ class LearnedScorer(Scorer):
     """A model over encoded features. It scores everyone."""
 
     def __init__(self, stored: StoredVersion) -> None:
-        assert stored.threshold is not None
-        self.threshold: float = stored.threshold
+        self.threshold, self.selects_below = stored.threshold, stored.selects_below
         self.parameters = stored.fitted.parameters
         self.features = _features(self.parameters)
         self.inputs = {feature.name: feature.kind for feature in self.features}
+
+    def ranking(self, score: Floats) -> None:
+        """Its score is the chance of a positive outcome, whichever side is selected."""
 
     def alternatives(self, person: People, name: str) -> list[str] | list[float]:
         return next(f for f in self.features if f.name == name).alternatives(person)
@@ -92,8 +93,7 @@ class LinearScorer(LearnedScorer):
         total = np.full(len(cache.people), self.parameters["intercept"])
         for term in self._contributions(cache.people):
             total += term
-        score = probability(total)
-        return Scored(score, decide(score, self.threshold))
+        return self.decided(probability(total))
 
     def terms(self, person: People) -> list[Term]:
         return [Term(INTERCEPT, "", self.parameters["intercept"])] + [

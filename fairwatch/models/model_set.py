@@ -95,18 +95,22 @@ class ModelSet:
         ((era, _),) = self._by_era(person)
         return [explain(self._workspace, name, era, person) for name in self.names]
 
-    def flips(self, people: People, attribute: str) -> list[Flip]:
-        """For a plain attribute. Models that rest on another system's column are left out."""
-        spec, group = self._workspace.attributes[attribute], people.groups[attribute]
-        others = ~group.holds(spec.reference)
-        people, group = people[others], group[others]
+    def rerunnable(self, people: People) -> list[str]:
+        """The models that can be asked about these people with other inputs."""
         external = {
             name
             for era, _ in self._by_era(people)
             for name, version in era.versions.items()
             if version and version.scorer.external
         }
-        names = [name for name in self.names if name not in external]
+        return [name for name in self.names if name not in external]
+
+    def flips(self, people: People, attribute: str) -> list[Flip]:
+        """For a plain attribute. Models that rest on another system's column are left out."""
+        spec, group = self._workspace.attributes[attribute], people.groups[attribute]
+        others = ~group.holds(spec.reference)
+        people, group = people[others], group[others]
+        names = self.rerunnable(people)
         before = self.score(people, names)
         after = self.score(as_reference(self._workspace, people, spec), names)
         flips = []
@@ -129,14 +133,14 @@ def _assembled(size: int, parts: Sequence[tuple[Ints | slice, Scored]]) -> Score
     """From the results of several eras, each with its rows."""
     if len(parts) == 1:
         return parts[0][1]
-    score, decision = np.empty(size), np.empty(size, np.int8)
+    score, ranking, decision = np.empty(size), np.empty(size), np.empty(size, np.int8)
     texts, codes = [""], np.zeros(size, np.int32)
     for rows, scored in parts:
-        score[rows], decision[rows] = scored.score, scored.decision
+        score[rows], ranking[rows], decision[rows] = scored.score, scored.rank_by, scored.decision
         if scored.reason:
             codes[rows] = scored.reason.codes + len(texts)
             texts += scored.reason.labels
-    return Scored(score, decision, Categories.of(texts, codes) if texts[1:] else None)
+    return Scored(score, decision, Categories.of(texts, codes) if texts[1:] else None, ranking)
 
 
 def apply(workspace: Workspace, versions: Sequence[Fitted], people: People) -> dict[str, Scored]:

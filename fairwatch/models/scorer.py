@@ -44,12 +44,23 @@ class Scorer(ABC):
     note: str
     """How to read `terms`."""
     threshold: float | None = None
+    selects_below = False
     randomised = False
     external = False
     """It rests on another system's result, so nobody can ask what a changed input would do."""
 
     @abstractmethod
     def score(self, cache: "ScoreCache") -> Scored: ...
+
+    def decided(self, score: Floats, reason: Categories | None = None) -> Scored:
+        assert self.threshold is not None
+        selected = score < self.threshold if self.selects_below else score > self.threshold
+        decision = selected.view(np.int8)
+        decision[np.isnan(score)] = UNSCORED
+        return Scored(score, decision, reason, self.ranking(score))
+
+    def ranking(self, score: Floats) -> Floats | None:
+        return -score if self.selects_below else None
 
     def terms(self, person: People) -> list[Term]:
         return [Term(name, shown(person, name, kind)) for name, kind in self.inputs.items()]
@@ -75,12 +86,6 @@ class ScoreCache:
 def probability(log_odds: Floats) -> Floats:
     with np.errstate(over="ignore"):
         return 1 / (1 + np.exp(-log_odds))
-
-
-def decide(score: Floats, threshold: float) -> Ints:
-    decision = (score > threshold).view(np.int8)
-    decision[np.isnan(score)] = UNSCORED
-    return decision
 
 
 def reasons(texts: list[str], codes: Ints) -> Categories:

@@ -13,6 +13,7 @@ import numpy as np
 
 from fairwatch.config import Workspace
 from fairwatch.config.schema import ColumnKind
+from fairwatch.config.timeline import own_keys
 from fairwatch.domain.cells import NEGATIVE, POSITIVE, UNSCORED
 from fairwatch.domain.errors import FairwatchError
 from fairwatch.domain.fitted import Caution, Fitted
@@ -23,6 +24,9 @@ from fairwatch.models.kind import Learner, PostProcessor, ProtectingLearner, Tra
 from fairwatch.models.scorer import ScoreCache, Scorer
 from fairwatch.models.versions import Version, usable_versions
 from fairwatch.support.digest import digest
+
+TOO_GOOD_AUC = 0.99
+"""Nothing that is known at registration foretells a person's future so well."""
 
 
 def training_order(workspace: Workspace) -> list[str]:
@@ -120,7 +124,7 @@ def _training_data(workspace: Workspace, people: People, base: Version | None) -
     seed = workspace.config.training.seed
     if base:
         return TrainingData(
-            workspace, people, seed, ScoreCache(people).scored(base.scorer), base.scorer.threshold
+            workspace, people, seed, ScoreCache(people).scored(base.scorer), base.scorer
         )
     return TrainingData(workspace, people, seed)
 
@@ -130,7 +134,7 @@ def _settings(workspace: Workspace, model: Trained) -> dict[str, Any]:
     config = workspace.config
     assert config.training
     settings = _plain(model)
-    settings.pop("threshold", None)
+    settings = own_keys(settings, ["threshold", "select"])
     settings["seed"] = config.training.seed
     settings["since"] = config.training.since and config.training.since.isoformat()
     settings["min_group_size"] = config.min_group_size
@@ -159,8 +163,9 @@ def _cautions(scorer: Scorer, people: People) -> list[Caution]:
     from sklearn.metrics import roc_auc_score
 
     scored = ScoreCache(people).scored(scorer)
-    auc = np.nan if np.isnan(scored.score).any() else roc_auc_score(people.outcome, scored.score)
-    return cautions_for(float(scored.decision.mean()), auc)
+    auc = np.nan if np.isnan(scored.score).any() else roc_auc_score(people.outcome, scored.rank_by)
+    too_good = [Caution("too_good", float(auc))] if auc >= TOO_GOOD_AUC else []
+    return cautions_for(float(scored.decision.mean()), auc) + too_good
 
 
 def _data_digest(people: People, inputs: dict[str, ColumnKind], protect: str | None) -> str:

@@ -50,17 +50,21 @@ class Version:
             return self.settings.scorer(self.workspace, self.name)
         assert isinstance(self.settings, Trained) and self.fitted
         base = self.base.scorer if self.base else None
-        return self.settings.load(StoredVersion(self.fitted, self.threshold, base))
+        return self.settings.load(
+            StoredVersion(self.fitted, self.threshold, base, self.settings.selects_below)
+        )
 
     @cached_property
     def shaped_by(self) -> dict[str, Any]:
         """All that its decisions depend on, besides the person. Names and titles are left out."""
+        cut = {"threshold": self.threshold, "select": self.settings.selects_below}
         if self.fitted:
-            fit = (self.name, self.fitted.version, self.base and self.base.shaped_by)
-            return {"fit": fit, "threshold": self.threshold}
+            return cut | {
+                "fit": (self.name, self.fitted.version, self.base and self.base.shaped_by)
+            }
         if formula := self.workspace.formulas.get(self.name):
-            return {"formula": formula.terms(), "threshold": self.threshold}
-        return own_keys(as_table(self.settings), ["live"])
+            return cut | {"formula": formula.terms()}
+        return own_keys(as_table(self.settings), ["live"]) | cut
 
 
 def usable_versions(workspace: Workspace, stored: Sequence[Fitted]) -> dict[str, list[Version]]:

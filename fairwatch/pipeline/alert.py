@@ -12,15 +12,18 @@ from fairwatch.alerts.kind import Situation
 from fairwatch.alerts.kinds import KINDS
 from fairwatch.alerts.kinds.failed_run import failed_step
 from fairwatch.alerts.life import reconcile
+from fairwatch.alerts.verdicts import verdicts_of
 from fairwatch.domain.alert import Alert, Event, EventKind
 from fairwatch.domain.errors import ConfigError
 from fairwatch.domain.periods import Block, overlap
 from fairwatch.domain.staleness import Staleness
+from fairwatch.domain.verdict import count_standings
 from fairwatch.pipeline import publish, status
 from fairwatch.pipeline.context import Context
 from fairwatch.pipeline.summary import AlertSummary
 from fairwatch.storage import alerts, bases, ledger, loads, state
 from fairwatch.support.login import login
+from fairwatch.support.version import __version__
 
 
 def check_limits(context: Context, refused: state.Refusals, untrained: Mapping[str, str]) -> None:
@@ -36,7 +39,9 @@ def check_limits(context: Context, refused: state.Refusals, untrained: Mapping[s
         found += kind.find(situation)
     standing, events = reconcile(stored, found, context.as_of, situation)
     with store.transaction(), bases.doing(store, "facts") as staleness:
-        _save(context, stored, list(_with_facts(context, standing, staleness)), events)
+        standing = list(_with_facts(context, standing, staleness))
+        _save(context, stored, standing, events)
+        state.STANDINGS.write(store, count_standings(verdicts_of(history, standing)))
         state.COARSE.write(store, history.disclosure.coarse)
         state.FRESHNESS.write(store, feeds)
         state.REFUSED.write(store, refused)
@@ -51,6 +56,9 @@ def record_failure(context: Context, reason: str) -> None:
     )
     standing, events = reconcile(stored, [failure], context.as_of, None)
     _save(context, stored, standing, events)
+    if found := state.STANDINGS.read(context.store):
+        doubted = found["unknown"] + found["within"]
+        state.STANDINGS.write(context.store, found | {"unknown": doubted, "within": 0})
     for alert in standing:
         if alert.subject == failure.subject and not alert.resolved:
             publish.write_plain_alert(context, alert)
@@ -86,7 +94,7 @@ def _with_facts(
             continue
         about = alert.first, max(alert.last, alert.resolved or alert.last)
         days = [basis for block, basis in blocks if overlap(block, about)]
-        made_from = context.workspace.digest, structs.replace(alert, facts=None), days
+        made_from = __version__, context.workspace.digest, structs.replace(alert, facts=None), days
         if staleness.is_stale(alert.id, made_from) or not alert.resolved:
             alert = structs.replace(alert, facts=gap_facts(context.history(), alert))
         yield alert

@@ -57,6 +57,11 @@ def check(workspace: Workspace) -> Checked:
     for limit in workspace.config.limits:
         if not METRICS[limit.metric].has_evidence:
             checked.notes.append(f"The limit on {limit.metric} is watch-only: it never breaches.")
+    if not workspace.selection:
+        checked.notes.append(
+            'Is being selected a "benefit" or a "burden"? Without selection = "..." at the top, '
+            "pages cannot say who is worse off."
+        )
     if not workspace.config.limits:
         checked.notes.append("There are no [[limits]], so no fairness alert can open.")
     return checked

@@ -1,8 +1,11 @@
 """Keep the stored findings in line with the samples of rows that they come from."""
 
+from fairwatch.alerts.scope import comparison_of
+from fairwatch.analysis.counts.history import History
 from fairwatch.analysis.explain.explainer import Explainer
 from fairwatch.analysis.explain.samples import Samples
 from fairwatch.domain.alert import Alert, most_pressing_first
+from fairwatch.domain.facts import GapFacts
 from fairwatch.domain.findings import Findings
 from fairwatch.domain.metrics import METRICS
 from fairwatch.domain.people import People
@@ -12,12 +15,15 @@ from fairwatch.pipeline.count import made_with
 from fairwatch.storage import alerts, bases, days, state
 
 MOST_ALERTS = 6
+METHOD = 2
+"""Raise this when the explanations change, so that stores make them again."""
 
 
 def explain(context: Context) -> None:
     workspace, store, history = context.workspace, context.store, context.history()
     samples, old = Samples(history, days.through(store, context.as_of)), state.FINDINGS.read(store)
     settings = (
+        METHOD,
         made_with(context),
         workspace.disclosure,
         workspace.attributes,
@@ -30,7 +36,9 @@ def explain(context: Context) -> None:
         return context.reader().read(*sample, id_hash=True, outcomes=outcomes)
 
     explainer = Explainer(history, context.models(), read)
-    pressing = filter(_is_explainable, most_pressing_first(alerts.all_alerts(store)))
+    pressing = [
+        a for a in most_pressing_first(alerts.all_alerts(store)) if _is_explainable(history, a)
+    ]
     overview, misjudged, whys = old.overview, old.misjudged, {}
     with store.transaction(), bases.doing(store, "findings") as staleness:
 
@@ -42,7 +50,7 @@ def explain(context: Context) -> None:
             overview = explainer.overview(samples)
         if is_stale("misjudged", samples.judged, outcomes=True):
             misjudged = tuple(explainer.slices("accuracy_diff", samples.judged))
-        for alert in list(pressing)[:MOST_ALERTS]:
+        for alert in pressing[:MOST_ALERTS]:
             before, during = samples.before_and_during(alert)
             if not during:
                 continue
@@ -54,6 +62,10 @@ def explain(context: Context) -> None:
         state.FINDINGS.write(store, Findings(overview, misjudged, whys))
 
 
-def _is_explainable(alert: Alert) -> bool:
-    is_measured = alert.kind == "fairness" and not alert.estimated and not alert.is_void
-    return is_measured and METRICS[alert.metric].compares_selection
+def _is_explainable(history: History, alert: Alert) -> bool:
+    is_measured = (
+        comparison_of(history, alert) is not None and not alert.estimated and not alert.is_void
+    )
+    facts = alert.facts
+    is_bounded = isinstance(facts, GapFacts) and facts.bounds is not None
+    return is_measured and METRICS[alert.metric].compares_selection and not is_bounded

@@ -6,37 +6,39 @@ from datetime import date, datetime
 from fairwatch.config.columns import named_columns
 from fairwatch.domain.alert import Alert
 from fairwatch.domain.labels import fold
-from fairwatch.domain.ledger import Snapshot
 from fairwatch.domain.people import among_days
 from fairwatch.domain.periods import DAY, Block, day_name
 from fairwatch.models.model_set import ModelSet
 from fairwatch.pipeline.context import Context
-from fairwatch.pipeline.policy import as_on_record, require_countable, snapshot_text
+from fairwatch.pipeline.policy import as_on_record, past_of, require_countable, snapshot_text
 from fairwatch.policy.advice import explanation
 from fairwatch.policy.rewrites import Past, Rewrite, find_rewrites
 from fairwatch.policy.snapshot import recorded_workspace
-from fairwatch.storage import alerts, counts, days, ledger, models, runs, state
+from fairwatch.storage import alerts, counts, days, ledger, runs, state
 from fairwatch.storage.store import Store
 
 
 def check_policy(context: Context) -> str | None:
     """Why the configuration cannot be used, if it rewrites what is on record."""
+    if found := pending_rewrites(context):
+        return _explained(context, *found)
+    require_countable(context)
+    return None
+
+
+def pending_rewrites(context: Context) -> tuple[Past, list[Rewrite]] | None:
     store, record = context.store, state.ON_RECORD.read(context.store)
     if not record:
         return None
-    today = snapshot_text(context)
-    if record.latest.settings != today:
-        require_countable(context, as_on_record(context).workspace)
-    settled = record.settled_on(context.as_of)
+    today, settled = snapshot_text(context), record.settled_on(context.as_of)
     if settled and settled.settings != today:
-        past = _past(context, settled)
+        past = past_of(context, settled)
         if rewrites := find_rewrites(past, context.workspace):
-            return _explained(context, past, rewrites)
+            return past, rewrites
     if record.latest.settings != today:
-        past = _past(context, record.latest)
-        relied_on = _relied_on(store, record.latest.as_of)
+        past, relied_on = past_of(context, record.latest), _relied_on(store, record.latest.as_of)
         if rewrites := list(filter(relied_on, find_rewrites(past, context.workspace))):
-            return _explained(context, past, rewrites)
+            return past, rewrites
     return None
 
 
@@ -56,22 +58,6 @@ def check_clock(context: Context) -> str | None:
             f"is right now, run once with --as-of {today}."
         )
     return None
-
-
-def _past(context: Context, snapshot: Snapshot) -> Past:
-    store = context.store
-    stored_days = {day.day for day in days.through(store, date.max)}
-    return Past(
-        recorded_workspace(snapshot.settings, context.workspace.root),
-        models.versions(store),
-        sorted(stored_days | set(counts.people_by_day(store))),
-        snapshot.decided,
-        [
-            a
-            for a in alerts.all_alerts(store)
-            if a.kind == "fairness" and a.breached and not a.is_void
-        ],
-    )
 
 
 def _relied_on(store: Store, since: date) -> Callable[[Rewrite], bool]:
@@ -109,11 +95,9 @@ def _explained(context: Context, past: Past, rewrites: Sequence[Rewrite]) -> str
         reach += (
             f". Breaches on record: {', '.join(resting[:3])}{' and more' if resting[3:] else ''}"
         )
-    proposed = max(
-        context.as_of, past.days[-1] + DAY if past.days[-1] == context.as_of else date.min
-    )
+    proposed = max(context.as_of, max(people, default=date.min) + DAY)
     edited = recorded_workspace(snapshot_text(context), context.workspace.root)
-    return explanation(past.workspace, edited, rewrites, proposed, f"{reach}.")
+    return explanation(past, edited, rewrites, proposed, f"{reach}.")
 
 
 def _changed_decisions(context: Context, past: Past, rewrites: Sequence[Rewrite]) -> int | None:

@@ -12,7 +12,7 @@ from fairwatch.pipeline.opening import working_on
 from fairwatch.pipeline.policy import as_on_record
 from fairwatch.pipeline.steps import DIRECT, Steps
 from fairwatch.pipeline.summary import StepResult, Summary
-from fairwatch.storage import runs
+from fairwatch.storage import runs, state
 from fairwatch.storage.state import Refusals
 from fairwatch.support.version import __version__
 
@@ -50,6 +50,7 @@ def run_night(workspace: Workspace, as_of: date | None, steps: Steps = DIRECT) -
         try:
             summary.add(steps.deliver(context))
             summary.open_alerts, finished = steps.finish(context, run, summary)
+            summary.verdicts = state.STANDINGS.read(context.store)
             summary.add(finished)
         except FairwatchError as error:
             summary.fail(str(error))

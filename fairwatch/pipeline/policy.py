@@ -2,18 +2,18 @@
 
 from collections.abc import Sequence
 from datetime import date
+from operator import attrgetter
 
 from msgspec import structs
 
-from fairwatch.config.workspace import Workspace
 from fairwatch.domain.errors import ConfigError
-from fairwatch.domain.labels import OBSERVED
 from fairwatch.domain.ledger import LedgerEntry, OnRecord, Snapshot
 from fairwatch.domain.periods import day_name
 from fairwatch.pipeline.context import Context
-from fairwatch.policy.differences import ledger_entries
+from fairwatch.policy.entries import ledger_entries
+from fairwatch.policy.rewrites import Past, redecided
 from fairwatch.policy.snapshot import recorded_workspace, settings_text, with_addresses
-from fairwatch.storage import bases, counts, ledger, runs, state
+from fairwatch.storage import alerts, bases, counts, days, ledger, models, runs, state
 from fairwatch.storage.store import Store
 from fairwatch.support.login import login
 
@@ -29,20 +29,21 @@ def as_on_record(context: Context) -> Context:
 
 
 def is_judged_by(context: Context) -> bool:
-    """Whether the stored alerts were found with today's limits and groups."""
+    """Whether the stored alerts were found with today's limits, groups and `selection`."""
     if not state.ON_RECORD.read(context.store):
         return False
     recorded, config = as_on_record(context).workspace.config, context.workspace.config
-    return (recorded.limits, recorded.groups) == (config.limits, config.groups)
+    judged_by = attrgetter("limits", "groups", "selection")
+    return judged_by(recorded) == judged_by(config)
 
 
 def restate(context: Context, reason: str, actor: str | None) -> list[LedgerEntry]:
     """Accept that the edited settings were true all along."""
     if not reason.strip():
         raise ConfigError("Say why the record was wrong, with --reason.")
-    if not (record := state.ON_RECORD.read(context.store)):
+    if not state.ON_RECORD.read(context.store):
         return []
-    require_countable(context, recorded_workspace(record.latest.settings, context.workspace.root))
+    require_countable(context)
     with context.store.transaction():
         entries = put_on_record(context, is_settled=True, reason=reason.strip(), actor=actor)
         if entries:
@@ -62,9 +63,8 @@ def put_on_record(
     store, root = context.store, context.workspace.root
     record, text, entries = state.ON_RECORD.read(store), snapshot_text(context), []
     if not record or record.latest.settings != text:
-        old = recorded_workspace(record.latest.settings, root) if record else None
-        counted = counts.days_by_model(store).get(OBSERVED)
-        found = ledger_entries(old, recorded_workspace(text, root), counted, context.as_of)
+        past = past_of(context, record.latest) if record else None
+        found = ledger_entries(past, recorded_workspace(text, root), context.as_of)
         entries = [entry._replace(reason=reason or entry.reason) for entry in found]
     latest = Snapshot(
         text, context.as_of, record.latest.decided if record else counts.days_by_model(store)
@@ -105,12 +105,37 @@ def snapshot_text(context: Context) -> str:
     return settings_text(context.workspace, state.salt(context.store))
 
 
-def require_countable(context: Context, recorded: Workspace) -> None:
-    """Counts whose rows are gone cannot be divided in another way."""
-    workspace, kept_from = context.workspace, state.KEPT_FROM.read(context.store)
-    if kept_from == date.min:
+def past_of(context: Context, snapshot: Snapshot) -> Past:
+    store = context.store
+    stored_days = {day.day for day in days.through(store, date.max)}
+    return Past(
+        recorded_workspace(snapshot.settings, context.workspace.root),
+        models.versions(store),
+        sorted(stored_days | set(counts.people_by_day(store))),
+        snapshot.decided,
+        [
+            a
+            for a in alerts.all_alerts(store)
+            if a.kind == "fairness" and a.breached and not a.is_void
+        ],
+    )
+
+
+def require_countable(context: Context) -> None:
+    """Counts whose rows are gone can be neither decided again, nor divided in another way."""
+    record, kept_from = state.ON_RECORD.read(context.store), state.KEPT_FROM.read(context.store)
+    if not record or kept_from == date.min or record.latest.settings == snapshot_text(context):
         return
+    past, workspace = past_of(context, record.latest), context.workspace
+    recorded = past.workspace
     because = f"because retention has dropped the rows before {day_name(kept_from)}"
+    for model, changed in redecided(past, workspace).items():
+        if changed[0] < kept_from:
+            raise ConfigError(
+                f"fairwatch.toml: the decisions of {model} cannot change from "
+                f"{day_name(changed[0])} on, {because}. Date the change, with from = {kept_from} "
+                "at the earliest."
+            )
     if (period := recorded.config.period) != workspace.config.period:
         raise ConfigError(
             f'fairwatch.toml: period cannot change, {because}. Set period = "{period}" again, or '

@@ -41,8 +41,7 @@ def write_plain_alert(context: Context, alert: Alert) -> None:
 
 
 def write_record(context: Context, first: date | None, last: date | None) -> Path:
-    if not _is_current(context):
-        raise FairwatchError(count.NOT_CURRENT)
+    require_judged(context)
     report, history = gather_report(context), context.history()
     days = first or date.min, min(last or date.max, context.as_of)
     with_people = history.days[history.day_span(*days)]
@@ -52,6 +51,11 @@ def write_record(context: Context, first: date | None, last: date | None) -> Pat
     ledger.add_records(context.store, [written])
     site.write_documents(replace(report, records=[*report.records, written]))
     return context.workspace.reports / written.page
+
+
+def require_judged(context: Context) -> None:
+    if not _is_current(context):
+        raise FairwatchError(count.NOT_CURRENT)
 
 
 def _is_current(context: Context) -> bool:

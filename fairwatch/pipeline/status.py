@@ -10,6 +10,7 @@ from fairwatch.config import Workspace
 from fairwatch.config.schedule import next_runs
 from fairwatch.domain.alert import Alert, Handling, most_pressing_first
 from fairwatch.domain.errors import FairwatchError
+from fairwatch.domain.verdict import Standing
 from fairwatch.pipeline.context import Context
 from fairwatch.pipeline.retention import retention_notes
 from fairwatch.pipeline.summary import AlertSummary, StepResult, Summary
@@ -35,6 +36,8 @@ class Status:
     """The last good run is older than the schedule allows."""
     feeds: list[FeedStatus]
     open_alerts: list[AlertSummary]
+    verdicts: dict[Standing, int]
+    """As in the last run's summary."""
     unsent: dict[str, str | None]
     """The last failure, by the channels that have yet to hear of something."""
     waiting: list[str]
@@ -81,6 +84,7 @@ def status(context: Context) -> Status:
             for feed in state.FRESHNESS.read(store)
         ],
         open_alerts=listed_alerts(context, resolved=False),
+        verdicts=state.STANDINGS.read(store),
         unsent={
             n.channel: n.error
             for n in alerts.notices(store)

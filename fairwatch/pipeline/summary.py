@@ -5,6 +5,8 @@ from datetime import date
 from pathlib import Path
 from typing import Literal
 
+from fairwatch.domain.verdict import Standing
+
 
 @dataclass(frozen=True)
 class AlertSummary:
@@ -41,6 +43,8 @@ class Summary:
     """Empty if all went well."""
     open_alerts: list[AlertSummary] | None = None
     """The most pressing first. None if alerts were not looked at."""
+    verdicts: dict[Standing, int] = field(default_factory=dict)
+    """How many comparisons are in breach, to watch, unknown and within their limit."""
     report: Path | None = None
     """The page, if it is up to date."""
     exit_status: int = 0

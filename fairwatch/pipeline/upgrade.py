@@ -5,7 +5,7 @@ from datetime import date
 
 from fairwatch.alerts.breaches import with_proofs
 from fairwatch.domain.ledger import WrittenRecord
-from fairwatch.pipeline import count, policy
+from fairwatch.pipeline import count, deliver, policy
 from fairwatch.pipeline.context import Context
 from fairwatch.storage import alerts, ledger, state
 
@@ -23,6 +23,7 @@ def take_over(context: Context) -> None:
         policy.put_on_record(context, is_settled=True)
         if count.is_current(context):
             alerts.save(store, list(with_proofs(context.history(), alerts.all_alerts(store))))
+        deliver.note_listening(context)
         for page in pages:
             if found := _RECORD_NAME.fullmatch(page.name):
                 first, last, as_of = map(date.fromisoformat, found.groups())

@@ -1,43 +1,72 @@
 """What to tell someone whose edit would rewrite the past: what it changes, and both ways on."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from datetime import date
 from pathlib import Path
 from typing import Any
 
 from fairwatch.config.decoding import as_table
 from fairwatch.config.schema import Limit
-from fairwatch.config.timeline import own_keys
+from fairwatch.config.timeline import Phase, own_keys
 from fairwatch.config.workspace import CONFIG_FILE, Workspace
 from fairwatch.domain.periods import DAY
-from fairwatch.policy.differences import behind, differences, limit_table, shown
-from fairwatch.policy.rewrites import Rewrite
+from fairwatch.policy.differences import Difference, behind, differences, limit_table, shown
+from fairwatch.policy.rewrites import Past, Rewrite
 from fairwatch.support import toml
 
 _NAMED = 4
 
 
 def explanation(
-    old: Workspace, new: Workspace, rewrites: Sequence[Rewrite], day: date, reach: str
+    past: Past, new: Workspace, rewrites: Sequence[Rewrite], day: date, reach: str
 ) -> str:
     """The first line stands by itself. `day` is the one to propose, and `reach` a sentence."""
-    edits = list(dict.fromkeys(edit for rewrite in rewrites for edit in _edits(old, new, rewrite)))
+    old, edits, proposals = past.workspace, [], []
+    for rewrite in rewrites:
+        found = _edits(old, new, rewrite)
+        edits += [_in_words(edit) for edit in found] or [
+            f"what applied to {rewrite.model} has changed"
+        ]
+        if rewrite.days[-1] >= past.last_day and not any(map(_is_of_a_date, found)):
+            proposals.append(_proposal(old, new, rewrite, rewrites, day))
+    edits, proposals = list(dict.fromkeys(edits)), list(dict.fromkeys(filter(None, proposals)))
     said = "; ".join(edits[:_NAMED]) + (" and more" if edits[_NAMED:] else "")
-    proposals = dict.fromkeys(_proposal(old, new, rewrite, rewrites, day) for rewrite in rewrites)
+    way_on = "If it holds from a date, undo the edit and paste this, with the true date:"
+    if not proposals:
+        way_on = (
+            "If the record is right, undo the edit. Dates on record stay as they are, and so do "
+            "models and limits that have ended. A new date must come after the last breach."
+        )
     return "\n\n".join(
         [
             f"{CONFIG_FILE} would rewrite the past: {said}. {reach} Either date the change, with "
             "`changes`, `from` or `until`, or use `fairwatch restate`.",
-            "If it holds from a date, undo the edit and paste this, with the true date:",
-            *filter(None, proposals),
+            way_on,
+            *proposals,
             "If the edited settings were true all along, and the record is wrong:",
             'fairwatch restate --reason "..."',
         ]
     )
 
 
-def _edits(old: Workspace, new: Workspace, rewrite: Rewrite) -> Iterator[str]:
-    if rewrite.limit:
+def _is_of_a_date(edit: Difference) -> bool:
+    return edit.path[-1] in ("from", "until") or (edit.path[0] == "models" and bool(edit.day))
+
+
+def _in_words(edit: Difference) -> str:
+    setting = edit.setting
+    if edit.day and edit.path[-1] not in ("from", "until"):
+        setting += f" from {edit.day}"
+    if edit.new is None or edit.old is None:
+        return f"{setting} was {'removed' if edit.new is None else 'added'}"
+    return f"{setting} was {shown(edit.old)} and is now {shown(edit.new)}"
+
+
+def _edits(old: Workspace, new: Workspace, rewrite: Rewrite) -> list[Difference]:
+    places: list[tuple[str, ...]]
+    if rewrite.kind == "selection":
+        places = [("selection",)]
+    elif rewrite.limit:
         places = [("limits", rewrite.limit.metric)]
     elif rewrite.attribute:
         parts = old.attributes[rewrite.attribute].of
@@ -47,16 +76,7 @@ def _edits(old: Workspace, new: Workspace, rewrite: Rewrite) -> Iterator[str]:
     else:
         sides = [side for side in (old, new) if rewrite.model in side.timelines]
         places = [("models", name) for side in sides for name in behind(side, [rewrite.model])]
-    found = [edit for edit in differences(old, new) if edit.path[:2] in places]
-    for edit in found:
-        if edit.new is None:
-            yield f"{edit.setting} was removed"
-        elif edit.old is None:
-            yield f"{edit.setting} was added"
-        else:
-            yield f"{edit.setting} was {shown(edit.old)} and is now {shown(edit.new)}"
-    if not found:
-        yield f"what applied to {rewrite.model} has changed"
+    return [edit for edit in differences(old, new) if edit.path[:2] in places]
 
 
 def _proposal(
@@ -68,7 +88,14 @@ def _proposal(
     )
     if left and entered and model in (left[0], entered[0]):
         remark = f"# {left[0]} stays live, and {entered[0]} does not become so."
-        return f"{remark}\n{_change(left[0], day, {'use': entered[0]})}"
+        change = _change(left[0], day, {"use": entered[0]})
+        if entered[0] not in old.timelines:
+            change = f"{_model(entered[0], new.timelines[entered[0]].on(day), day)}\n\n{change}"
+        return f"{remark}\n{change}"
+    if rewrite.kind == "selection":
+        return (
+            "# selection has no date. If being selected means something new, start a new workspace."
+        )
     if rewrite.kind == "left_use":
         return f"# Under [models.{toml.key(model)}]:\nuntil = {day - DAY}"
     if rewrite.kind == "entered_use":
@@ -92,9 +119,7 @@ def _new_settings(old: Workspace, new: Workspace, name: str, day: date) -> str:
     keys = {key: value for key, value in now.items() if value != was.get(key)}
     if "kind" in keys or None in keys.values():
         successor = f"{name}_{day:%Y%m%d}"
-        table = {key: value for key, value in now.items() if value not in (None, ())}
-        lines = toml.table(f"[models.{toml.key(successor)}]", table | {"from": day})
-        return f"{lines}\n\n{_change(name, day, {'use': successor})}"
+        return f"{_model(successor, after, day)}\n\n{_change(name, day, {'use': successor})}"
     if after.source != name or before.source != name:
         keys |= {"use": after.source} if keys or before.source != after.source else {}
     formulas = old.formulas.get(before.formula_key), new.formulas.get(after.formula_key)
@@ -115,6 +140,11 @@ def _new_limits(old: Workspace, new: Workspace, limit: Limit, day: date) -> str:
     ]
     ending = f"# Under the [[limits]] on {limit.metric}, as it was:\nuntil = {day - DAY}"
     return "\n\n".join([ending, *tables])
+
+
+def _model(name: str, phase: Phase, day: date) -> str:
+    table = {k: v for k, v in own_keys(as_table(phase.settings), ["live"]).items() if v != ()}
+    return toml.table(f"[models.{toml.key(name)}]", table | {"from": day})
 
 
 def _change(model: str, day: date, keys: Mapping[str, Any]) -> str:

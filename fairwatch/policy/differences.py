@@ -1,6 +1,6 @@
-"""The ledger's entries for the step from one configuration to the next."""
+"""How one configuration differs from another, setting by setting."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from datetime import date
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -9,18 +9,11 @@ from fairwatch.config.decoding import as_table
 from fairwatch.config.schema import Limit
 from fairwatch.config.timeline import Phase, own_keys
 from fairwatch.config.workspace import LONG_TERM, Workspace
-from fairwatch.domain.ledger import LedgerEntry
-from fairwatch.domain.periods import DAY, DateRange
+from fairwatch.domain.periods import DAY
 from fairwatch.policy.snapshot import HIDDEN
 from fairwatch.support import toml
 
 Table = dict[str, Any]
-_SHAPING = (
-    *("groups", "values", "columns", "conditional", "period", "timezone", "min_group_size"),
-    *("limits", "spells.exclude", "outcomes.horizon", "outcomes.column", "outcomes.positive"),
-    *("outcomes.negative", "outcomes.days_employed"),
-)
-"""The settings, besides the models, that change the figures or verdicts of any day."""
 
 
 class Difference(NamedTuple):
@@ -36,28 +29,6 @@ class Difference(NamedTuple):
         return ".".join(self.path)
 
 
-def ledger_entries(
-    old: Workspace | None, new: Workspace, counted: DateRange | None, as_of: date
-) -> Iterator[LedgerEntry]:
-    """Of a first configuration, only its dated changes. `counted` holds the days counted so far."""
-    in_use = {name for side in (old, new) if side for name in behind(side, side.main_models)}
-    for found in differences(old, new):
-        begins = date.min
-        if found.path[0] == "models":
-            begins = (
-                new.timelines[found.path[1]].days[0] if found.path[1] in new.timelines else begins
-            )
-            shapes = found.path[1] in in_use and found.path[-1] != "reason"
-        else:
-            is_listed = any(f"{found.setting}.".startswith(f"{name}.") for name in _SHAPING)
-            shapes = is_listed and found.path[-1] != "reason"
-        effective = found.day or (max(counted[0], begins) if counted and shapes else as_of)
-        restates = bool(old and counted and shapes and effective <= counted[1])
-        yield LedgerEntry(
-            found.setting, shown(found.old), shown(found.new), effective, found.reason, restates
-        )
-
-
 def differences(old: Workspace | None, new: Workspace) -> Iterator[Difference]:
     if old:
         yield from _undated((), _settings(old), _settings(new))
@@ -67,7 +38,7 @@ def differences(old: Workspace | None, new: Workspace) -> Iterator[Difference]:
         if not (former := before.get(key)):
             yield change
         elif former.new != change.new:
-            yield change._replace(old=former.new)
+            yield change._replace(old=former.new, day=min(filter(None, (former.day, change.day))))
         elif former.reason != change.reason:
             yield change._replace(
                 path=(*change.path[:2], "reason"), old=former.reason, new=change.reason
@@ -77,11 +48,11 @@ def differences(old: Workspace | None, new: Workspace) -> Iterator[Difference]:
             yield former._replace(old=former.new, new=former.old, reason="")
 
 
-def behind(workspace: Workspace, models: Iterable[str]) -> list[str]:
+def behind(workspace: Workspace, models: Sequence[str]) -> list[str]:
     """These models, those that they use, and the bases of all."""
     used = [phase.source for name in models for phase in workspace.timelines[name].phases]
     bases = [workspace.config.models[name].rests_on for name in used]
-    return [name for name in dict.fromkeys([*used, *bases]) if name]
+    return [name for name in dict.fromkeys([*models, *used, *bases]) if name]
 
 
 def shown(value: Any) -> str:
@@ -143,7 +114,8 @@ def _dated(workspace: Workspace) -> dict[tuple[tuple[str, ...], date | None], Di
             ]
         if last < date.max:
             found.append(Difference((*path, "until"), None, last, last + DAY, reason))
-    return {(change.path, change.day): change for change in found}
+    ends = ("from", "until")  # A model has one of each, so another day is an edit of it.
+    return {(c.path, None if c.path[-1] in ends else c.day): c for c in found}
 
 
 def _limits(

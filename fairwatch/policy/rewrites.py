@@ -9,17 +9,18 @@ from msgspec import UNSET, structs
 
 from fairwatch.config.decoding import decode_table
 from fairwatch.config.schema import DatedChange, Limit
-from fairwatch.config.workspace import Workspace
+from fairwatch.config.workspace import Workspace, folded
 from fairwatch.domain.alert import Alert
 from fairwatch.domain.fitted import Fitted
 from fairwatch.domain.labels import OBSERVED
+from fairwatch.domain.metrics import METRICS
 from fairwatch.domain.periods import ALWAYS, DateRange, holds
 from fairwatch.domain.rule import Rule, rule_on
 from fairwatch.models.model_set import ModelSet
 
 
 class Rewrite(NamedTuple):
-    kind: Literal["rule", "left_use", "entered_use", "limit", "groups"]
+    kind: Literal["rule", "left_use", "entered_use", "limit", "groups", "selection"]
     model: str
     days: list[date]
     """Those with registrations that it concerns, in order."""
@@ -41,9 +42,35 @@ class Past(NamedTuple):
         decided = [self.decided[model]] if model in self.decided else []
         return [day for day in self.days if holds(decided, day) and holds(ranges, day)]
 
+    def last_breached(self, model: str, metric: str | None = None) -> date:
+        """The day of registrations on which the evidence of its latest breach was complete."""
+        own = (a for a in self.breaches if a.model == model and metric in (None, a.metric))
+        return max((a.proof.breach.breached for a in own if a.proof), default=date.min)
+
+    @property
+    def last_day(self) -> date:
+        return self.decided[OBSERVED][1] if OBSERVED in self.decided else date.min
+
+
+def redecided(past: Past, new: Workspace) -> dict[str, list[date]]:
+    """By model in use: the counted days on which its decisions would be others than on record."""
+    before, after = (ModelSet(side, past.versions).rules for side in (past.workspace, new))
+    found = {
+        name: [
+            day
+            for day in past.days_of(OBSERVED, new.days_in_use(name))
+            if _decisions(before, name, day) != _decisions(after, name, day)
+        ]
+        for name in new.config.models
+    }
+    return {name: days for name, days in found.items() if days}
+
 
 def find_rewrites(past: Past, edited: Workspace) -> list[Rewrite]:
-    """A change that brings its own date is none, even if that date has passed."""
+    """A change that brings its own date is none, even if that date has passed.
+
+    It must not reach back to the first registration, or to a breach.
+    """
     new = _without_new_dates(past, edited)
     found = [*_models(past, new), *_newly_live(past, new), *_groups(past, new)]
     gone = {rewrite.model for rewrite in found if rewrite.kind == "left_use"}
@@ -51,17 +78,16 @@ def find_rewrites(past: Past, edited: Workspace) -> list[Rewrite]:
 
 
 def _without_new_dates(past: Past, edited: Workspace) -> Workspace:
-    """A date before the first registration is no date: it would cover all of the past."""
     models, recorded = dict(edited.config.models), past.workspace.timelines
     for name in models.keys() & past.decided.keys() & recorded.keys():
-        model, first = models[name], past.decided[name][0]
+        model, first = models[name], max(past.decided[name][0], past.last_breached(name))
         known = {phase.days[0] for phase in recorded[name].phases}
         changes = tuple(
             table
             for table in model.changes or ()
             if (day := decode_table(table, DatedChange).first) in known or day <= first
         )
-        had_not_ended = recorded[name].days[1] >= past.decided[OBSERVED][1]
+        had_not_ended = recorded[name].days[1] >= past.last_day
         is_new_end = had_not_ended and edited.timelines[name].days[1] >= first
         models[name] = structs.replace(
             model, changes=changes, until=UNSET if is_new_end else model.until
@@ -96,7 +122,8 @@ def _decisions(rules: Mapping[str, Sequence[Rule]], model: str, day: date) -> st
 def _newly_live(past: Past, new: Workspace) -> Iterator[Rewrite]:
     """Where no model was in use so far, naming one is still part of setting up."""
     old = past.workspace
-    days = sorted({day for name in old.live_models for day in past.days_of(name, [ALWAYS])})
+    was_in_use = any(past.days_of(name, old.timelines[name].live_days) for name in old.live_models)
+    days = past.days_of(OBSERVED, [ALWAYS]) if was_in_use else []
     for name in new.live_models:
         line, former = new.timelines[name], old.timelines.get(name)
         was_live = former.live_days if former else []
@@ -112,8 +139,10 @@ def _limits(past: Past, new: Workspace) -> Iterator[Rewrite]:
         attributes = [name for name in old.attributes_under(limit) if name in new.attributes]
         for model in old.models_under(limit):
             days = past.days_of(model, old.days_under(limit, model))
+            if days and METRICS[limit.metric].form == "impact" and old.selection != new.selection:
+                yield Rewrite("selection", model, days)
             for attribute in attributes if model in new.timelines and days else ():
-                kept = _days_kept(new, limit, model, attribute, days[0])
+                kept = _days_kept(past, new, limit, model, attribute, days[0])
                 if lost := [day for day in days if not holds(kept, day)]:
                     yield Rewrite("limit", model, lost, limit)
                     break
@@ -127,18 +156,28 @@ def _successors(new: Workspace, limit: Limit, model: str) -> list[Limit]:
     return [
         other
         for other in new.config.limits
-        if terms(other) == terms(limit) and model in (other.models or new.live_models)
+        if terms(other) == terms(limit)
+        and model in (other.models or new.live_models)
+        and folded(other.excepted) <= folded(limit.excepted)
     ]
 
 
 def _days_kept(
-    new: Workspace, limit: Limit, model: str, attribute: str, first: date
+    past: Past, new: Workspace, limit: Limit, model: str, attribute: str, first: date
 ) -> list[DateRange]:
-    """The days that are still under the limit, or that come after its `until`."""
-    kept = []
+    """The days that are still under the limit, or that come after a new `until`."""
+    kept, earliest_end = [], max(first, past.last_breached(model, limit.metric))
     for other in _successors(new, limit, model):
-        if attribute in new.attributes_under(other) and other.days[1] >= first:
-            kept += new.days_under(structs.replace(other, until=None), model)
+        if limit.days[1] >= past.last_day and other.days[1] >= earliest_end:
+            other = structs.replace(other, until=None)
+        elif (
+            limit.days[1] < past.last_day
+            and other.first == limit.first
+            and other.until != limit.until
+        ):
+            continue  # Its end is on record.
+        if attribute in new.attributes_under(other):
+            kept += new.days_under(other, model)
     return kept
 
 

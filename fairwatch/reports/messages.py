@@ -2,13 +2,14 @@
 
 import shlex
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import date
 from typing import Any
 
 from fairwatch.config import Workspace
 from fairwatch.domain.alert import Alert, Change, most_pressing_first
 from fairwatch.domain.message import Message, Tone
+from fairwatch.domain.verdict import Standing
 from fairwatch.reports.templating import templates
 from fairwatch.reports.words import Words
 from fairwatch.support.language import _
@@ -17,6 +18,7 @@ IN_FULL, LISTED = 5, 100
 _LONGEST_SUBJECT = 200
 _TONES: dict[str, Tone] = {
     "breach": "failure",
+    "past_breach": "failure",
     "reminder": "failure",
     "watch": "warning",
     "closed": "info",
@@ -25,7 +27,11 @@ _TONES: dict[str, Tone] = {
 
 
 def compose(
-    workspace: Workspace, words: Words, as_of: date, news: Sequence[tuple[Alert, Change]]
+    workspace: Workspace,
+    words: Words,
+    as_of: date,
+    news: Sequence[tuple[Alert, Change]],
+    standings: Mapping[Standing, int],
 ) -> Message:
     """Without news, a test message."""
     changes = {alert.id: _as_it_stands(alert, change) for alert, change in news}
@@ -39,6 +45,8 @@ def compose(
         "words": words,
         "as_of": as_of,
         "items": items[:LISTED],
+        "changes": changes,
+        "standings": standings,
         "in_full": IN_FULL,
         "more": len(items[LISTED:]),
         "report": f"{base}/index.html" if base else "",
@@ -55,6 +63,8 @@ def compose(
 
 def _as_it_stands(alert: Alert, change: Change) -> Change:
     """A notice may have waited for some nights."""
+    if change in ("breach", "past_breach") and not alert.is_void:
+        return "past_breach" if alert.resolved else "breach"
     if alert.closed:
         return "closed"
     return "resolved" if alert.resolved else change
@@ -68,7 +78,7 @@ def _item(words: Words, alert: Alert, change: str, base: str) -> dict[str, Any]:
         answers = {_("Closed"): words.say("closure", alert.closed)} | answers
     return {
         "id": alert.id,
-        "change": change,
+        "change": "breach" if change == "past_breach" else change,
         "kind": alert.kind,
         "level": alert.level,
         "state": alert.state,

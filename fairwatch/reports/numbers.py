@@ -17,6 +17,8 @@ from fairwatch.domain.metrics import Metric
 from fairwatch.reports import svg
 from fairwatch.support.language import _
 
+CellTone = Literal["", "breach", "watch", "ok", "muted"]
+
 
 @dataclass(frozen=True)
 class Cell:
@@ -24,7 +26,7 @@ class Cell:
 
     text: str
     sub: str = ""
-    tone: Literal["", "breach", "watch", "ok", "muted"] = ""
+    tone: CellTone = ""
     href: str = ""
     picture: Markup | None = None
 
@@ -81,10 +83,19 @@ class Numbers:
         return self.value(metric, found.value, found.smallest, unit=unit)
 
     def interval(self, metric: Metric, low: Any, high: Any, n: Any = math.inf) -> str:
+        if high is None or np.isinf(high):
+            return _("at least %(number)s", number=self.value(metric, low, n, unit=False))
         return from_to(*(self.value(metric, end, n, unit=False) for end in (low, high)))
 
     def cell(self, metric: Metric, found: Measured, why: str = "") -> Cell:
         """`found` holds one value. `why` is the reason, should that be undefined."""
+        if found.is_bounded and self.disclosure.allows(found.smallest):
+            ends = self.interval(metric, found.low, found.high, found.smallest)
+            sub = _("%(interval)s, as outcomes are missing", interval=ends)
+            return Cell(
+                _("no value") if np.isnan(found.value) else self.figure(metric, found, unit=False),
+                sub,
+            )
         if np.isnan(found.value):
             return Cell(_("no value"), why or _("cannot be computed"), "muted")
         if not self.disclosure.shows(found):

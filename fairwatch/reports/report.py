@@ -7,6 +7,7 @@ from datetime import date
 from functools import cached_property
 
 from fairwatch.alerts.scope import Comparison
+from fairwatch.alerts.verdicts import verdicts_of
 from fairwatch.analysis.counts.history import WHOLE, History
 from fairwatch.config import Workspace
 from fairwatch.config.schema import Limit
@@ -18,6 +19,7 @@ from fairwatch.domain.labels import EVERYONE
 from fairwatch.domain.ledger import Expiry, LedgerEntry, WrittenRecord
 from fairwatch.domain.load import Load
 from fairwatch.domain.periods import ALWAYS, DateRange, holds, overlap, period_name
+from fairwatch.domain.verdict import Verdict
 from fairwatch.models.cautions import cautions_for
 from fairwatch.reports.numbers import Numbers, from_to
 from fairwatch.reports.words import Words
@@ -92,11 +94,20 @@ class Report:
     def open_alerts(self) -> list[Alert]:
         return [alert for alert in self.alerts if not alert.resolved]
 
+    @cached_property
+    def verdicts(self) -> list[Verdict]:
+        return verdicts_of(self.history, self.alerts)
+
     def handling(self, alert: Alert) -> Handling:
         return Handling.of(self.events.get(alert.id, ()), self.history.as_of)
 
     def limit_on(
-        self, metric: str, attribute: str, model: str, days: DateRange | None = None
+        self,
+        metric: str,
+        attribute: str,
+        model: str,
+        days: DateRange | None = None,
+        group: int | None = None,
     ) -> Limit | None:
         """All that apply today, or throughout the model's share of these days, as one.
 
@@ -121,6 +132,10 @@ class Report:
             if limit.metric == metric
             and attribute in workspace.attributes_under(limit)
             and applies(limit)
+            and (
+                group is None
+                or not workspace.excepts(limit, attribute, self.history.groups[attribute][group])
+            )
         ]
         low = max((limit.low for limit in limits if limit.low is not None), default=None)
         high = min((limit.high for limit in limits if limit.high is not None), default=None)

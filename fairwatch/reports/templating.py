@@ -8,7 +8,7 @@ from functools import cache
 from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
 from markupsafe import Markup, escape
 
-from fairwatch.alerts.scope import outside
+from fairwatch.alerts.scope import is_outside
 from fairwatch.domain.labels import EVERYONE
 from fairwatch.domain.metrics import METRICS
 from fairwatch.domain.periods import ALWAYS, day_name, period_name
@@ -55,7 +55,7 @@ def templates() -> Environment:
         "EVERYONE": EVERYONE,
         "METRICS": METRICS,
         "limit_text": limit_text,
-        "outside": outside,
+        "is_outside": is_outside,
         "periods": _periods,
     }
     return environment

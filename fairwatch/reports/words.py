@@ -23,7 +23,7 @@ from fairwatch.support.language import _
 class Words:
     def __init__(self, workspace: Workspace, disclosure: Disclosure) -> None:
         self.show = Numbers(disclosure)
-        self._config = workspace.config
+        self.selection, self._workspace = workspace.selection, workspace
         context = {"show": self.show, "words": self, "config": workspace.config}
         self._macros = templates().get_template("sentences.txt").make_module(context)
 
@@ -57,10 +57,10 @@ class Words:
 
     @cached_property
     def meanings(self) -> Wording:
-        """The owner's words, then AMAS's if it is among the models, then neutral ones."""
-        is_amas = any(model.kind.startswith("amas") for model in self._config.models.values())
+        """The owner's words, then AMAS's if it is in use, then neutral ones."""
+        is_amas = self._workspace.uses_amas and self.selection == "burden"
         usual = getattr(self._macros, "AMAS_MEANINGS" if is_amas else "NEUTRAL_MEANINGS")
-        owners = structs.asdict(self._config.wording)
+        owners = structs.asdict(self._workspace.config.wording)
         return Wording(**{key: text.rstrip(". ") or usual[key] for key, text in owners.items()})
 
     def _filled(self, sentences: Iterable[str], facts: NamedFacts) -> Iterator[str]:

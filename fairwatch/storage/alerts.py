@@ -31,6 +31,16 @@ def events(store: Store) -> dict[str, list[Event]]:
     return found
 
 
+def event_count(store: Store) -> int:
+    return store.value("SELECT count(*) FROM alert_events")
+
+
+def breached_after(store: Store, events: int) -> set[str]:
+    """The alerts whose breach was recorded after so many events."""
+    sql = "SELECT alert FROM alert_events WHERE event = 'breach' AND number > ?"
+    return {id for (id,) in store.rows(sql, [events])}
+
+
 def record(store: Store, new: Sequence[Event], now: datetime) -> None:
     stamped = [event._replace(recorded=now.isoformat(timespec="seconds")) for event in new]
     store.append_numbered("alert_events", stamped)

@@ -120,6 +120,8 @@ class Reader:
             columns.append(f"coalesce({name}, {missing}) AS {name}")
         if id_hash:
             columns.append("md5_number_lower(id) AS id_hash")
+        if id_hash and self._workspace.config.registrations.person:
+            columns.append("md5_number_lower(coalesce(person, 'id ' || id)) AS person_hash")
         return ", ".join(columns)
 
     def _join_outcomes(self, blocks: Sequence[Block]) -> None:
@@ -176,7 +178,9 @@ class Reader:
         day = columns["days"].view("datetime64[D]")
         outcome = self._outcome_by_code.take(columns["outcome"])
         outcome[day > np.datetime64(self._due)] = WAITING
-        people = People(day, outcome, id_hash=columns.get("id_hash"))
+        people = People(
+            day, outcome, id_hash=columns.get("id_hash"), person_hash=columns.get("person_hash")
+        )
         for field in self._fields:
             stored = columns[field.key]
             if field.kind == "category":

@@ -7,10 +7,12 @@ from typing import Any, Generic, TypeVar
 
 import msgspec
 
+from fairwatch.domain.alert import Listening
 from fairwatch.domain.findings import Findings
 from fairwatch.domain.freshness import Freshness
 from fairwatch.domain.ledger import Expiry, OnRecord
 from fairwatch.domain.reference import Reference
+from fairwatch.domain.verdict import Standing
 from fairwatch.storage.store import Store, as_json
 
 T = TypeVar("T")
@@ -48,6 +50,10 @@ COARSE: Memo[bool] = Memo("coarse", bool, True)
 """`Disclosure.coarse` for those counts."""
 REFERENCES: Memo[dict[str, Reference]] = Memo("references", dict[str, Reference], {})
 FINDINGS: Memo[Findings] = Memo("findings", Findings, Findings())
+STANDINGS: Memo[dict[Standing, int]] = Memo("standings", dict[Standing, int], {})
+"""How many verdicts of each kind the last run came to."""
+LISTENING: Memo[dict[str, Listening]] = Memo("listening", dict[str, Listening], {})
+"""By channel."""
 FRESHNESS: Memo[list[Freshness]] = Memo("freshness", list[Freshness], [])
 REFUSED: Memo[Refusals] = Memo("refused", Refusals, {})
 

@@ -126,7 +126,7 @@ def test_group_that_vanishes_is_an_alert_and_is_named_as_unjudged(monitor):
     monitor.run()
     (alert,) = monitor.export("alerts", kind="data")
     assert (alert["metric"], alert["group"]) == ("volume", "female")
-    assert "in January 2025 it cannot be computed for “female”" in monitor.text()
+    assert "cannot be judged for “female”: an alert about the data is open" in monitor.text()
 
 
 def test_a_look_back_does_not_backdate_a_fault_of_the_present(monitor):

@@ -179,7 +179,7 @@ def test_tables_mark_values_against_every_limit_on_their_model(monitor):
 def test_model_that_selects_nobody_gets_no_green_verdict(monitor):
     monitor.write("reg.csv", [(*row[:3], 0, row[4]) for row in daily("2025-01-01", [0] * 31, n=5)])
     monitor.run()
-    assert "m selected nobody in the latest month" in monitor.text()
+    assert "the model lately selected nobody or everybody" in monitor.text()
     assert "No limit is crossed" not in monitor.text()
 
 

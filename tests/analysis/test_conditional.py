@@ -61,7 +61,7 @@ def test_no_usable_stratum_is_undefined(metric):
 def test_reference_broadcasts_and_empty_strata_change_nothing(metric):
     women, men = (np.pad(side, ((2, 0), (0, 0))) for side in (WOMEN, MEN))
     found = measure_stratified(metric, np.array([women, men]), men)
-    assert np.array(found)[:, 0] == pytest.approx(np.array(measure_stratified(metric, WOMEN, MEN)))
+    assert found.at(0)[:5] == pytest.approx(measure_stratified(metric, WOMEN, MEN)[:5])
     assert found.value[1] == 0
 
 

@@ -80,3 +80,14 @@ def test_bands_tell_a_constant_from_any_other_value():
         "over 3",
         "(missing)",
     ]
+
+
+@pytest.mark.parametrize("times", [1, 3, 30])
+def test_many_small_categories_raise_no_false_alarm(times):
+    rng, shares = np.random.default_rng(times), np.full(400, 1 / 400)
+    assert (
+        drifted(
+            rng.multinomial(300, shares, 1000), rng.multinomial(300 * times, shares, 1000)
+        ).mean()
+        <= 0.015
+    )

@@ -82,7 +82,7 @@ def test_too_few_outcomes_on_either_side_give_no_estimate():
 def test_empty_groups_and_bands_change_nothing():
     counts = hidden(history(), 15)
     padded = np.pad(counts, ((0, 0), (0, 2), (1, 1), (0, 0)))
-    np.testing.assert_allclose(estimate(GAP, padded, **PAIR), estimate(GAP, counts, **PAIR))
+    np.testing.assert_allclose(estimate(GAP, padded, **PAIR)[:5], estimate(GAP, counts, **PAIR)[:5])
 
 
 @pytest.mark.parametrize("name", [name for name, m in METRICS.items() if can_estimate(m)])
@@ -98,8 +98,8 @@ def test_backtest_says_what_would_have_been_said_then():
     counts = history()
     past = backtest(GAP, hidden(counts, 18), lag=5, **PAIR)
     truth = measure(GAP, counts[:, 0].sum(axis=1), counts[:, 1].sum(axis=1)).value
-    then = estimate(GAP, hidden(counts, 13), **PAIR)
-    assert np.array(past.estimate)[:, 17] == pytest.approx(np.array(then)[:, 17])
+    then = estimate(GAP, hidden(counts, 13), lag=5, **PAIR)
+    assert past.estimate.at(17)[:5] == pytest.approx(then.at(17)[:5])
     assert (past.carried[17], past.truth[17]) == (truth[12], truth[17])
     assert np.isnan([past.truth[18], past.estimate.value[18], past.carried[4]]).all()
     assert past.summary.periods == 13
@@ -125,3 +125,17 @@ def test_calibration_is_the_outcome_rate_by_group_and_band():
     assert found.low[0, 0] < found.value[0, 0] == 0.55 < found.high[0, 0]
     assert np.isnan(found.value[0, 1])
     assert found.n.tolist() == [[400_000, 0]]
+
+
+@pytest.mark.parametrize("name", ["eod_tpr", "precision"])
+def test_intervals_widen_by_their_track_record_under_seasonal_outcomes(name):
+    counts, metric = history(people=2000, periods=208, season=0.7), METRICS[name]
+    sides = {"group": 0, "reference": 1 if metric.is_comparison else None}
+    assert backtest(metric, counts, **sides, window=26, lag=30).summary.coverage >= 0.9
+
+
+def test_outcomes_of_the_selected_alone_give_no_estimate_of_recall():
+    checked = {"selected_positive": 800, "selected_negative": 200, "unselected_unknown": 5000}
+    counts = decisions_only(checked, WAITING)
+    assert np.isnan(estimate(METRICS["recall"], counts, **ALONE).value[1])
+    assert estimate(METRICS["precision"], counts, **ALONE).value[1] == pytest.approx(0.8, abs=0.01)

@@ -5,12 +5,15 @@ import numpy as np
 import pytest
 
 from benchmarks.evidence import START, World, delay, false_alarms, path, resolution
-from fairwatch.analysis.counts.evidence import CARRY_DAYS, Breach, find_breaches
+from fairwatch.analysis.counts.betting import CARRY_DAYS
+from fairwatch.analysis.counts.evidence import Breach, find_breaches
 from fairwatch.domain import cells
 from fairwatch.domain.metrics import METRICS
 
 pytestmark = pytest.mark.filterwarnings("error")
-WITH_EVIDENCE = [name for name, metric in METRICS.items() if metric.has_evidence]
+WITH_EVIDENCE = [
+    name for name, metric in METRICS.items() if metric.has_evidence and metric.has_reference
+]
 
 
 def day(number):
@@ -110,7 +113,7 @@ def test_limits_and_rates_at_their_extremes(name, low, high, ours, theirs, sides
 
 
 def test_one_large_day_is_enough_and_one_small_day_is_not():
-    at_once = [Breach("high", day(0), day(0), None)]
+    at_once = [Breach("high", day(0), day(0), None, (None, day(0)))]
     assert find(daily((1, 1200, 2000)), daily((1, 600, 2000))) == at_once
     assert find(daily((1, 300, 5000)), daily((1, 50, 5000)), "di", 0.8, 1.25) == at_once
     assert find(daily((1, 6, 10)), daily((1, 3, 10))) == []
@@ -128,7 +131,7 @@ def test_missing_data_resolves_nothing():
 @pytest.mark.parametrize(("apart", "breaches"), [(CARRY_DAYS - 1, 1), (CARRY_DAYS, 0)])
 def test_days_with_one_group_are_carried_for_a_bounded_span(apart, breaches):
     group, reference = daily((1, 900, 1000), (1, 0, 0)), daily((1, 0, 0), (1, 100, 1000))
-    expected = [Breach("high", day(0), day(apart), None)] * breaches
+    expected = [Breach("high", day(0), day(apart), None, (None, day(apart)))] * breaches
     assert find(group, reference, days=[0, apart]) == expected
 
 
@@ -181,3 +184,36 @@ def test_long_breach_delays_neither_its_resolution_nor_the_next_breach():
     assert days <= 21
     assert too_soon == 0
     assert delay(World(), rng, 200, 0.15, history=((700, 0.3), (60, 0.05))) <= 17
+
+
+@pytest.mark.parametrize(
+    ("world", "gap", "most"),
+    [
+        (World(correlation=0.11), 0.10, 0.09),
+        (World(group=1500, reference=1500, wobble=0.04), 0.05, 0.03),
+    ],
+)
+def test_days_that_vary_beyond_chance_raise_few_false_alarms(world, gap, most):
+    assert false_alarms(world, np.random.default_rng(2), 300, gap) <= most
+
+
+def test_one_batch_and_monthly_dates_are_judged_in_good_time():
+    rng, monthly = np.random.default_rng(4), World(group=20, reference=20, monthly=True)
+    assert (
+        np.mean(
+            [
+                bool(World(group=1000, reference=1000).breaches(rng, path((1, 0.2))))
+                for _ in range(600)
+            ]
+        )
+        >= 0.7
+    )
+    assert (
+        np.median([monthly.breaches(rng, path((1500, 0.15)))[0][1] + 1 for _ in range(300)]) <= 130
+    )
+
+
+def test_step_in_monthly_data_does_not_pass_for_dispersion():
+    world, gaps = World(group=20, reference=20, monthly=True), path((120, 0), (120, 0.4), (720, 0))
+    ends = [world.breaches(np.random.default_rng(seed), gaps)[0][2] for seed in range(50)]
+    assert np.median(ends) < 240 + 100

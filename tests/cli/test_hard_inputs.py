@@ -34,7 +34,7 @@ def test_one_group_in_a_period_is_undefined_and_not_within_the_limit(monitor):
     monitor.run("2025-02-01")
     row = monitor.row("metrics", period="2025-01-01", group="female", metric="spd")
     assert (row["value"], row["low"], row["note"]) == ("", "", "nobody in the reference")
-    assert "has no current value" in monitor.text()
+    assert "cannot be judged for" in monitor.text()
     assert "No limit is crossed" not in monitor.text()
 
 

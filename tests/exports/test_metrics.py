@@ -61,6 +61,7 @@ def test_per_group_metrics_agree_with_scikit_learn(measured):
                 "fpr": 1 - sk.recall_score(truth, chosen, pos_label=0),
                 "fnr": 1 - sk.recall_score(truth, chosen),
                 "fdr": 1 - sk.precision_score(truth, chosen),
+                "for": 1 - sk.precision_score(truth, chosen, pos_label=0),
                 "f1": sk.f1_score(truth, chosen),
             }
             got = {name: float(found[period, "m", group, name]["value"]) for name in expected}
@@ -111,6 +112,9 @@ def test_comparisons_agree_with_aif360(measured):
                 "eod_fpr": aif.false_positive_rate_difference(),
                 "aod": aif.average_odds_difference(),
                 "accuracy_diff": aif.accuracy(False) - aif.accuracy(True),
+                "for_diff": aif.false_omission_rate_difference(),
+                "fpr_ratio": aif.false_positive_rate_ratio(),
+                "tpr_ratio": aif.true_positive_rate(False) / aif.true_positive_rate(True),
                 "precision_diff": aif.precision(False) - aif.precision(True),
             }
             got = {name: float(found[period, "m", group, name]["value"]) for name in expected}

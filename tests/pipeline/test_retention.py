@@ -148,3 +148,11 @@ def test_overdue_feed_that_is_only_given_more_time_is_closed(monitor, web):
     monitor.configure(registrations=BASIC["registrations"] | {"expect_every": "1 year"})
     monitor.run("2025-03-02")
     assert [post["alerts"][0]["change"] for post in web.posts] == ["breach", "closed"]
+
+
+def test_decisions_whose_rows_are_gone_cannot_be_restated(expiring):
+    expiring.run()
+    expiring.call("forget", "--expired")
+    expiring.configure(models={"m": BASIC["models"]["m"] | {"threshold": 0.95}})
+    said = expiring.call("restate", "--reason", "Mistyped", status=2).output
+    assert "with from = 2024-02-01 at the earliest" in said

@@ -62,7 +62,7 @@ def test_undated_edit_stops_and_changes_nothing(monitor, edit, named):
     for said in (monitor.call("check", status=2).output, monitor.run("2025-04-03", status=2)):
         assert named in said
         assert 'fairwatch restate --reason "..."' in said
-    assert monitor.call("record", status=1)
+    assert monitor.figures() == figures
     monitor.configure(**config)
     monitor.run("2025-04-03")
     assert monitor.figures() == figures
@@ -115,6 +115,7 @@ def test_message_counts_the_decisions_and_reaches_the_channel_and_the_page(monit
         ([("threshold = 0.5\n", "threshold = 0.8\n")], 40, ""),
         ([("live = true\n", ""), ("threshold = 50\n", "threshold = 50\nlive = true\n")], 60, ""),
         ([("threshold = 0.5\n", 'positive = ["0.9"]\n')], 40, ""),
+        ([("[models.m]", "[models.acme]"), ("threshold = 0.5\n", "threshold = 0.8\n")], 40, ""),
         ([("within = 0.1", "within = 0.6")], 70, "Its limit ended"),
     ],
 )
@@ -249,3 +250,66 @@ def test_ledger_holds_every_setting_but_no_secret(monitor, web):
     assert "schedule 0 4 * * * 0 5 * * * 3 Apr 2025" in monitor.text("changes.html")
     for path in [monitor.folder / "fairwatch.duckdb", *monitor.pages()]:
         assert not re.search(b"s3cr3t|t0ken", path.read_bytes())
+
+
+def test_pending_edit_reaches_no_other_command(monitor):
+    in_breach(monitor)
+    scores, id = monitor.export("scores"), "male-2025-01-01-30"
+    monitor.configure(models=changed(threshold=0.8))
+    assert monitor.export("scores") == scores
+    assert "above the threshold 0.5" in monitor.call("explain", id).output
+    monitor.call("forget", id)
+    assert "That reaches 17,999 registrations" in monitor.run("2025-04-03", status=2)
+
+
+MARCH = date(2025, 3, 1)
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        {"limits": None},
+        {"limits": [SPD | {"until": date(2025, 2, 1)}]},
+        {"limits": [SPD | {"until": MARCH, "within": 0.5}]},
+        {"models": changed()},
+        {"models": changed(until=date(2025, 2, 1))},
+    ],
+)
+def test_ending_that_is_on_record_cannot_be_edited_and_no_lines_are_proposed(monitor, edit):
+    monitor.configure(limits=[SPD | {"until": MARCH}], models=changed(until=MARCH))
+    monitor.write("reg1.csv", people("2025-01-01", 90), WIDE)
+    monitor.run("2025-04-01")
+    monitor.configure(**edit)
+    said = monitor.run("2025-04-02", status=2)
+    assert "If the record is right, undo the edit" in said
+    assert "paste" not in said
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        {"limits": [SPD | {"until": date(2025, 1, 2)}]},
+        {"models": changed({"from": date(2025, 1, 2), "threshold": 0.8})},
+    ],
+)
+def test_new_date_cannot_reach_back_to_a_breach(monitor, edit):
+    monitor.write("reg1.csv", people("2025-01-01", 90, women=35), WIDE)
+    monitor.run("2025-04-01")
+    monitor.configure(**edit)
+    assert "must come after the last breach" in monitor.run("2025-04-03", status=2)
+
+
+def test_ledger_calls_nothing_a_restatement_that_changes_no_decision(monitor):
+    trained = {"kind": "logistic", "threshold": 0.5, "live": True}
+    features = {"score": "number", "second": "number"}
+    in_breach(
+        monitor,
+        features=features,
+        training={"until": date(2025, 1, 9)},
+        models=changed() | {"lr": trained},
+    )
+    monitor.configure(models=changed() | {"lr": trained | {"features": ["score"]}})
+    monitor.run("2025-04-03")
+    assert [(e["effective"], e["restates"]) for e in monitor.export("changes")] == [
+        ("2025-04-03", "false")
+    ]

@@ -85,3 +85,14 @@ def test_spans_that_cut_a_period_do_not_give_away_a_day_of_a_small_group(monitor
     monitor.run()
     assert "female 155 " in record(monitor, "2025-01-01", "2025-01-31")[1]
     assert "female about 80 " in record(monitor, "2025-01-01", "2025-01-15")[1]
+
+
+def test_record_across_a_change_of_limit_judges_each_part(monitor):
+    spd = BASIC["limits"][0]
+    monitor.configure(
+        limits=[spd | {"until": date(2025, 1, 31)}, spd | {"within": 0.5, "from": date(2025, 2, 1)}]
+    )
+    monitor.write("reg.csv", people("2025-01-01", 59), WIDE)
+    monitor.run("2025-03-01")
+    january, february = record(monitor, "2025-01-01", "2025-02-28")[1].split("Only 1 ")[1:]
+    assert ("outside the limit" in january, "outside the limit" in february) == (True, False)

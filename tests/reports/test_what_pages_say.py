@@ -45,7 +45,8 @@ def filled(folder, **settings):
 
 @pytest.fixture(scope="module")
 def monitor(tmp_path_factory):
-    return filled(tmp_path_factory.mktemp("pages"), features={"shift": "category"})
+    folder = tmp_path_factory.mktemp("pages")
+    return filled(folder, features={"shift": "category"}, selection="benefit")
 
 
 def alert_page(monitor, **where):
@@ -104,7 +105,8 @@ def test_alert_says_who_was_selected_less_and_how_many_fewer(monitor):
         "Of 200 scored people in “female”, about 60 fewer were selected than at the rate of “male”."
     )
     assert answers["Since when"] == (
-        "Since 1 Mar 2025. These figures are for registrations from then to 4 Mar 2025."
+        "Likeliest since 1 Mar 2025. It may have begun on any day from 4 Feb 2025 to 2 Mar 2025. "
+        "These figures are for registrations from 1 Mar 2025 to 4 Mar 2025."
     )
     assert "even (0.0 points) would have stayed within the limit" in answers["Other models"]
 

@@ -43,6 +43,13 @@ def assert_as_released(monitor, tables):
     for table in tables:
         now = pd.read_csv(io.StringIO(monitor.call("export", table).stdout))
         then = pd.read_csv(monitor.folder / f"expected/{table}.csv")
+        if "metric" in then and table != "alerts" and len(then):
+            now = now[now.metric.isin(then.metric)].reset_index(drop=True)  # There are more now.
+        if table == "proxies":
+            now = now[now.feature != "(together)"].reset_index(drop=True)
+        if table == "estimates":  # Their intervals now take in their track record.
+            assert ((now.low <= then.low + 1e-12) | then.low.isna()).all()
+            now, then = (frame.drop(columns=["low", "high"]) for frame in (now, then))
         pd.testing.assert_frame_equal(now, then, rtol=0, atol=1e-12, obj=table)
     assert monitor.call("models").stdout == (monitor.folder / "expected/models.txt").read_text()
 
@@ -119,7 +126,7 @@ def test_no_upgrade_dated_change_or_training_alters_its_decisions_or_breaches(
         return old.export("scores"), [(a["id"], a["opened"], a["breached"]) for a in breaches]
 
     before, rng = on_record(), random.Random(seed)
-    monkeypatch.setattr(evidence, "_STAKES", evidence._STAKES[: rng.randint(1, 3)])  # A new method.
+    monkeypatch.setattr(evidence, "HEAD_START", 10 ** rng.randint(3, 6))  # A new method.
     change = f"[[models.vendor.changes]]\nfrom = 2025-01-04\nthreshold = {rng.random()}\n[drift]"
 
     def retrain():
@@ -137,3 +144,11 @@ def test_no_upgrade_dated_change_or_training_alters_its_decisions_or_breaches(
         scores, breaches = on_record()
         assert scores == before[0]
         assert set(before[1]) <= set(breaches)
+
+
+def test_record_from_before_the_ledger_is_not_said_to_be_unchanged(old):
+    (old.folder / "reports/records").mkdir(parents=True)
+    (old.folder / "reports/records/2024-07-01-to-2024-09-30-as-of-2024-10-01.html").touch()
+    text = old.text(old.call("record").output.split()[-1])
+    assert "It is older than the ledger" in text
+    assert "No setting has been restated" not in text

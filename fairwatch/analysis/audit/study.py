@@ -35,7 +35,7 @@ class Trial:
             side: Ints = np.select([column.holds(group), column.holds(reference)], [0, 1], 2)
             sides[attribute, group] = tally(scored.decision, people.outcome, (side, 3))[:2]
         positives, negatives = (
-            scored.score[(people.outcome == outcome) & ~np.isnan(scored.score)]
+            scored.rank_by[(people.outcome == outcome) & ~np.isnan(scored.score)]
             for outcome in (cells.POSITIVE, cells.NEGATIVE)
         )
         auc = weighted_auc(positives=as_points(positives), negatives=as_points(negatives))

@@ -55,7 +55,7 @@ def repeat_study(workspace: Workspace, people: People, plan: AuditPlan, today: d
     study.filters, progress = _filters(workspace, people, plan.where), Progress()
     for repeat in range(plan.repeats):
         progress.report(f"split {repeat + 1} of {plan.repeats}")
-        order = np.argsort(people.draw(plan.seed, f"split {repeat}"))
+        order = np.argsort(people.draw(plan.seed, f"split {repeat}", by_person=True))
         train, test = people[order[test_size:]], people[order[:test_size]]
         versions, failures = _fit_all(workspace, train, training_order(workspace), [], today)
         results = apply(workspace, versions, test)

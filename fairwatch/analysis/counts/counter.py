@@ -42,9 +42,26 @@ def column_split(feature: str) -> str:
 
 def banded(numbers: Floats, edges: Sequence[float]) -> Categories:
     """Band i holds the numbers from `edges[i - 1]` up to `edges[i]`. Its label is i."""
-    codes = rank_among(numbers, edges) + 1
+    codes = rank_among(numbers, _lenient(edges)) + 1
     codes[np.isnan(numbers)] = 0
     return Categories(codes, band_labels(edges))
+
+
+def last_digit(numbers: Floats) -> Floats:
+    """The place of the seventh significant digit, but no more than 1."""
+    return 10.0 ** (np.floor(np.log10(np.clip(np.abs(numbers), 1e-6, 1e6))) - 6)
+
+
+def _lenient(edges: Sequence[float]) -> list[float]:
+    """A number within rounding error of an edge counts as on it.
+
+    An edge that is the next number after another closes the band of that single value.
+    """
+    found = []
+    for edge in edges:
+        slack = float(last_digit(np.array(edge))) / 2
+        found.append(edge + slack if np.nextafter(edge, -np.inf) in edges else edge - slack)
+    return found
 
 
 def band_labels(edges: Sequence[float]) -> tuple[str, ...]:
@@ -109,7 +126,7 @@ class BlockCounter:
         rows = np.flatnonzero((self._outcome <= cells.POSITIVE) & ~np.isnan(scored.score))
         if not len(rows):
             return
-        ranking = Ranking(scored.score.take(rows), self._outcome.take(rows))
+        ranking = Ranking(scored.rank_by.take(rows), self._outcome.take(rows))
         days, period = self._periodic.days, self._periodic.codes.take(rows)
         for attribute, groups in {**self.partition.groups, **also}.items():
             group, labels = groups.codes.take(rows), np.array(groups.labels, object)

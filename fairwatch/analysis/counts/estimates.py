@@ -4,6 +4,7 @@ Counts are [period, group, score band, cell], with a row for every period of the
 estimate assumes that people of one group, band and decision turn out as such people lately did.
 """
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -11,14 +12,19 @@ from msgspec import Struct
 
 from fairwatch.analysis.counts.intervals import Counts, Z, share
 from fairwatch.analysis.counts.measure import Measured, count, measure
+from fairwatch.analysis.counts.missing import depends_on_decision, is_exposed
 from fairwatch.domain import cells
 from fairwatch.domain.cells import NEGATIVE, POSITIVE, UNKNOWN, WAITING
 from fairwatch.domain.metrics import BASE, METRICS, Metric
-from fairwatch.domain.people import Bools, Floats
+from fairwatch.domain.people import Bools, Floats, Ints
 
 FEWEST_OUTCOMES = 30
 """The known outcomes that each side needs in the window before anything is estimated."""
 
+RECORD_WINDOWS = 4
+"""The track record reaches back so many windows."""
+_SHORT_RECORD = 5
+"""Squared errors one period ahead count so many times while there are few at the real lag."""
 _PRIOR = 4.0
 """How many people's worth of weight a thin band takes from the wider rate."""
 
@@ -48,16 +54,17 @@ def can_estimate(metric: Metric) -> bool:
 
 
 def estimate(
-    metric: Metric, counts: Counts, *, group: int, reference: int | None, window: int
+    metric: Metric, counts: Counts, *, group: int, reference: int | None, window: int, lag: int = 1
 ) -> Measured:
     """Each period's value once its outcomes are in, with a 95% interval for that very value.
 
     Outcomes already known count as they are. NaN where nobody is waiting, or where the last
-    `window` periods with outcomes hold too few. The sizes are the expected ones.
+    `window` periods with outcomes hold too few. The sizes are the expected ones. `lag` is how many
+    periods outcomes take.
     """
     sides = [group] if reference is None else [group, reference]
-    people = _by_decision(counts[:, sides])
-    return _predict(metric, people, counts, sides, window=window, lag=0)
+    found = _predict(metric, _by_decision(counts[:, sides]), counts, sides, window=window, lag=0)
+    return _widened(metric, found, _Past(metric, counts, sides, window).excess(lag))
 
 
 def backtest(
@@ -65,16 +72,10 @@ def backtest(
 ) -> Backtest:
     """What would have been said of each past period, knowing only those `lag` or more before it."""
     assert lag >= 1
-    sides = [group] if reference is None else [group, reference]
-    people = _by_decision(counts[:, sides])
-    due = ~_is_waiting(people)
-    truth = np.where(
-        due, measure(metric, *counts[:, sides].sum(axis=2).swapaxes(0, 1)).value, np.nan
-    )
-    blind = np.zeros_like(people)
-    blind[due, ..., WAITING] = people[due].sum(axis=-1)
-    estimated = _predict(metric, blind, counts, sides, window=window, lag=lag)
-
+    past = _Past(metric, counts, [group] if reference is None else [group, reference], window)
+    due, truth = past.due, past.truth
+    excess = np.append(np.zeros(lag), past.excess(lag))[: len(truth)]
+    estimated = _widened(metric, past.estimated(lag), excess)
     known = np.flatnonzero(~np.isnan(truth))
     earlier = np.searchsorted(known, np.arange(len(truth)) - lag, side="right")
     carried = np.where(due, np.append(np.nan, truth[known])[earlier], np.nan)
@@ -93,6 +94,50 @@ def backtest(
 def calibration(counts: Counts) -> Measured:
     """The share with a positive outcome, [group, score band], over all the periods given."""
     return measure(METRICS["base_rate"], counts.sum(axis=0))
+
+
+class _Past:
+    """The periods whose outcomes are in, and how far estimates of them were off."""
+
+    def __init__(self, metric: Metric, counts: Counts, sides: list[int], window: int) -> None:
+        people = _by_decision(counts[:, sides])
+        self.due, self._window = ~_is_waiting(people), window
+        found = measure(metric, *counts[:, sides].sum(axis=2).swapaxes(0, 1))
+        self.truth = np.where(self.due & np.logical_not(found.is_bounded), found.value, np.nan)
+        blind = np.zeros_like(people)
+        blind[self.due, ..., WAITING] = people[self.due].sum(axis=-1)
+        self.estimated = cache(
+            lambda lag: _predict(metric, blind, counts, sides, window=window, lag=lag)
+        )
+
+    def excess(self, lag: int) -> Floats:
+        """For each period: by how much the squared errors up to it passed what intervals allowed.
+
+        Looking one period ahead gives a record long before the real lag does.
+        """
+        excess, periods = self._excess(lag)
+        if lag == 1:
+            return excess
+        stand_in = np.where(periods < self._window / 2, _SHORT_RECORD * self._excess(1)[0], 0)
+        return np.maximum(excess, stand_in)
+
+    def _excess(self, lag: int) -> tuple[Floats, Ints]:
+        estimated = self.estimated(lag)
+        allowed = ((estimated.high - estimated.low) / (2 * Z)) ** 2
+        beyond = (estimated.value - self.truth) ** 2 - allowed
+        judged = np.flatnonzero(~np.isnan(beyond))
+        totals = np.append(0, beyond[judged].cumsum())
+        end = np.searchsorted(judged, np.arange(len(beyond)), side="right")
+        begin = np.maximum(end - RECORD_WINDOWS * self._window, 0)
+        return np.maximum(totals[end] - totals[begin], 0) / np.maximum(end - begin, 1), end
+
+
+def _widened(metric: Metric, found: Measured, excess: Floats) -> Measured:
+    """Outcomes move with seasons and the economy, in ways that only past errors tell of."""
+    margin = np.maximum(found.high - found.value, found.value - found.low)
+    margin = np.sqrt(margin**2 + Z**2 * excess)
+    low, high = np.clip([found.value - margin, found.value + margin], *metric.bounds)
+    return found._replace(low=low, high=high)
 
 
 def _by_decision(counts: Counts) -> Counts:
@@ -136,6 +181,10 @@ def _predict(
     margin = Z * np.sqrt((chance + fitting).sum(axis=(1, 2, 3)))
 
     enough = (known.sum(axis=(2, 3)) >= FEWEST_OUTCOMES).all(axis=1)
+    if any(map(is_exposed, metric.rates)):
+        enough &= ~depends_on_decision(past.sum(axis=2).reshape(len(periods), len(sides), 8)).any(
+            axis=1
+        )
     ends, sizes = np.full((3, len(people)), np.nan), np.zeros((2, len(people)), int)
     found = np.clip([point.value, point.value - margin, point.value + margin], *metric.bounds)
     ends[:, periods[enough]] = found[:, enough]

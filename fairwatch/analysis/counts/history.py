@@ -1,7 +1,7 @@
 """All stored counts as arrays over periods, and every metric from them."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from datetime import date
 from functools import cache, cached_property
 from typing import Any, NamedTuple, TypeVar
@@ -13,12 +13,14 @@ from numpy.typing import NDArray
 
 from fairwatch.analysis.counts.conditional import measure_stratified
 from fairwatch.analysis.counts.counter import BAND, STRATUM
+from fairwatch.analysis.counts.impact import benchmarks, best_treated
 from fairwatch.analysis.counts.intervals import Counts, share
 from fairwatch.analysis.counts.measure import (
     Measured,
     count,
     measure_auc,
     measure_groups,
+    measure_impact,
     outcome_sizes,
     why_undefined,
 )
@@ -99,7 +101,7 @@ class History:
         self._measured = cache(self._measure)
         self._derived: dict[tuple[object, ...], Any] = {}
 
-    def derived(self, make: Callable[..., T], *arguments: str) -> T:
+    def derived(self, make: Callable[..., T], *arguments: Hashable) -> T:
         """`make(history, *arguments)`, worked out once however many alerts and pages ask."""
         key = (make, *arguments)
         if key not in self._derived:
@@ -210,20 +212,57 @@ class History:
         """For a comparison, the reference's own entry means nothing."""
         return self._measured(model, attribute, metric, span and (span.start, span.stop))
 
+    def measure_counts(self, metric: Metric, attribute: str, counts: Counts) -> Measured:
+        """Of counts that end in [group, cell]."""
+        if metric.form != "impact":
+            return measure_groups(metric, counts)
+        assert self.workspace.selection
+        return measure_impact(metric, counts, self.named(attribute), self.workspace.selection)
+
+    def measure_days(self, model: str, attribute: str, metric: Metric, days: DateRange) -> Measured:
+        """For each group. A metric that is not daily takes the periods that overlap these days."""
+        if not metric.is_daily:
+            return self.measure(model, attribute, metric.name, self.span(*days))
+        return self.derived(_measure_days, model, attribute, metric.name, days)
+
+    def counts_on(self, model: str, attribute: str, days: DateRange) -> Counts:
+        return self.daily(model, attribute)[self.day_span(*days)].sum(axis=0)
+
+    def named(self, attribute: str) -> Bools:
+        return np.array([MISSING not in label for label in self.groups[attribute]])
+
+    def counterpart(
+        self, model: str, attribute: str, metric: Metric, group: int, days: DateRange
+    ) -> int:
+        """Whom a group is set against on these days: the reference, or the best-treated other."""
+        if metric.form != "impact" or not self.workspace.selection:
+            return 0
+        counts = self.counts_on(model, attribute, days)
+        hits, people = count(counts, cells.CHOSEN), count(counts, cells.SCORED)
+        others = benchmarks(people, self.named(attribute)) & (np.arange(len(people)) != group)
+        return int(best_treated(hits, people, others, self.workspace.selection))
+
     def notes(
         self, model: str, attribute: str, metric: str, span: slice | None = None
     ) -> NDArray[np.object_]:
-        """Why each undefined value of `measure` is undefined."""
+        """Why each undefined value of `measure` is undefined, and which values are bounded."""
         spec, counts = METRICS[metric], self.counts(model, attribute, span)
         notes = why_undefined(spec, counts)
-        undefined = np.isnan(self.measure(model, attribute, metric, span).value)
+        found = self.measure(model, attribute, metric, span)
+        undefined = np.isnan(found.value)
         if spec.form == "auc":
             both = np.all(outcome_sizes(counts), axis=0)
             otherwise: Any = np.where(
                 both, _("the model gives no scores"), _("all outcomes are the same")
             )
+        elif spec.form == "impact":
+            otherwise = _(
+                "no other group can be the benchmark, or only this one has nobody selected"
+            )
         else:
             otherwise = _("no stratum holds what the comparison needs")
+        bounded = _("outcomes are missing by decision; low and high allow for that")
+        notes = np.where(undefined, notes, np.where(found.is_bounded, bounded, ""))
         return np.where(undefined & (notes == ""), otherwise, notes)
 
     def auc_within_periods(
@@ -273,7 +312,7 @@ class History:
             strata = _pooled(self.split(STRATUM, model, attribute).counts, span)
             return measure_stratified(metric, strata, strata[..., :1, :, :])
         if metric.form != "auc":
-            return measure_groups(metric, counts)
+            return self.measure_counts(metric, attribute, counts)
         if span == WHOLE and not self.part_of and len(self.score_references(model)) < 2:
             return measure_auc(self._whole_auc(model, attribute), counts)
         auc = self.auc_within_periods(model, attribute, self.groups[attribute], span)
@@ -290,6 +329,14 @@ class History:
         return np.array(
             [weighted_auc(positives=side(g, True), negatives=side(g, False)) for g in groups]
         )
+
+
+def _measure_days(
+    history: History, model: str, attribute: str, name: str, days: DateRange
+) -> Measured:
+    return history.measure_counts(
+        METRICS[name], attribute, history.counts_on(model, attribute, days)
+    )
 
 
 def _pooled(counts: Counts, span: slice | None) -> Counts:

@@ -23,10 +23,10 @@ def share(part: Counts | float, whole: Counts | float) -> Floats:
     return part / np.where(np.asarray(whole) == 0, np.nan, whole)
 
 
-def wilson(hits: Counts, among: Counts) -> Interval:
+def wilson(hits: Counts, among: Counts, z: Floats | float = Z) -> Interval:
     rate = share(hits, among)
-    centre = (hits + Z**2 / 2) / (among + Z**2)
-    margin = Z * np.sqrt(hits * (1 - rate) + Z**2 / 4) / (among + Z**2)
+    centre = (hits + z**2 / 2) / (among + z**2)
+    margin = z * np.sqrt(hits * (1 - rate) + z**2 / 4) / (among + z**2)
     return Interval(
         rate,
         np.where(rate == 0, 0.0, centre - margin),

@@ -1,20 +1,24 @@
 """A metric's value, interval and size, from arrays whose last axis holds the twelve cells."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fairwatch.analysis.counts.impact import impact_ratios
 from fairwatch.analysis.counts.intervals import (
     Counts,
     Interval,
     auc_interval,
     mean_difference,
     rate_ratio,
+    share,
     wilson,
 )
+from fairwatch.analysis.counts.missing import completed, depends_on_decision, is_exposed, reweighted
 from fairwatch.domain import cells
-from fairwatch.domain.metrics import SELECTION, Metric, Rate
+from fairwatch.domain.metrics import SELECTION, Metric, Rate, Selection
 from fairwatch.domain.people import Bools, Floats, Ints
 from fairwatch.support.language import _
 
@@ -30,8 +34,12 @@ class Measured(NamedTuple):
     smallest: Counts
     """The smallest denominator behind the value, the reference's included. Pages withhold by it."""
 
+    is_bounded: Any = False
+    """Outcomes are missing by decision, so `low` and `high` take in all that those allow."""
+
     def at(self, index: Any) -> "Measured":
-        return Measured(*(part[index] for part in self))
+        is_bounded = np.broadcast_to(self.is_bounded, self.value.shape)
+        return Measured(*(part[index] for part in (*self[:5], is_bounded)))
 
 
 def count(counts: Counts, which: cells.Cells) -> Counts:
@@ -58,29 +66,63 @@ def rate_of(rate: Rate, counts: Counts) -> Interval:
 
 
 def measure(metric: Metric, group: Counts, reference: Counts | None = None) -> Measured:
-    """Any metric but `auc` and the stratified ones. `reference` broadcasts against `group`."""
-    ours = [rate_of(rate, group) for rate in metric.rates]
-    sizes = [count(group, rate.among) for rate in metric.rates]
-    n = np.sum(sizes, axis=0)
-    if reference is None:
-        ends = [2 * end / (1 + end) for end in ours[0]] if metric.form == "f1" else ours[0]
-        return Measured(ends[0], ends[1], ends[2], n, n)
-    theirs = [rate_of(rate, reference) for rate in metric.rates]
-    sizes += [count(reference, rate.among) for rate in metric.rates]
+    """Any metric of one or two sides' counts. `reference` broadcasts against `group`."""
+    sides = [group] if reference is None else [group, reference]
+    sizes = [count(side, rate.among) for side in sides for rate in metric.rates]
+    n = np.sum(sizes[: len(metric.rates)], axis=0)
+    smallest = n if reference is None else np.min(np.broadcast_arrays(*sizes), axis=0)
+    found = _combined(metric, [[rate_of(rate, side) for rate in metric.rates] for side in sides])
+    if not any(map(is_exposed, metric.rates)):
+        return Measured(*found, n, smallest)
+    is_uneven = np.any(np.broadcast_arrays(*map(depends_on_decision, sides)), axis=0)
+    if is_uneven.any():
+        pairs = zip(_bounded(metric, sides), found, strict=True)
+        found = Interval(*(np.where(is_uneven, bounded, plain) for bounded, plain in pairs))
+    return Measured(*found, n, smallest, is_uneven)
+
+
+def _combined(metric: Metric, rates: Sequence[Sequence[Interval]]) -> Interval:
+    """From the group's rates and, for a comparison, the reference's."""
+    ours, *theirs = rates
+    if not theirs:
+        return (
+            Interval(*(2 * end / (1 + end) for end in ours[0])) if metric.form == "f1" else ours[0]
+        )
     if metric.form == "difference":
-        found = mean_difference(group=ours, reference=theirs)
-    else:
-        found = rate_ratio(group=ours[0], reference=theirs[0])
-        if metric.form == "scaled_ratio":
-            found = Interval(*(scale_ratio(end) for end in found))
-        else:
-            found = Interval(*(np.where(np.isinf(found.value), np.nan, end) for end in found))
-    return Measured(*found, n, np.min(np.broadcast_arrays(*sizes), axis=0))
+        return mean_difference(group=ours, reference=theirs[0])
+    found = rate_ratio(group=ours[0], reference=theirs[0][0])
+    if metric.form == "scaled_ratio":
+        return Interval(*(scale_ratio(end) for end in found))
+    return Interval(*(np.where(np.isinf(found.value), np.nan, end) for end in found))
+
+
+def _bounded(metric: Metric, sides: Sequence[Counts]) -> Interval:
+    def extreme(*, highest: bool) -> Interval:
+        turns = zip(sides, (highest, not highest), strict=False)
+        return _combined(
+            metric,
+            [
+                [rate_of(r, completed(r, side, highest=up)) for r in metric.rates]
+                for side, up in turns
+            ],
+        )
+
+    likely = [[rate_of(rate, reweighted(side)) for rate in metric.rates] for side in sides]
+    low, high = extreme(highest=False).low, extreme(highest=True).high
+    lowest, highest = metric.bounds
+    return Interval(_combined(metric, likely).value, np.fmax(low, lowest), np.fmin(high, highest))
 
 
 def measure_groups(metric: Metric, counts: Counts) -> Measured:
     """Of counts that end in [group, cell], with the reference as the first group."""
+    assert metric.form != "impact"
     return measure(metric, counts, counts[..., :1, :] if metric.is_comparison else None)
+
+
+def measure_impact(metric: Metric, counts: Counts, named: Bools, selection: Selection) -> Measured:
+    hits, people = (count(counts, which) for which in (metric.rates[0].hits, metric.rates[0].among))
+    found, smallest = impact_ratios(hits, people, named, selection)
+    return Measured(*found, people, smallest)
 
 
 def is_unbounded(metric: Metric, group: Counts, reference: Counts) -> Bools:
@@ -97,7 +139,15 @@ def outcome_sizes(counts: Counts) -> tuple[Counts, Counts]:
 def measure_auc(auc: Floats, counts: Counts) -> Measured:
     positives, negatives = outcome_sizes(counts)
     found = auc_interval(auc, positives=positives, negatives=negatives)
-    return Measured(*found, positives + negatives, positives + negatives)
+    known, is_uneven = positives + negatives, depends_on_decision(counts)
+    # A pair with a missing outcome may be ranked either way. There are most where the two
+    # outcomes are as even as they can be.
+    missing = count(counts, cells.MISSING)
+    fewer = np.minimum(np.minimum(positives, negatives) + missing, (known + missing) / 2)
+    seen = np.where(is_uneven, share(positives * negatives, fewer * (known + missing - fewer)), 1)
+    value = np.where(is_uneven & np.isnan(reweighted(counts)).any(axis=-1), np.nan, auc)
+    high = np.where(is_uneven, found.high * seen + 1 - seen, found.high)
+    return Measured(value, found.low * seen, high, known, known, is_uneven)
 
 
 def scale_ratio(ratio: Floats) -> Floats:
@@ -109,14 +159,18 @@ def why_undefined(metric: Metric, counts: Counts) -> NDArray[np.object_]:
     """The first reason that applies for each value of `measure_groups`; "" where none does."""
     reference = counts[..., :1, :]
     reasons = [(count(counts, cells.ALL) == 0, _("nobody in the group"))]
-    if metric.is_comparison:
+    if metric.has_reference:
         reasons.append((count(reference, cells.ALL) == 0, _("nobody in the reference")))
     if metric.needs_outcomes:
         reasons.append((count(counts, cells.DUE) == 0, _("outcomes are not yet due")))
+    if any(map(is_exposed, metric.rates)):
+        blind = depends_on_decision(counts) & np.isnan(reweighted(counts)).any(axis=-1)
+        blind = blind | blind[..., :1] if metric.has_reference else blind
+        reasons.append((blind, _("outcomes are known for one decision only")))
     for rate in metric.rates:
         text = _("no %(who)s in the group", who=_(rate.who))
         reasons.append((count(counts, rate.among) == 0, text))
-    for rate in metric.rates if metric.is_comparison else ():
+    for rate in metric.rates if metric.has_reference else ():
         text = _("no %(who)s in the reference", who=_(rate.who))
         reasons.append((count(reference, rate.among) == 0, text))
     if metric.form in ("ratio", "scaled_ratio"):
@@ -130,5 +184,8 @@ def why_undefined(metric: Metric, counts: Counts) -> NDArray[np.object_]:
         reasons.append((none & (count(counts, rate.hits) == 0), neither))
         if metric.form == "ratio":
             reasons.append((none, not_theirs))
+    if metric.form == "impact":
+        nobody = count(counts, cells.CHOSEN).sum(axis=-1, keepdims=True) == 0
+        reasons.append((nobody, _("nobody was selected")))
     conditions, texts = zip(*reasons, strict=True)
     return np.array([*texts, ""], object)[np.select(conditions, range(len(texts)), len(texts))]

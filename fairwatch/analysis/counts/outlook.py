@@ -67,7 +67,7 @@ class Outlook:
         ends, sizes = np.full((3, self._periods), np.nan), np.zeros((2, self._periods), int)
         joined = Measured(ends[0], ends[1], ends[2], sizes[0], sizes[1])
         for periods, score in self._scores:
-            for whole, part in zip(joined, estimated(score), strict=True):
+            for whole, part in zip(joined[:5], estimated(score)[:5], strict=True):
                 whole[periods] = part[periods]
         return joined
 
@@ -102,7 +102,14 @@ class _OneScore:
 
     def _now(self, metric: str, group: int) -> Measured:
         counts, reference = self._sides(metric, group)
-        return estimate(METRICS[metric], counts, group=0, reference=reference, window=self._window)
+        return estimate(
+            METRICS[metric],
+            counts,
+            group=0,
+            reference=reference,
+            window=self._window,
+            lag=max(self.lag, 1),
+        )
 
     def track_record(self, metric: str, group: int) -> Backtest:
         return self._backtest(metric, *self._sides(metric, group))

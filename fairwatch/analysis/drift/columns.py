@@ -12,6 +12,7 @@ from fairwatch.analysis.counts.intervals import Counts, share
 from fairwatch.analysis.counts.measure import count
 from fairwatch.analysis.drift.distance import judge
 from fairwatch.analysis.drift.reference import band_names
+from fairwatch.analysis.drift.seasons import a_year_before, seasonal
 from fairwatch.domain import cells
 from fairwatch.domain.disclosure import Disclosure
 from fairwatch.domain.facts import Fraction
@@ -44,6 +45,8 @@ class Drift:
     distance: Floats
     """NaN for the reference's own periods and for empty ones."""
     drifted: Bools
+    is_seasonal: Bools
+    """It differs from the reference, but only as it did a year before. That is not `drifted`."""
     days: DateRange
     """A model has one `Drift` for each score that it has had. These are that score's days."""
 
@@ -77,12 +80,35 @@ def drifts_of(history: History) -> list[Drift]:
 def _measure(history: History) -> list[Drift]:
     columns, mark = list(_columns(history)), history.workspace.config.drift.min_distance
     found, tests = [], len({column.column for column in columns})
+    seasons = a_year_before(history.starts, history.period)
     for name, kind, source, labels, counts, reference, days in columns:
         span = history.span(reference.first, reference.last)
         usual = counts[span].sum(axis=0)
         distance, drifted = judge(counts, usual, columns=tests, min_distance=mark)
         distance[span], drifted[span] = np.nan, False
-        found.append(Drift(name, kind, source, labels, counts, span, distance, drifted, days))
+        repeats = seasonal(
+            counts,
+            distance,
+            drifted,
+            seasons=seasons,
+            reference=span,
+            columns=tests,
+            min_distance=mark,
+        )
+        found.append(
+            Drift(
+                name,
+                kind,
+                source,
+                labels,
+                counts,
+                span,
+                distance,
+                drifted & ~repeats,
+                repeats,
+                days,
+            )
+        )
     return found
 
 

@@ -9,12 +9,17 @@ FALSE_ALARMS = 0.01
 """The chance, in a period without any shift, that some column passes the test."""
 
 
+_STAKES = (0.1, 0.4, 0.9)
+
+
 def judge(
     counts: Counts, reference: Counts, *, columns: int, min_distance: float
 ) -> tuple[Floats, Bools]:
     """Distance and verdict for each period of one among `columns` columns."""
     distance = jensen_shannon(counts, reference)
-    significant = beyond_chance(counts, reference, FALSE_ALARMS / columns)
+    false_alarms = FALSE_ALARMS / columns / 2
+    significant = beyond_chance(counts, reference, false_alarms)
+    significant |= _replacement(counts, reference) > -np.log(false_alarms)
     return distance, (distance >= min_distance) & significant
 
 
@@ -27,6 +32,24 @@ def jensen_shannon(current: Counts, reference: Counts) -> Floats:
     # For equal shares, rounding can leave SciPy with the root of a number just under 0.
     has_people = current.any(axis=-1) & reference.any(axis=-1)
     return np.where(has_people, np.nan_to_num(distance), np.nan)
+
+
+def _replacement(current: Counts, reference: Counts) -> Floats:
+    """The log evidence that labels have come or gone, which pooling the rare ones would hide.
+
+    Without a shift, each of a label's people falls on either side by that side's size. Every label
+    bets that they all fall on one, in a way that cannot win on average.
+    """
+    current, reference = np.broadcast_arrays(current, reference)
+    both = current + reference
+    part = np.clip(np.nan_to_num(share(current.sum(-1), both.sum(-1))), 1e-9, 1 - 1e-9)[..., None]
+    odds = np.where(reference == 0, -both * np.log(part), -both * np.log1p(-part))
+    odds = np.where((current == 0) | (reference == 0), odds - np.log(2), -np.inf)
+    by_stake = [
+        np.where(both > 0, np.logaddexp(np.log1p(-stake), np.log(stake) + odds), 0).sum(axis=-1)
+        for stake in _STAKES
+    ]
+    return np.logaddexp.reduce(by_stake, axis=0) - np.log(len(_STAKES))
 
 
 def beyond_chance(current: Counts, reference: Counts, false_alarms: float) -> Bools:

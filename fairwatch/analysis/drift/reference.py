@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from fairwatch.analysis.counts.counter import band_labels
+from fairwatch.analysis.counts.counter import band_labels, last_digit
 from fairwatch.config import Workspace
 from fairwatch.domain.labels import MISSING
 from fairwatch.domain.load import StoredDay
@@ -35,7 +35,7 @@ def choose_span(workspace: Workspace, days: Sequence[StoredDay]) -> DateRange | 
 
 def choose_edges(numbers: Floats) -> list[float]:
     """Deciles or, for few distinct values, one band for each and one on either side."""
-    numbers = np.sort(numbers[~np.isnan(numbers)])
+    numbers = _without_noise(np.sort(numbers[~np.isnan(numbers)]))
     values = np.unique(numbers)
     if len(values) > BANDS + 2:
         deciles = numbers[np.arange(1, BANDS) * len(numbers) // BANDS]
@@ -43,6 +43,12 @@ def choose_edges(numbers: Floats) -> list[float]:
         heavy = deciles[1:][np.diff(deciles) == 0]
         return np.unique([*deciles, *np.nextafter(heavy, np.inf)]).tolist()
     return [*values.tolist(), *np.nextafter(values[-1:], np.inf).tolist()]
+
+
+def _without_noise(numbers: Floats) -> Floats:
+    """So that 0.1 + 0.2 is 0.3, in single precision too."""
+    scale = np.rint(1 / last_digit(numbers))
+    return np.rint(numbers * scale) / scale + 0.0
 
 
 def band_names(edges: Sequence[float]) -> dict[str, str]:

@@ -11,15 +11,18 @@ from typing import NamedTuple
 import numpy as np
 
 from fairwatch.analysis.counts.intervals import Z
+from fairwatch.analysis.counts.ranking import as_points, weighted_auc
 from fairwatch.analysis.explain.bands import POOLED, label_features
 from fairwatch.analysis.explain.matching import matched_difference
 from fairwatch.domain.disclosure import Disclosure
-from fairwatch.domain.findings import ChangeSplit, GapSplit, Part, Proxy
+from fairwatch.domain.findings import NOTABLE_GAP, ChangeSplit, GapSplit, Part, Proxy
 from fairwatch.domain.people import Bools, Categories, Floats, Ints, People
 
 _BANDS = 16
 # Too small to shrink anything. It shares an effect evenly among features that repeat each other.
 _RIDGE = 1e-4
+FEWEST_TO_MATCH = 100
+"""With fewer on a side, too few people have a match to say that their treatment changed."""
 _SHIFTED = 0.005
 """The imbalance of a yes-or-no feature whose share moves by about seven points."""
 
@@ -53,7 +56,7 @@ def split_gap(
     rows = group | reference
     columns = _columns(people, rows, features, disclosure)
     fit = _fit(columns, selected[rows], group[rows])
-    parts = _ranked(features, fit.parts, fit.variances)
+    parts = _ranked(features, fit.parts, fit.variances * people.repeats())
     return GapSplit(fit.difference, parts, fit.difference - sum(part.value for part in parts))
 
 
@@ -67,8 +70,12 @@ def split_change(
     after: Bools,
     features: Mapping[str, str],
     disclosure: Disclosure,
+    is_same_rule: bool = False,
 ) -> ChangeSplit | None:
-    """Split the gap after minus the gap before. None if a side is too small in a span."""
+    """Split the gap after minus the gap before. None if a side is too small in a span.
+
+    `is_same_rule` says that nobody's treatment can have changed.
+    """
     sides = [side & span for span in (before, after) for side in (group, reference)]
     if _too_few(disclosure, *sides):
         return None
@@ -81,6 +88,8 @@ def split_change(
         fit = _fit(columns, hit, later)
         values += sign * fit.parts
         variances += fit.variances
+        if is_same_rule:
+            continue
         # The fit's own term for the span would blame a non-linear model's bend on treatment.
         score = np.zeros(len(hit))
         for column, effects in zip(columns, fit.effects, strict=True):
@@ -98,9 +107,12 @@ def split_change(
         treatment_variance += variance
     rates = [float(selected[side].mean()) for side in sides]
     was, now = rates[0] - rates[1], rates[2] - rates[3]
-    parts = _ranked(features, values, variances)
+    repeats, sizes = people.repeats(), np.count_nonzero(sides, axis=1)
+    parts = _ranked(features, values, variances * repeats)
     moved = float(sum(part.value for part in parts))
-    margin = Z * treatment_variance**0.5
+    margin = Z * (treatment_variance * repeats) ** 0.5
+    is_clear = sizes.min() >= FEWEST_TO_MATCH and abs(treatment) > max(margin, NOTABLE_GAP)
+    smoothed = (np.array(rates) * sizes + 1) / (sizes + 2)
     return ChangeSplit(
         before=was,
         after=now,
@@ -111,6 +123,8 @@ def split_change(
         treatment_low=treatment - margin,
         treatment_high=treatment + margin,
         remainder=now - was - moved - treatment,
+        margin=float(Z * np.sqrt(repeats * (smoothed * (1 - smoothed) / sizes).sum())),
+        treatment_is="same" if is_same_rule else "changed" if is_clear else "unclear",
     )
 
 
@@ -140,6 +154,34 @@ def find_proxies(
         else:
             found.append(Proxy(name, auc, None, None, None))
     return sorted(found, key=lambda proxy: -proxy.auc)
+
+
+def joint_proxy(
+    people: People,
+    *,
+    group: Bools,
+    reference: Bools,
+    features: Mapping[str, str],
+    disclosure: Disclosure,
+) -> float | None:
+    """The AUC with which an additive fit of all features tells the group from the reference.
+
+    It is fitted on one half of the people and judged on the other. None if a half is too small.
+    """
+    rows = group | reference
+    draws, in_group = people.draw(0, "proxies")[rows], group[rows]
+    fitted, halves = draws < 0.5, (draws < 0.25, (draws >= 0.25) & (draws < 0.5), draws >= 0.5)
+    if len(features) < 2 or _too_few(
+        disclosure, *(h & s for h in halves for s in (in_group, ~in_group))
+    ):
+        return None
+    columns = _columns(people, rows, features, disclosure)
+    fit = _fit([column[fitted] for column in columns], in_group[fitted], halves[0][fitted])
+    score = sum(
+        effects.take(c.codes[~fitted]) for c, effects in zip(columns, fit.effects, strict=True)
+    )
+    ours, theirs = (as_points(np.round(score, 9)[side[~fitted]]) for side in (in_group, ~in_group))
+    return max(0.5, weighted_auc(positives=ours, negatives=theirs))
 
 
 def _too_few(disclosure: Disclosure, *sides: Bools) -> bool:

@@ -1,14 +1,18 @@
 """The questions that counts cannot answer, asked of samples of rows."""
 
 from collections.abc import Callable, Iterator
-from functools import cache
+from dataclasses import replace
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
+from msgspec import structs
 
 from fairwatch.analysis.counts.history import History
+from fairwatch.analysis.counts.measure import tally
+from fairwatch.analysis.counts.missing import depends_on_decision, is_exposed
 from fairwatch.analysis.explain.bands import label_features
-from fairwatch.analysis.explain.causes import find_proxies, split_change, split_gap
+from fairwatch.analysis.explain.causes import find_proxies, joint_proxy, split_change, split_gap
 from fairwatch.analysis.explain.movers import typical_profiles
 from fairwatch.analysis.explain.samples import Samples, thinned
 from fairwatch.analysis.explain.slices import find_slices
@@ -18,8 +22,9 @@ from fairwatch.domain.findings import Movers, Overview, Proxies, Slices, Why
 from fairwatch.domain.labels import fold
 from fairwatch.domain.metrics import METRICS
 from fairwatch.domain.people import Bools, Categories, People, together
-from fairwatch.domain.periods import DateRange
+from fairwatch.domain.periods import DateRange, overlap
 from fairwatch.models.model_set import ModelSet
+from fairwatch.models.whatif import as_reference
 
 MOST_GAPS = 6
 
@@ -48,17 +53,22 @@ class Explainer:
         if not recent:
             return Overview()
         people, gaps = self._people(recent, outcomes=False), self._clearest_gaps(recent)
-        proxies = (
-            Proxies(*pair, find_proxies(people, **self._question(people, *pair)))
-            for pair in dict.fromkeys(subject[1:] for subject in gaps)
-        )
+        once, rerunnable = people.once_each(), self._all_models.rerunnable(people)
+        pairs = dict.fromkeys(subject[1:] for subject in gaps)
+        questions = {pair: self._question(once, *pair) for pair in pairs}
         return Overview(
-            recent,
-            tuple(self.why(gap, "spd", recent, *samples.then_and_now()) for gap in gaps),
-            tuple(proxies),
-            tuple(flip for name in plain for flip in self._all_models.flips(people, name)),
-            tuple(self.slices("spd", recent)),
-            tuple(self._movers(people)),
+            days=recent,
+            whys=tuple(self.why(gap, "spd", recent, *samples.then_and_now()) for gap in gaps),
+            proxies=tuple(
+                Proxies(*pair, find_proxies(once, **question), joint_proxy(once, **question))
+                for pair, question in questions.items()
+            ),
+            flips=tuple(flip for name in plain for flip in self._all_models.flips(people, name)),
+            not_rerun=tuple(
+                name for name in self._history.current_models if name not in rerunnable
+            ),
+            slices=tuple(self.slices("spd", recent)),
+            movers=tuple(self._movers(people)),
         )
 
     def why(
@@ -70,44 +80,83 @@ class Explainer:
         after: DateRange | None,
     ) -> Why:
         model, attribute, group = subject
+        history, labels = self._history, self._history.groups[attribute]
+        other = history.counterpart(model, attribute, METRICS[metric], labels.index(group), sample)
+        question = partial(self._question, attribute=attribute, group=group, against=labels[other])
         sizes: list[int] = []
 
         def entering(days: DateRange) -> tuple[People, Bools]:
             people = self._people(days, outcomes=METRICS[metric].needs_outcomes)
             decision = self._all_models.score(people, [model])[model].decision
-            sides = self._question(people, attribute, group)
+            sides = question(people)
             rows = np.isin(decision * 4 + people.outcome, METRICS[metric].rates[0].among)
             rows &= sides["group"] | sides["reference"]
             sizes.extend(int((rows & sides[side]).sum()) for side in ("group", "reference"))
             return people[rows], decision[rows] == cells.SELECTED
 
         people, selected = entering(sample)
-        gap = split_gap(people, selected, **self._question(people, attribute, group))
+        if gap := split_gap(people, selected, **question(people)):
+            rows = question(people)["group"]
+            direct = self._direct(model, attribute, labels[other], people[rows], selected[rows])
+            gap = structs.replace(gap, direct=direct)
         change = None
         if before and after and gap and gap.parts:
             (early, chosen_early), (late, chosen_late) = entering(before), entering(after)
             both = together(early, late)
             is_late = np.arange(len(both)) >= len(early)
+            rules = [
+                r for r in history.rules[model] if overlap(r.days, before) or overlap(r.days, after)
+            ]
             change = split_change(
                 both,
                 np.concat([chosen_early, chosen_late]),
                 before=~is_late,
                 after=is_late,
-                **self._question(both, attribute, group),
+                is_same_rule=len(rules) == 1 and model in self._all_models.rerunnable(both),
+                **question(both),
             )
         sample = (people.day.min().item(), sample[1]) if len(people) else sample
         smallest = min(sizes if change else sizes[:2])
-        return Why(*subject, metric, sample, smallest, gap, change, before, after)
+        return Why(
+            *subject,
+            metric,
+            sample,
+            smallest,
+            gap,
+            change,
+            before,
+            after,
+            labels[other] if other else None,
+        )
+
+    def _direct(
+        self, model: str, attribute: str, label: str, people: People, selected: Bools
+    ) -> float | None:
+        """How much less often these people would be selected if only their group were `label`."""
+        attributes = self._workspace.attributes
+        parts = attributes[attribute].of or [attribute]
+        labels = label.split(" & ") if attributes[attribute].of else [label]
+        if model not in self._all_models.rerunnable(people) or len(parts) != len(labels):
+            return None
+        for part, value in zip(parts, labels, strict=True):
+            people = as_reference(
+                self._workspace, people, replace(attributes[part], reference=value)
+            )
+        decision = self._all_models.score(people, [model])[model].decision
+        scored = decision < cells.UNSCORED
+        return float((selected[scored] * 1.0 - decision[scored]).mean()) if scored.any() else None
 
     def slices(self, metric: str, sample: DateRange | None) -> Iterator[Slices]:
         if not sample:
             return
-        people = self._people(sample, outcomes=METRICS[metric].needs_outcomes)
+        people = self._people(sample, outcomes=METRICS[metric].needs_outcomes).once_each()
         rate, columns = METRICS[metric].rates[0], self._columns(people)
         for model, scored in self._all_models.score(
             people, self._models if columns else []
         ).items():
             cell = scored.decision * 4 + people.outcome
+            if is_exposed(rate) and depends_on_decision(tally(scored.decision, people.outcome)):
+                continue
             rows = np.flatnonzero(np.isin(cell, rate.among))
             found = find_slices(
                 People(people.day, people.outcome, id_hash=people.id_hash)[rows],
@@ -157,13 +206,15 @@ class Explainer:
                 columns[name] = people.groups[name]
         return columns
 
-    def _question(self, people: People, attribute: str, group: str) -> dict[str, Any]:
+    def _question(
+        self, people: People, attribute: str, group: str, against: str | None = None
+    ) -> dict[str, Any]:
         """The arguments that `causes` takes. An attribute's own columns cannot explain its gap."""
         attributes = self._workspace.attributes
         itself = {fold(attributes[name].column) for name in attributes[attribute].of or [attribute]}
         return {
             "group": people.groups[attribute].holds(group),
-            "reference": people.groups[attribute].holds(attributes[attribute].reference),
+            "reference": people.groups[attribute].holds(against or attributes[attribute].reference),
             "features": {n: kind for n, kind in self._features.items() if fold(n) not in itself},
             "disclosure": self._disclosure,
         }

@@ -4,16 +4,17 @@ import math
 from collections.abc import Iterable
 
 import numpy as np
+from msgspec import UNSET
 
 from fairwatch.config import Workspace
 from fairwatch.config.checks import Faults
-from fairwatch.config.schema import ColumnKind, Name, Word, Words
+from fairwatch.config.schema import ColumnKind, Name, Select, Word, Words
 from fairwatch.config.workspace import folded
 from fairwatch.domain.cells import SELECTED, UNSCORED, UNSELECTED
 from fairwatch.domain.labels import MISSING, NO, YES
 from fairwatch.domain.people import Categories, Ints, Scored
 from fairwatch.models.kind import Fixed
-from fairwatch.models.scorer import ScoreCache, Scorer, decide, reasons
+from fairwatch.models.scorer import ScoreCache, Scorer, reasons
 from fairwatch.support.language import N_
 
 
@@ -24,6 +25,7 @@ class Column(Fixed, frozen=True, kw_only=True, tag="column"):
 
     column: Name
     threshold: float | None = None
+    select: Select = UNSET
     positive: Words = ()
     negative: Words = ()
 
@@ -37,6 +39,8 @@ class Column(Fixed, frozen=True, kw_only=True, tag="column"):
     def faults(self, workspace: Workspace, place: str) -> Faults:
         if self.gives_scores == (self.threshold is None):
             yield f"{place} needs either threshold (for scores) or positive (for decisions)."
+        if self.selects_below and not self.gives_scores:
+            yield f"{place}: select needs a threshold. For decisions, use positive."
         if not math.isfinite(self.threshold or 0):
             yield f"{place}: threshold must be a finite number."
 
@@ -49,7 +53,7 @@ class ColumnScorer(Scorer):
     external = True
 
     def __init__(self, workspace: Workspace, model: Column) -> None:
-        self.threshold = model.threshold
+        self.threshold, self.selects_below = model.threshold, model.selects_below
         self.inputs = dict(model.columns())
         self._workspace = workspace
         self._model = model
@@ -60,7 +64,7 @@ class ColumnScorer(Scorer):
         if self.threshold is not None:
             score = cache.people.number(name)
             codes = np.isnan(score).view(np.int8)
-            return Scored(score, decide(score, self.threshold), reasons(texts, codes))
+            return self.decided(score, reasons(texts, codes))
         column = cache.people.category(name)
         decision = read_decisions(self._workspace, name, column, model.positive, model.negative)
         codes = np.where(decision == UNSCORED, np.where(column.holds(MISSING), 1, 2), 0)

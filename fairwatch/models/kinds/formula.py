@@ -4,10 +4,11 @@ import math
 from pathlib import Path
 
 import numpy as np
+from msgspec import UNSET
 
 from fairwatch.config import SHIPPED_FORMULAS, Workspace
 from fairwatch.config.formula import Band, Formula, Input
-from fairwatch.config.schema import AMAS_THRESHOLD, Name, Share
+from fairwatch.config.schema import AMAS_THRESHOLD, Name, Select, Share
 from fairwatch.domain.labels import MISSING
 from fairwatch.domain.people import Floats, People, Scored
 from fairwatch.models.kind import Fixed
@@ -17,7 +18,6 @@ from fairwatch.models.scorer import (
     ScoreCache,
     Scorer,
     Term,
-    decide,
     probability,
     reasons,
     shown,
@@ -30,12 +30,15 @@ class Formulaic(Fixed, frozen=True, kw_only=True):
     METHOD = N_("A logistic formula with fixed coefficients. Nothing is learned from this data.")
 
     threshold: Share = AMAS_THRESHOLD
+    select: Select = UNSET
 
     def formula_file(self, workspace_root: Path) -> Path:
         return SHIPPED_FORMULAS / f"{self.kind}.toml"
 
     def scorer(self, workspace: Workspace, name: str) -> Scorer:
-        return FormulaScorer(workspace, workspace.formulas[name], self.threshold)
+        return FormulaScorer(
+            workspace, workspace.formulas[name], self.threshold, self.selects_below
+        )
 
     def tables(self, workspace: Workspace, name: str) -> list[ParameterTable]:
         formula = workspace.formulas[name]
@@ -68,8 +71,10 @@ class Coefficients(Formulaic, frozen=True, kw_only=True, tag="coefficients"):
 class FormulaScorer(Scorer):
     note = "The terms add up to the score's natural log odds."
 
-    def __init__(self, workspace: Workspace, formula: Formula, threshold: float) -> None:
-        self.threshold: float = threshold
+    def __init__(
+        self, workspace: Workspace, formula: Formula, threshold: float, below: bool = False
+    ) -> None:
+        self.threshold, self.selects_below = threshold, below
         self.inputs = {name: spec.kind for name, spec in formula.inputs.items()}
         self._formula = formula
         self._label = workspace.label
@@ -98,7 +103,7 @@ class FormulaScorer(Scorer):
             texts += [f"{name} is missing", uncovered]
             codes[rows] = len(texts) - missing
         score = probability(total * self._to_natural)
-        return Scored(score, decide(score, self.threshold), reasons(texts, codes))
+        return self.decided(score, reasons(texts, codes))
 
     def _term(self, people: People, name: str) -> Floats:
         """In the file's own log base; NaN where the input leaves a person unscored."""

@@ -17,7 +17,7 @@ from fairwatch.models.design import NEITHER, PROTECTED, REFERENCE, Design, Sides
 from fairwatch.models.encoding import by_feature
 from fairwatch.models.kind import Fit, ProtectingLearner, StoredVersion, TrainingData
 from fairwatch.models.linear import NOT_CONVERGED, LearnedScorer, regress
-from fairwatch.models.scorer import ParameterTable, ScoreCache, Scorer, Term, decide, probability
+from fairwatch.models.scorer import ParameterTable, ScoreCache, Scorer, Term, probability
 from fairwatch.support.language import N_, _
 
 MAX_PROFILES = 20_000
@@ -164,7 +164,7 @@ class PrototypeScorer(LearnedScorer):
 
     def score(self, cache: ScoreCache) -> Scored:
         score = probability(np.asarray(sum(self._shares(cache.people) * self._log_odds)))
-        return Scored(score, decide(score, self.threshold))
+        return self.decided(score)
 
     def terms(self, person: People) -> list[Term]:
         shares = zip(self._shares(person)[:, 0], self._log_odds[:, 0], strict=True)

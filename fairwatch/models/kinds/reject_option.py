@@ -43,8 +43,8 @@ class RejectOption(PostProcessor, frozen=True, kw_only=True, tag="reject-option"
 
     def fit(self, data: TrainingData) -> Fit:
         assert data.base
-        assert data.base_threshold is not None
-        sides, scores, threshold = Sides.of(data, self), data.base.score, data.base_threshold
+        assert data.base_scorer
+        sides, (scores, threshold) = Sides.of(data, self), _upwards(data.base_scorer, data.base)
         keys = [data.people.outcome, sides.side, ranks(scores)]
         rows, count = distinct_profiles(keys, MAX_PROFILES)
         side, outcome, scores = sides.side[rows], data.people.outcome[rows], scores[rows]
@@ -71,8 +71,19 @@ class RejectOption(PostProcessor, frozen=True, kw_only=True, tag="reject-option"
     def tables(fitted: Fitted) -> list[ParameterTable]:
         rows = list(fitted.parameters["shifts"].items())
         return [
-            ParameterTable(_("Added to the base model's threshold"), (_("Group"), _("Shift")), rows)
+            ParameterTable(
+                _("How much harder selection is made, on the scale of the base model's score"),
+                (_("Group"), _("Shift")),
+                rows,
+            )
         ]
+
+
+def _upwards(scorer: Scorer, scored: Scored) -> tuple[Floats, float]:
+    """Scores and threshold, with their signs turned if that puts the selected above it."""
+    assert scorer.threshold is not None
+    sign = -1 if scorer.selects_below else 1
+    return sign * scored.score, sign * scorer.threshold
 
 
 def _search(
@@ -118,8 +129,10 @@ class MarginScorer(DerivedScorer):
         if self.base.threshold is None:
             return base.decision == SELECTED
         groups, shifts = people.groups[self.settings["protect"]], self.parameters["shifts"]
-        thresholds = [self.base.threshold + shifts.get(label, 0.0) for label in groups.labels]
-        return base.score > groups.lookup(thresholds)
+        scores, threshold = _upwards(self.base, base)
+        return scores > groups.lookup(
+            [threshold + shifts.get(label, 0.0) for label in groups.labels]
+        )
 
 
 KINDS = [RejectOption]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairwatch.alerts.scope import outside
+from fairwatch.alerts.scope import is_outside
 from fairwatch.analysis.counts.counter import REASON
 from fairwatch.analysis.counts.history import WHOLE
 from fairwatch.analysis.counts.measure import count
@@ -92,15 +92,15 @@ class GroupTables:
     def _cell(self, model: str, attribute: str, group: int, name: str, span: slice) -> Cell:
         """A value outside a limit says so in words as well as in colour."""
         history, metric = self._history, METRICS[name]
-        if metric.is_comparison and group == 0:
+        if metric.has_reference and group == 0:
             return reference_cell()
         found = history.measure(model, attribute, name, span).at(group)
         why = history.notes(model, attribute, name, span)[group] if np.isnan(found.value) else ""
         cell = self._show.cell(metric, found, why)
         if history.cuts_a_period and not metric.is_daily:
             return replace(cell, sub=_("%(interval)s, of whole periods only", interval=cell.sub))
-        limit = self._report.limit_on(name, attribute, model, history.days_of(span))
-        if limit and not cell.tone and outside(limit, found.value, found.value):
+        limit = self._report.limit_on(name, attribute, model, history.days_of(span), group)
+        if limit and not cell.tone and is_outside(limit, found):
             sub = _("%(interval)s, outside the limit", interval=cell.sub)
             return replace(cell, sub=sub, tone="watch")
         return cell

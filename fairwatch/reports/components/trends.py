@@ -9,7 +9,7 @@ import numpy as np
 from markupsafe import Markup
 
 from fairwatch.alerts.kind import Lines
-from fairwatch.alerts.scope import Comparison, Scope, outside, scopes_of
+from fairwatch.alerts.scope import Comparison, Scope, is_outside, scopes_of
 from fairwatch.analysis.counts.intervals import share
 from fairwatch.analysis.counts.measure import Measured
 from fairwatch.analysis.counts.outlook import is_estimated, outlook
@@ -64,7 +64,7 @@ class Trends:
         limits, flagged = self._limits(about, name, limit), np.zeros(len(history.starts), bool)
         for bounds, days in limits:
             periods = history.periods_within(days)
-            flagged[periods] |= outside(bounds, found.value, found.value)[periods]
+            flagged[periods] |= is_outside(bounds, found)[periods]
         line = self._series(found, "s0", flagged)
         known = line.y[~np.isnan(line.y)].tolist()
         if not known and not estimates:

@@ -1,61 +1,76 @@
-"""The top of the index: is anything wrong, and where does silence not mean safety?"""
+"""The verdicts, arranged for the top of the index."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from fairwatch.alerts.scope import covered
+from fairwatch.analysis.counts.measure import Measured
+from fairwatch.config.schema import Limit
 from fairwatch.domain.labels import EVERYONE
 from fairwatch.domain.metrics import METRICS, Metric
-from fairwatch.domain.people import among_days
-from fairwatch.domain.periods import holds
+from fairwatch.domain.verdict import Grounds, Standing, Verdict
+from fairwatch.reports.components.groups import Row
+from fairwatch.reports.numbers import Cell, CellTone, limit_text
 from fairwatch.reports.report import Report
+from fairwatch.support.language import _
+
+MOST_ROWS, MOST_NAMES = 20, 5
+_TONES: dict[Standing, CellTone] = {
+    "breach": "breach",
+    "watch": "watch",
+    "unknown": "muted",
+    "within": "ok",
+}
 
 
-class Unjudged(NamedTuple):
-    """A limit of which the latest period says nothing."""
+class Remark(NamedTuple):
+    """The verdicts on one metric that no alert speaks of, and that have the same grounds."""
 
     metric: Metric
-    period: str = ""
-    """Empty if there is none to judge."""
-    groups: tuple[str, ...] = ()
-    """Those that usually have a value. Empty if no group has one."""
+    standing: Standing
+    grounds: Grounds
+    groups: list[str]
+    others: int
+    """Groups that are too small, or too many, to be named."""
 
 
-def unjudged_limits(report: Report) -> Iterator[Unjudged]:
-    history = report.history
-    for limit in report.limits:
-        metric = METRICS[limit.metric]
-        periods = np.flatnonzero(
-            history.judged(metric)
-            & among_days(np.array(history.ends, "datetime64[D]"), [limit.days])
+def remarks(verdicts: Sequence[Verdict]) -> Iterator[Remark]:
+    alike = defaultdict(list)
+    for verdict in verdicts:
+        if verdict.grounds and not verdict.alert:
+            alike[verdict.metric, verdict.standing, verdict.grounds].append(verdict)
+    for (metric, standing, grounds), found in alike.items():
+        groups = {
+            (v.attribute, v.group): v.may_be_named
+            for v in found
+            if v.group and v.attribute != EVERYONE
+        }
+        names = [group for (_, group), may_be_named in groups.items() if may_be_named][:MOST_NAMES]
+        yield Remark(METRICS[metric], standing, grounds, names, len(groups) - len(names))
+
+
+def verdict_rows(report: Report) -> Iterator[Row]:
+    show, words = report.show, report.words
+    pages = {alert.id: alert.page for alert in report.open_alerts}
+    for verdict in [verdict for verdict in report.verdicts if verdict.may_be_named][:MOST_ROWS]:
+        metric, standing = METRICS[verdict.metric], verdict.standing
+        value, low, high = np.array([verdict.value, verdict.low, verdict.high])
+        people = np.array(verdict.smallest)
+        found = Measured(value, low, high, people, people, verdict.is_bounded)
+        limit = limit_text(
+            metric, Limit(metric.name, min=verdict.limit_low, max=verdict.limit_high)
         )
-        if not len(periods):
-            yield Unjudged(metric)
-            continue
-        has_value, lost = False, []
-        for model, attribute, group in covered(history, limit):
-            if not holds(history.workspace.days_under(limit, model), history.as_of):
-                continue
-            found = history.measure(model, attribute, limit.metric).at((periods, group))
-            *earlier, latest = history.disclosure.shows(found)
-            has_value |= latest
-            if not latest and sum(earlier) > len(periods) / 2:
-                lost.append(history.group_name(attribute, group))
-        period = report.span_name(slice(periods[-1], periods[-1] + 1))
-        if not has_value:
-            yield Unjudged(metric, period)
-        elif lost:
-            yield Unjudged(metric, period, tuple(dict.fromkeys(lost))[:5])
-
-
-def undiscerning_models(report: Report) -> dict[str, bool]:
-    """Those that selected everybody (True) or nobody in the latest complete period."""
-    history, found = report.history, {}
-    for model in report.main_models if history.complete.any() else ():
-        latest = np.flatnonzero(history.complete)[-1]
-        rate = history.measure(model, EVERYONE, "selection_rate").at((latest, 0))
-        if history.disclosure.shows(rate) and rate.value in (0, 1):
-            found[model] = bool(rate.value)
-    return found
+        who = f"{verdict.attribute}: {verdict.group}" if verdict.group else verdict.attribute
+        yield [
+            Cell(_("everyone") if verdict.attribute == EVERYONE else who, verdict.model),
+            Cell(_(metric.title), limit),
+            Cell(
+                words.say("verdict_name", standing),
+                tone=_TONES[standing],
+                href=pages.get(verdict.alert, ""),
+            ),
+            show.cell(metric, found) if verdict.days else "–",
+            words.say("days", verdict.days) if verdict.days else "–",
+        ]

@@ -5,7 +5,7 @@ from datetime import date
 from typing import Any
 
 from fairwatch.alerts.kinds import KINDS
-from fairwatch.alerts.scope import Comparison
+from fairwatch.alerts.scope import comparison_of
 from fairwatch.domain.alert import Alert, Event, Handling
 from fairwatch.domain.metrics import METRICS
 from fairwatch.reports.components.strata import like_for_like
@@ -27,15 +27,19 @@ def illustrations(report: Report, alert: Alert) -> dict[str, Any]:
     if alert.kind != "fairness":
         chart = KINDS[alert.metric].chart
         return values | {"lines": chart and chart(history, alert)}
-    metric, groups = METRICS[alert.metric], history.groups[alert.attribute]
-    about = Comparison(alert.model, alert.attribute, groups.index(alert.group))
+    metric, about = METRICS[alert.metric], comparison_of(history, alert)
+    if not about:
+        return {}
     values["about"], values["why"] = about, report.findings.alerts.get(alert.id)
     values["rates"] = [
         rate
         for rate in METRICS.values()
         if metric.is_comparison and rate.form == "rate" and rate.rates[0] in metric.rates
     ]
-    if not alert.resolved and not metric.needs_outcomes:
+    values["against"] = history.counterpart(
+        *about[:2], metric, about.group, (alert.first, alert.last)
+    )
+    if not alert.resolved and not metric.needs_outcomes and not values["against"]:
         values["strata"] = like_for_like(report, about)
         values["flips"] = [
             flip

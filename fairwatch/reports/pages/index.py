@@ -8,14 +8,16 @@ import numpy as np
 
 from fairwatch.alerts.kinds.unscored import unscored_lines
 from fairwatch.alerts.kinds.volume import volume_lines
-from fairwatch.alerts.scope import Comparison, covered
+from fairwatch.alerts.scope import Comparison, comparison_of, covered
 from fairwatch.analysis.counts.history import WHOLE, History
+from fairwatch.analysis.counts.missing import depends_on_decision
 from fairwatch.analysis.drift.columns import Drift, Move, drifts_of
 from fairwatch.config.schema import Limit
 from fairwatch.domain.alert import Alert
 from fairwatch.domain.reference import POPULATION
+from fairwatch.domain.verdict import count_standings
 from fairwatch.reports.components.strata import all_like_for_like
-from fairwatch.reports.components.verdict import undiscerning_models, unjudged_limits
+from fairwatch.reports.components.verdict import remarks, verdict_rows
 from fairwatch.reports.report import Report
 
 MOST_CHARTS = 12
@@ -52,8 +54,13 @@ def values(report: Report) -> dict[str, Any]:
     quality = [unscored_lines(history, model) for model in report.main_models[:1]]
     return {
         "affected": lambda alerts: list(dict.fromkeys(report.words.say("who", a) for a in alerts)),
-        "unjudged": list(unjudged_limits(report)),
-        "undiscerning": undiscerning_models(report),
+        "standings": count_standings(report.verdicts),
+        "remarks": list(remarks(report.verdicts)),
+        "verdict_rows": list(verdict_rows(report)),
+        "has_uneven_outcomes": any(
+            depends_on_decision(history.counts(model, span=WHOLE)).any()
+            for model in report.main_models
+        ),
         "reversals": [found for found in all_like_for_like(report) if found.is_reversal],
         "watched": list(_watched(report)) if report.main_models else [],
         # The whole history can hide what the last period shows.
@@ -76,7 +83,7 @@ def _watched(report: Report) -> Iterator[Watched]:
     sizes = {attribute: history.people(attribute, WHOLE) for attribute in history.attributes}
     for limit in limits or [Limit("spd", models=tuple(report.main_models))]:
         alerts = {
-            Comparison(a.model, a.attribute, history.groups[a.attribute].index(a.group)): a
+            comparison_of(history, a): a
             for a in reversed(report.open_alerts)
             if a.kind == "fairness"
             and (a.metric, a.low, a.high) == (limit.metric, limit.low, limit.high)
@@ -105,6 +112,8 @@ def _heat_row(history: History, drift: Drift, periods: list[int]) -> HeatRow:
             return "reference"
         if np.isnan(distance) or not history.disclosure.allows(people):
             return "none"
+        if drift.is_seasonal[period]:
+            return "seasonal"
         if drift.drifted[period]:
             return "drifted"
         return "near" if distance >= history.workspace.config.drift.min_distance / 2 else "steady"

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fairwatch.alerts.kind import Lines
-from fairwatch.alerts.scope import Comparison, outside
+from fairwatch.alerts.scope import Comparison, is_inside, is_outside
 from fairwatch.analysis.counts.counter import AGAINST, COMMON, TIER
 from fairwatch.analysis.counts.history import WHOLE
 from fairwatch.analysis.counts.intervals import Counts
@@ -74,10 +74,10 @@ class SamePeople:
     def gaps(self, model: str) -> Iterator[Cell]:
         for pair in self.pairs.values():
             found = self._measure(model, "spd", pair.attribute, pair.group)
-            limit = self._report.limit_on("spd", pair.attribute, model)
+            limit = self._report.limit_on("spd", pair.attribute, model, group=pair.group)
             cell = self._report.show.cell(METRICS["spd"], found)
-            is_outside = limit and not cell.tone and outside(limit, found.value, found.value)
-            yield replace(cell, tone="watch") if is_outside else cell
+            is_over = limit and not cell.tone and is_outside(limit, found)
+            yield replace(cell, tone="watch") if is_over else cell
 
     def limit_headings(self) -> list[Cell]:
         pairs = [(METRICS[limit.metric], limit) for limit in self.limits]
@@ -89,12 +89,20 @@ class SamePeople:
         periods = history.judged(metric)
         judged, beyond, groups = np.zeros_like(periods), np.zeros_like(periods), list[str]()
         for attribute in history.workspace.attributes_under(limit) or [EVERYONE]:
-            found = measure_groups(
-                metric, history.split(AGAINST, model, attribute).counts.sum(axis=2)
-            )
+            counts = history.split(AGAINST, model, attribute).counts.sum(axis=2)
+            found = history.measure_counts(metric, attribute, counts)
             shown = history.disclosure.shows(found) & periods[:, None]
-            shown[:, 0] &= not metric.is_comparison
-            crossed = shown & outside(limit, found.value, found.value)
+            shown &= [
+                not history.workspace.excepts(limit, attribute, g)
+                for g in history.groups[attribute]
+            ]
+            shown[:, 0] &= not metric.has_reference
+            shown &= (
+                np.logical_not(found.is_bounded)
+                | is_outside(limit, found)
+                | is_inside(limit, found)
+            )
+            crossed = shown & is_outside(limit, found)
             judged, beyond = judged | shown.any(axis=1), beyond | crossed.any(axis=1)
             labels = compress(history.groups[attribute], crossed.any(axis=0))
             groups += [history.names.group(attribute, label) for label in labels]

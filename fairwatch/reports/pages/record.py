@@ -6,11 +6,13 @@ from datetime import date
 from typing import Any, NamedTuple
 
 from fairwatch.analysis.counts.history import WHOLE
-from fairwatch.analysis.counts.measure import measure
-from fairwatch.domain.labels import MISSING
+from fairwatch.analysis.counts.impact import benchmarks, best_treated
+from fairwatch.analysis.counts.measure import count, measure, measure_impact
+from fairwatch.config.schema import Limit
+from fairwatch.domain import cells
 from fairwatch.domain.ledger import LedgerEntry, WrittenRecord
 from fairwatch.domain.metrics import METRICS
-from fairwatch.domain.periods import DateRange, joined, overlap
+from fairwatch.domain.periods import DAY, DateRange, joined, overlap, ranges_from
 from fairwatch.domain.rule import Rule
 from fairwatch.reports.components.groups import GroupTables, Row
 from fairwatch.reports.components.in_force import limits_in, rules_in
@@ -20,17 +22,17 @@ from fairwatch.support.digest import digest
 from fairwatch.support.language import _
 
 FOUR_FIFTHS = 0.8
-MOST_RULES = 6
-"""Up to so many rules of one model get results of their own."""
+MOST_PARTS = 6
+"""Up to so many spans with one rule and the same limits get results of their own."""
 
 
 class ImpactRatios(NamedTuple):
-    highest: str
+    benchmark: str
     rows: list[Row]
 
 
 class Results(NamedTuple):
-    """Of one model, on its days in use or on those of one of its rules."""
+    """Of one model, on its days in use or on some with one rule and the same limits."""
 
     model: str
     days: DateRange
@@ -48,7 +50,7 @@ def values(report: Report, days: DateRange) -> dict[str, Any]:
         "days": days,
         "rules": rules,
         "limits": limits_in(report, days),
-        "results": list(_results(report, rules)),
+        "results": list(_results(report, rules, limits_in(report, days))),
         "changes": [e for e in report.ledger if first <= e.effective <= last or _restates(e, days)],
         "earlier": [],
         "alerts": [
@@ -93,13 +95,23 @@ def _restates(entry: LedgerEntry, days: DateRange) -> bool:
     return entry.restates and entry.effective <= days[1]
 
 
-def _results(report: Report, rules: Sequence[tuple[str, DateRange, Rule]]) -> Iterator[Results]:
+def _results(
+    report: Report,
+    rules: Sequence[tuple[str, DateRange, Rule]],
+    limits: Sequence[tuple[Limit, str, DateRange]],
+) -> Iterator[Results]:
     for model in report.main_models:
-        own = [(days, rule) for name, days, rule in rules if name == model]
+        edges = {d for _, name, (a, b) in limits if name == model for d in (a, b + DAY)}
+        own = [
+            (part, rule)
+            for name, (first, last), rule in rules
+            if name == model
+            for part in ranges_from([first, *sorted(d for d in edges if first < d <= last)], last)
+        ]
         parts: list[tuple[DateRange, Rule | None]] = [
             (days, None) for days in joined(d for d, _ in own)
         ]
-        if len(parts) < len(own) <= MOST_RULES:
+        if len(parts) < len(own) <= MOST_PARTS:
             parts += own
         for days, rule in parts:
             part = report.of_days(days)
@@ -111,26 +123,28 @@ def _results(report: Report, rules: Sequence[tuple[str, DateRange, Rule]]) -> It
 
 
 def _impact_ratios(report: Report, model: str, attribute: str) -> ImpactRatios | None:
-    """Each group's selection rate against the highest, as four-fifths audits set it out."""
-    history, show = report.history, report.show
-    counts = history.counts(model, attribute, WHOLE)
-    rates = measure(METRICS["selection_rate"], counts)
-    candidates = [
-        group
-        for group, label in enumerate(history.groups[attribute])
-        if history.disclosure.shows(rates.at(group)) and MISSING not in label
-    ]
-    if not candidates:
+    """As four-fifths audits set them out. Without `selection`, no group is marked as worse off."""
+    history, show, metric = report.history, report.show, METRICS["impact_ratio"]
+    counts, selection = history.counts(model, attribute, WHOLE), report.workspace.selection
+    rates, named = measure(METRICS["selection_rate"], counts), history.named(attribute)
+    ratios = measure_impact(metric, counts, named, selection or "benefit")
+    best = int(
+        best_treated(
+            count(counts, cells.CHOSEN), rates.n, benchmarks(rates.n, named), selection or "benefit"
+        )
+    )
+    if not history.disclosure.shows(ratios).any():
         return None
-    highest = max(candidates, key=lambda group: rates.value[group])
-    ratios, rows = measure(METRICS["di"], counts, counts[highest]), list[Row]()
+    rows = list[Row]()
     for group, name in report.shown_groups(attribute):
-        ratio = show.cell(METRICS["di"], ratios.at(group))
-        if not ratio.tone and group == highest:
-            ratio = Cell("1.00", _("the highest rate"))
-        elif not ratio.tone and ratios.value[group] < FOUR_FIFTHS - 1e-12:
+        ratio = show.cell(metric, ratios.at(group))
+        if not ratio.tone and group == best:
+            ratio = Cell(
+                "1.00", _("the lowest rate") if selection == "burden" else _("the highest rate")
+            )
+        elif not ratio.tone and selection and ratios.value[group] < FOUR_FIFTHS - 1e-12:
             sub = _("%(interval)s, under four fifths", interval=ratio.sub)
             ratio = replace(ratio, sub=sub, tone="watch")
         rate = show.cell(METRICS["selection_rate"], rates.at(group))
         rows.append([name, show.people(rates.n[group]), rate, ratio])
-    return ImpactRatios(history.group_name(attribute, highest), rows)
+    return ImpactRatios(history.group_name(attribute, best), rows)

@@ -9,6 +9,7 @@ from fairwatch.analysis.counts.counter import FINAL, OFFICE, SUPPORT
 from fairwatch.analysis.counts.intervals import Counts
 from fairwatch.analysis.counts.measure import count, measure, measure_groups
 from fairwatch.domain import cells
+from fairwatch.domain.findings import Proxy
 from fairwatch.domain.metrics import BASE, METRICS
 from fairwatch.reports.components.groups import Row
 from fairwatch.reports.components.strata import all_like_for_like
@@ -36,7 +37,7 @@ def values(report: Report) -> dict[str, Any]:
         "proxies": [
             (pair, proxy, bar(proxy.auc - 0.5, (0, 0.5)))
             for pair in found.proxies
-            for proxy in pair.proxies[:3]
+            for proxy in [Proxy("", pair.together or 0, None, None, None), *pair.proxies[:3]]
             if proxy.auc >= WEAKEST_PROXY
         ],
         "overrides": {

@@ -9,6 +9,7 @@ from pathlib import Path
 from fairwatch.config import shipped_formula
 from fairwatch.config.workspace import Attribute
 from fairwatch.domain.labels import YES, fold
+from fairwatch.domain.metrics import Selection
 from fairwatch.sources.draft.sample import ColumnSample, sample_columns
 from fairwatch.support import toml
 
@@ -45,14 +46,16 @@ _GERMAN = {
 Lines = Iterator[str]
 
 
-def draft_config(path: Path, workspace_root: Path) -> str:
+def draft_config(path: Path, workspace_root: Path, selection: Selection | None = None) -> str:
     """A commented configuration for the file. It always loads; CHECK marks each guess to review.
 
     Raises `SourceError` if the file cannot be read.
     """
     path, root = path.resolve(), workspace_root.resolve()
     location = path.relative_to(root) if path.is_relative_to(root) else path
-    return "\n".join(_Draft(sample_columns(path, root)).lines(location.as_posix())) + "\n"
+    return (
+        "\n".join(_Draft(sample_columns(path, root)).lines(location.as_posix(), selection)) + "\n"
+    )
 
 
 class _Draft:
@@ -61,12 +64,17 @@ class _Draft:
         """The columns that have no role yet."""
         self._amas, self._inputs = _amas_inputs(columns)
 
-    def lines(self, location: str) -> Lines:
+    def lines(self, location: str, selection: Selection | None) -> Lines:
         yield "# Drafted from a file's columns. Review each line marked CHECK, then run"
         yield "# `fairwatch check`.\n"
         yield 'name = "Fairness monitor"'
         yield 'period = "month"  # day, week, month, quarter or year'
         yield 'timezone = "UTC"  # CHECK: for example "Europe/Vienna"'
+        question = 'is being selected a "benefit" or a "burden" for the person?'
+        if known := selection or ("burden" if self._amas else None):
+            yield f'selection = "{known}"  # {question.capitalize()}'
+        else:
+            yield f'# selection = "burden"  # CHECK: {question}'
         yield from self._registrations(location)
         yield from self._outcomes()
         if renamed := {n: c.header for n, c in self._inputs.items() if fold(c.header) != n}:

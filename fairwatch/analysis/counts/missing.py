@@ -1,0 +1,56 @@
+"""Outcomes that are missing more often after one decision than after the other.
+
+The known ones are then no sample of everybody's: where only the selected are ever checked, recall
+looks perfect in every group. All that is certain is the range that the missing ones allow.
+"""
+
+import numpy as np
+
+from fairwatch.analysis.counts.intervals import Counts, share
+from fairwatch.domain.cells import NEGATIVE, POSITIVE, SELECTED, UNKNOWN, UNSELECTED
+from fairwatch.domain.metrics import Rate
+from fairwatch.domain.people import Bools, Floats
+
+NOTABLE = 0.05
+BEYOND_CHANCE = 4.0
+"""By how much, and by how many standard errors, the two shares of known outcomes must differ."""
+
+
+def is_exposed(rate: Rate) -> bool:
+    """Whether it mixes the outcomes of selected and unselected people, as precision does not."""
+    return rate.needs_outcomes and len({cell // 4 for cell in rate.among}) > 1
+
+
+def depends_on_decision(counts: Counts) -> Bools:
+    """Whether the share of due outcomes that are known does."""
+    by_decision = counts[..., :8].reshape(*counts.shape[:-1], 2, 4)
+    known = by_decision[..., NEGATIVE] + by_decision[..., POSITIVE]
+    due = known + by_decision[..., UNKNOWN]
+    shares, overall = share(known, due), share(known.sum(axis=-1), due.sum(axis=-1))
+    apart = np.abs(shares[..., 0] - shares[..., 1])
+    error = np.sqrt(overall * (1 - overall) * share(1, due).sum(axis=-1))
+    has_none = (np.minimum(shares[..., 0], shares[..., 1]) == 0) & (apart >= 0.5)
+    return (apart >= NOTABLE) & (has_none | (apart > BEYOND_CHANCE * error))
+
+
+def completed(rate: Rate, counts: Counts, *, highest: bool) -> Counts:
+    """With each missing outcome set to whatever makes the rate highest, or lowest."""
+
+    def effect(cell: int) -> int:
+        return 1 if cell in rate.hits else -1 if cell in rate.among else 0
+
+    filled = counts.copy()
+    for first in (UNSELECTED * 4, SELECTED * 4):
+        cell = (max if highest else min)(first + NEGATIVE, first + POSITIVE, key=effect)
+        filled[..., cell] += counts[..., first + UNKNOWN]
+    return filled
+
+
+def reweighted(counts: Counts) -> Floats:
+    """As if missing outcomes fell like the known ones with the same decision. NaN if none is."""
+    filled = counts.astype(float)
+    for first in (UNSELECTED * 4, SELECTED * 4):
+        known, unknown = [first + NEGATIVE, first + POSITIVE], counts[..., [first + UNKNOWN]]
+        shares = share(counts[..., known], counts[..., known].sum(axis=-1, keepdims=True))
+        filled[..., known] += np.where(unknown > 0, unknown * shares, 0)
+    return filled

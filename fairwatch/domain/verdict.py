@@ -1,0 +1,53 @@
+"""Where one comparison stands against its limit, as of now."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable
+from typing import Literal, NamedTuple, get_args
+
+from fairwatch.domain.periods import DateRange
+
+Standing = Literal["breach", "watch", "unknown", "within"]
+STANDINGS: tuple[Standing, ...] = get_args(Standing)
+Grounds = Literal[
+    "",
+    "was_outside",  # Within, although the whole history is not.
+    "period",  # A watch on a period's value,
+    "estimate",  # on an estimate,
+    "interval",  # or on a longer span, in which no single period could be judged outside.
+    "untrained",  # The rest say why it is unknown.
+    "no_group",
+    "nothing_to_judge",
+    "too_few",
+    "no_value",
+    "imprecise",
+    "missing_outcomes",
+    "undiscerning",
+    "faulty_data",
+]
+
+
+class Verdict(NamedTuple):
+    model: str
+    metric: str
+    standing: Standing
+    grounds: Grounds
+    limit_low: float | None
+    limit_high: float | None
+    attribute: str = ""
+    group: str = ""
+    """As users spell it. Empty if the limit has nobody to compare."""
+    value: float = math.nan
+    low: float = math.nan
+    high: float = math.nan
+    smallest: int = 0
+    is_bounded: bool = False
+    days: DateRange | None = None
+    """The registrations that the figures are of."""
+    alert: str = ""
+    may_be_named: bool = True
+
+
+def count_standings(verdicts: Iterable[Verdict]) -> dict[Standing, int]:
+    found = Counter(verdict.standing for verdict in verdicts)
+    return {standing: found[standing] for standing in STANDINGS}
