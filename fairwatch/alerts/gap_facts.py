@@ -45,7 +45,9 @@ def gap_facts(history: History, alert: Alert) -> GapFacts:
         found = estimates.at(history.span(*days).stop - 1)
     effect = _effect(history, alert, about)
     return GapFacts(
-        reference=history.group_name(alert.attribute, _counterpart(history, metric, about, days)),
+        reference=history.counterpart_name(
+            alert.attribute, _counterpart(history, metric, about, days)
+        ),
         period=history.period,
         last_day=with_people[-1].item() if len(with_people) else alert.last,
         smallest=int(found.smallest),
@@ -182,7 +184,9 @@ def _stretch(
     if not history.disclosure.shows(found):
         return None
     days = days[0], with_people[-1].item()
-    reference = history.group_name(about.attribute, _counterpart(history, metric, about, days))
+    reference = history.counterpart_name(
+        about.attribute, _counterpart(history, metric, about, days)
+    )
     return Stretch(days, _figure(found), reference)
 
 

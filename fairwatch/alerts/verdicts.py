@@ -10,10 +10,13 @@ from datetime import date
 import numpy as np
 from msgspec import structs
 
+from fairwatch.alerts.kind import differs
 from fairwatch.alerts.scope import Scope, is_inside, last_judged_day, outside, scopes_of
-from fairwatch.analysis.counts.history import WHOLE, History
-from fairwatch.analysis.counts.measure import Measured
+from fairwatch.analysis.counts.history import History
+from fairwatch.analysis.counts.intervals import share
+from fairwatch.analysis.counts.measure import Measured, count
 from fairwatch.config.schema import Limit
+from fairwatch.domain import cells
 from fairwatch.domain.alert import Alert, most_pressing_first
 from fairwatch.domain.facts import GapFacts
 from fairwatch.domain.labels import EVERYONE
@@ -25,6 +28,8 @@ WINDOWS = (28, 91, 182, 365, None)
 """The latest days that are tried in turn, until an interval decides. None is all of them."""
 LONGEST_ABSENCE = 365
 """A group that nobody has been in for so many days is no longer compared."""
+UNEVENLY_SCORED = 0.1
+"""Where the shares of unscored people are this far apart, the scored are not like for like."""
 _OUTCOME_FAULTS = ("outcomes_missing", "outcome_rate", "outcome_coverage")
 
 
@@ -82,6 +87,7 @@ class _Judge:
         windows = self._windows()
         if not windows:
             return self._with("unknown", "nothing_to_judge", None)
+        doubt, crossed = self._doubt(faults, windows[0][0]), None
         for days, may_clear in windows:
             found = self._measure(days)
             if not self._history.disclosure.allows(found.smallest):
@@ -89,13 +95,13 @@ class _Judge:
             if outside(self._scope, found.low, found.high):
                 return self._with("watch", "interval", days)
             if may_clear and is_inside(self._scope, found):
-                if doubt := self._doubt(faults, windows[0][0]):
-                    return self._with("unknown", doubt, days)
+                if doubt or crossed:
+                    return self._with("unknown", doubt or "lately_outside", crossed or days)
                 return self._with("within", "was_outside" if self._was_outside() else "", days)
+            if not crossed and outside(self._scope, found.value, found.value):
+                crossed = days  # Earlier people do not clear the latest ones.
         days = [days for days, may_clear in windows if may_clear][-1]
-        return self._with(
-            "unknown", self._doubt(faults, windows[0][0]) or self._why_unknown(days), days
-        )
+        return self._with("unknown", doubt or self._why_unknown(days), days)
 
     def _of_alert(self, alert: Alert) -> Verdict:
         now = alert.facts.now if isinstance(alert.facts, GapFacts) else None
@@ -109,9 +115,9 @@ class _Judge:
     def _windows(self) -> list[tuple[DateRange, bool]]:
         """Spans up to the last judged day, each with whether it is recent enough to clear."""
         history, scope = self._history, self._scope
-        first = max(
-            [scope.days[0], *(alert.last + DAY for alert in self._alerts if alert.breached)]
-        )
+        changes = (rule.first for rule in history.rules[scope.about.model])
+        breaches = (alert.last + DAY for alert in self._alerts if alert.breached)
+        first = max([scope.days[0], *breaches, *(day for day in changes if day < history.as_of)])
         last = last_judged_day(history, scope.metric)
         if not scope.metric.is_daily:
             whole = history.periods_within((first, last))
@@ -137,11 +143,21 @@ class _Judge:
     def _doubt(self, faults: Sequence[Alert], latest: DateRange) -> Grounds:
         if any(map(self._is_affected, faults)):
             return "faulty_data"
+        if self._is_unevenly_scored(latest):
+            return "unscored"
         rate = self._history.measure_days(
             self._scope.about.model, EVERYONE, METRICS["selection_rate"], latest
         ).at(0)
         is_alike = self._history.disclosure.shows(rate) and rate.value in (0, 1)
         return "undiscerning" if is_alike and self._scope.metric.is_comparison else ""
+
+    def _is_unevenly_scored(self, days: DateRange) -> bool:
+        history, (model, attribute, group) = self._history, self._scope.about
+        other = history.counterpart(model, attribute, self._scope.metric, group, days)
+        sides = history.counts_on(model, attribute, days)[[group, other]]
+        unscored, people = count(sides, cells.NOT_SCORED), sides.sum(axis=-1)
+        is_far = abs(np.subtract(*share(unscored, people))) >= UNEVENLY_SCORED
+        return bool(is_far and differs(unscored[:1], people[:1], unscored[1], people[1])[0])
 
     def _is_affected(self, fault: Alert) -> bool:
         (model, attribute, group), groups = self._scope.about, self._history.groups
@@ -174,9 +190,7 @@ class _Judge:
         verdict = Verdict(
             model, scope.metric.name, standing, grounds, scope.low, scope.high, attribute, name
         )
-        verdict = verdict._replace(
-            may_be_named=bool(history.disclosure.allows(history.people(attribute, WHOLE)[group]))
-        )
+        verdict = verdict._replace(may_be_named=history.may_name(attribute, group))
         if not days:
             return verdict
         found = self._measure(days)

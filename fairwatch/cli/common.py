@@ -91,7 +91,7 @@ def say_verdicts(found: Mapping["Standing", int]) -> None:
     if not found:
         return
     line = ", ".join(f"{number:,} {standing}" for standing, number in found.items() if number)
-    if found["unknown"]:
+    if found["unknown"] or found["watch"]:
         line += ". `fairwatch export verdicts` says why."
     is_clear = found["within"] and found["within"] == sum(found.values())
     colour = "red" if found["breach"] else "green" if is_clear else "yellow"

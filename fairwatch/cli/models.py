@@ -96,6 +96,7 @@ def _say_explanation(result: "Explanation") -> None:
     if result.score is not None and result.threshold is not None:
         distance = result.score - result.threshold
         side = f"{abs(distance):.3f} {'above' if distance > 0 else 'below'}"
+        side = side if distance else "exactly on"
         line += f". The score {result.score:.3f} is {side} the threshold {result.threshold:g}."
     name = f"{result.model}, by {result.uses}" if result.uses else result.model
     say(line, label=name + (f" v{result.version}" if result.version else ""))

@@ -21,7 +21,9 @@ Grounds = Literal[
     "too_few",
     "no_value",
     "imprecise",
+    "lately_outside",
     "missing_outcomes",
+    "unscored",
     "undiscerning",
     "faulty_data",
 ]

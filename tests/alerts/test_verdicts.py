@@ -65,7 +65,7 @@ def test_every_reader_hears_that_a_small_sample_is_unknown(monitor, web):
     ("settings", "as_of", "reason"),
     [
         ({}, "2025-04-01", "an alert about the data is open"),
-        ({}, "2025-01-01", "no day under this limit is over"),
+        ({}, "2025-01-01", "current rule is over"),
         (
             {
                 "outcomes": {"column": "outcome", "horizon": "1 year"},
@@ -374,3 +374,78 @@ def test_copy_of_the_outcome_among_the_features_is_a_caution(monitor):
         (*HEADER, "copy"),
     )
     assert "A feature probably gives the outcome away" in monitor.run()
+
+
+def sampled(day, gender, *, caught, missed, cleared):
+    """Of 1,000 people with 100 selected, only these have an outcome."""
+    outcomes = ["yes"] * caught + [""] * (100 - caught) + ["yes"] * missed + ["no"] * cleared
+    outcomes += [""] * (1000 - len(outcomes))
+    people = cohort(day, gender, 1000, 100)
+    return [(*row[:-1], outcome) for row, outcome in zip(people, outcomes, strict=True)]
+
+
+@pytest.mark.parametrize(
+    ("women", "men"),
+    [
+        ({"caught": 4, "missed": 0, "cleared": 0}, {"caught": 4, "missed": 0, "cleared": 0}),
+        ({"caught": 8, "missed": 3, "cleared": 28}, {"caught": 5, "missed": 5, "cleared": 40}),
+    ],
+)
+def test_a_small_sample_that_favours_the_selected_neither_clears_nor_breaches(monitor, women, men):
+    monitor.configure(limits=[{"metric": "eod_tpr", "within": 0.1}])
+    sides = {"female": women, "male": men}
+    rows = [r for d in days("2025-01-01", 31) for g in sides for r in sampled(d, g, **sides[g])]
+    monitor.write("reg.csv", rows)
+    monitor.run()
+    assert verdicts(monitor) == {"female": "unknown"}
+
+
+def test_checking_only_the_selected_is_no_fault_of_the_data(monitor):
+    monitor.configure(limits=[{"metric": "precision_diff", "within": 0.1}])
+    rows = steady("2025-01-01", 31, female=20, male=30)
+    known = [(*r[:-1], ("yes", "no")[i % 2] if r[3] > 0.5 else "") for i, r in enumerate(rows)]
+    monitor.write("reg.csv", known)
+    monitor.run()
+    assert not monitor.export("alerts", metric="outcome_coverage")
+    assert verdicts(monitor) == {"female": "within"}
+
+
+def test_the_old_rules_decisions_do_not_clear_a_new_one(monitor):
+    change = {"from": date(2025, 6, 25), "threshold": 0.6}
+    monitor.configure(models={"m": BASIC["models"]["m"] | {"changes": [change]}})
+    monitor.write("reg.csv", steady("2025-01-01", 178, n=10, female=3, male=3))
+    monitor.run("2025-06-28")
+    (row,) = monitor.export("verdicts")
+    assert (row["verdict"], row["first"]) == ("unknown", "2025-06-25")
+
+
+def test_earlier_people_do_not_clear_the_latest_ones(monitor):
+    monitor.configure(period="year")
+    rows = steady("2025-01-01", 181, n=10, female=3, male=3)
+    monitor.write("reg.csv", rows + steady("2025-07-01", 28, n=10, female=2, male=4)[:280])
+    monitor.run("2025-07-15")
+    monitor.write("reg2.csv", steady("2025-07-15", 2, n=10, female=2, male=4))
+    monitor.run("2025-07-17")
+    (row,) = monitor.export("verdicts")
+    assert float(row["value"]) == pytest.approx(-0.2 * 16 / 28)
+    assert (row["verdict"], row["note"][:28]) == ("unknown", "its latest value is outside ")
+
+
+def test_a_group_that_goes_unscored_is_not_within(monitor):
+    rows = steady("2025-01-01", 90, female=30, male=30)
+    rows += steady("2025-01-01", 60, n=20, diverse=6)
+    late = steady("2025-03-02", 30, n=5, diverse=0)
+    monitor.write("reg.csv", rows + [(*row[:3], "", "no") for row in late])
+    monitor.run("2025-04-01")
+    assert verdicts(monitor) == {"diverse": "unknown", "female": "within"}
+
+
+def test_a_small_best_treated_group_is_not_named(monitor, web):
+    limit = {"metric": "impact_ratio", "min": 0.8}
+    monitor.configure(selection="benefit", limits=[limit], notify=[{"url": web.url}])
+    rows = steady("2025-01-01", 2, n=75, female=5, male=38)
+    monitor.write("reg.csv", rows + steady("2025-01-01", 2, n=4, secret=4))
+    said = monitor.run("2025-01-05")
+    assert "a small group" in said
+    pages = [page.read_text() for page in monitor.pages()]
+    assert "secret" not in " ".join([said, str(web.posts), *pages])

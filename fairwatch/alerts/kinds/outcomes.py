@@ -6,6 +6,7 @@ import numpy as np
 
 from fairwatch.alerts.freshness import outcome_delay
 from fairwatch.alerts.kind import (
+    NOTABLE,
     AlertKind,
     Lines,
     Situation,
@@ -48,6 +49,7 @@ def find_uneven(situation: Situation) -> Iterator[Alert]:
         groups = history.groups[attribute]
         known, due = _coverage(history, attribute)
         uneven = differs(known, due, known[0], due[0], len(groups))
+        uneven &= ~_follows_decisions(history, attribute)
         judged = history.disclosure.allows(np.minimum(due, due[0])) & (known + known[0] > 0)
         for i in range(1, len(groups)):
             for alert, span in in_periods(
@@ -79,6 +81,22 @@ def _coverage(history: History, attribute: str) -> tuple[Counts, Counts]:
     """Known and due, each as [group, period]."""
     counts = history.counts(OBSERVED, attribute)
     return count(counts, cells.KNOWN).T, count(counts, cells.DUE).T
+
+
+def _follows_decisions(history: History, attribute: str) -> Bools:
+    """[group, period]: outcomes are as well known as the reference's with the same decision.
+
+    Where only the selected are checked, a selection gap alone makes the shares differ.
+    """
+    follows = np.zeros(history.people(attribute).shape, bool)
+    for model in set(history.workspace.main_models) & set(history.models):
+        counts = history.counts(model, attribute)
+        by_decision = counts.reshape(*counts.shape[:-1], 3, 4)
+        known = by_decision[..., cells.NEGATIVE] + by_decision[..., cells.POSITIVE]
+        due = known + by_decision[..., cells.UNKNOWN]
+        expected = np.where(due > 0, due * share(known, due)[:, :1], 0)
+        follows |= np.abs(share((known - expected).sum(axis=-1), due.sum(axis=-1))) < NOTABLE / 2
+    return follows.T
 
 
 def _judged(history: History) -> Bools:

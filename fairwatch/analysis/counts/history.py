@@ -196,6 +196,14 @@ class History:
     def group_name(self, attribute: str, group: int) -> str:
         return self.names.group(attribute, self.groups[attribute][group])
 
+    def may_name(self, attribute: str, group: int) -> bool:
+        return bool(self.disclosure.allows(self.people(attribute, WHOLE)[group]))
+
+    def counterpart_name(self, attribute: str, group: int) -> str:
+        """The best-treated group may be too small to name. The configuration names a reference."""
+        is_shown = group == 0 or self.may_name(attribute, group)
+        return self.group_name(attribute, group) if is_shown else _("a small group")
+
     def judged(self, metric: Metric) -> Bools:
         """The periods on which a metric has all its data."""
         return self.due if metric.needs_outcomes else self.complete

@@ -13,7 +13,8 @@ from fairwatch.domain.people import Bools, Floats
 
 NOTABLE = 0.05
 BEYOND_CHANCE = 4.0
-"""By how much, and by how many standard errors, the two shares of known outcomes must differ."""
+"""The two shares of known outcomes must differ by this part of the larger, and by so many
+standard errors. It is their ratio that biases a rate, however small both are."""
 
 
 def is_exposed(rate: Rate) -> bool:
@@ -30,7 +31,8 @@ def depends_on_decision(counts: Counts) -> Bools:
     apart = np.abs(shares[..., 0] - shares[..., 1])
     error = np.sqrt(overall * (1 - overall) * share(1, due).sum(axis=-1))
     has_none = (np.minimum(shares[..., 0], shares[..., 1]) == 0) & (apart >= 0.5)
-    return (apart >= NOTABLE) & (has_none | (apart > BEYOND_CHANCE * error))
+    is_notable = apart >= NOTABLE * shares.max(axis=-1)
+    return is_notable & (has_none | (apart > BEYOND_CHANCE * error))
 
 
 def completed(rate: Rate, counts: Counts, *, highest: bool) -> Counts:

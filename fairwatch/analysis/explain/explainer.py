@@ -126,7 +126,7 @@ class Explainer:
             change,
             before,
             after,
-            labels[other] if other else None,
+            labels[other] if other and gap else None,
         )
 
     def _direct(

@@ -147,4 +147,4 @@ def _impact_ratios(report: Report, model: str, attribute: str) -> ImpactRatios |
             ratio = replace(ratio, sub=sub, tone="watch")
         rate = show.cell(METRICS["selection_rate"], rates.at(group))
         rows.append([name, show.people(rates.n[group]), rate, ratio])
-    return ImpactRatios(history.group_name(attribute, best), rows)
+    return ImpactRatios(history.counterpart_name(attribute, best), rows)
