@@ -12,6 +12,7 @@ from fairwatch.analysis.counts.history import History
 from fairwatch.analysis.counts.measure import count
 from fairwatch.config.schema import Config, Source
 from fairwatch.domain import cells
+from fairwatch.domain.extent import reach
 from fairwatch.domain.freshness import Freshness
 from fairwatch.domain.labels import EVERYONE, OBSERVED
 from fairwatch.domain.load import Load
@@ -23,14 +24,18 @@ UNKNOWN_RHYTHM_DAYS = 8
 OUTCOME_RHYTHM_DAYS = LONGEST_GUESSED_DAYS = 31
 
 
-def freshness(history: History, loads: Sequence[Load], spells_reach: date) -> list[Freshness]:
+def freshness(
+    history: History, loads: Sequence[Load], spells_reach: date | None
+) -> list[Freshness]:
     config, days = history.workspace.config, history.days.tolist()
-    found = [_dated_feed(history, "registrations", config.registrations, loads, days)]
+    everyone = history.daily(OBSERVED, EVERYONE)[:, 0]
+    last = reach(dict(zip(days, everyone.sum(axis=-1).tolist(), strict=True)))
+    borne_out = [day for day in days if last and day <= last]
+    found = [_dated_feed(history, "registrations", config.registrations, loads, borne_out)]
     if config.spells:
-        reached = [spells_reach] if spells_reach > date.min else []
+        reached = [spells_reach] if spells_reach else []
         found.append(_dated_feed(history, "spells", config.spells, loads, reached))
     elif config.outcomes:
-        everyone = history.daily(OBSERVED, EVERYONE)[:, 0]
         known = np.flatnonzero(count(everyone, cells.KNOWN))
         following = known[-1] + 1 if len(known) else 0
         overdue_from = None
@@ -56,6 +61,7 @@ def _dated_feed(
 ) -> Freshness:
     """A feed's rhythm is the longest usual gap between its deliveries, or between its days."""
     dated = [(load.last_day, load) for load in loads if load.feed == feed and load.last_day]
+    dated = [(day, load) for day, load in dated if not days or day <= days[-1]]  # No strays.
     deliveries = sorted({day for day, _ in dated if day <= history.as_of})
     reaches = max([*days[-1:], *deliveries[-1:]], default=None)
     if reaches is None:

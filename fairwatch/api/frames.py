@@ -15,7 +15,7 @@ from fairwatch.analysis.counts.names import Names
 from fairwatch.api.arguments import as_selection
 from fairwatch.config import Workspace
 from fairwatch.config.decoding import suggestion
-from fairwatch.config.schema import Config, Group, Outcomes, Registrations, Word
+from fairwatch.config.schema import ColumnOrDay, Config, Group, Outcomes, Registrations, Word
 from fairwatch.config.workspace import MOST_GROUPS
 from fairwatch.domain import cells
 from fairwatch.domain.errors import ConfigError
@@ -52,7 +52,7 @@ def measure(
     """
     _check(frame, decision, groups, outcome)
     config = Config(
-        registrations=Registrations(id="", date=""),
+        registrations=Registrations(id="", date=ColumnOrDay()),
         selection=as_selection(selection),
         groups={name: Group(reference) for name, reference in groups.items()},
         outcomes=Outcomes(horizon=Span(0, "day")) if outcome else None,

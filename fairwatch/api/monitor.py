@@ -201,7 +201,7 @@ class Monitor:
             return erase.forget(context, as_texts(ids), by)
 
     def withdraw(self, *files: str | PathLike[str], outdated: bool = False) -> list[Load]:
-        """Take out these files and, if asked, the loads that lack a column which is now needed."""
+        """Take out these files and, if asked, the loads of a former source or without a column."""
         with self._last_run("withdraw") as context:
             return withdraw.withdraw(context, as_texts(files), outdated=outdated)
 

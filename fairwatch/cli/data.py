@@ -79,7 +79,11 @@ def forget(
 
 @click.command()
 @click.argument("files", metavar="[FILE]...", nargs=-1)
-@click.option("--outdated", is_flag=True, help="The loads that lack a column which is now needed.")
+@click.option(
+    "--outdated",
+    is_flag=True,
+    help="The loads of a former path or query, or without a needed column.",
+)
 @click.option("--undo", is_flag=True, help="Let the next run load the files again.")
 @workspace_option
 def withdraw(folder: Path, files: tuple[str, ...], outdated: bool, undo: bool) -> None:

@@ -25,8 +25,8 @@ def demo(folder: Path) -> None:
     "--from",
     "sample",
     metavar="FILE",
-    type=click.Path(exists=True, dir_okay=False, path_type=Path),
-    help="Draft the configuration from this file's columns.",
+    type=click.Path(exists=True, path_type=Path),
+    help="Draft the configuration from the columns of this file, or of a dataset's folder.",
 )
 @click.option(
     "--selection",

@@ -9,12 +9,13 @@ from cronsim import CronSimError
 
 from fairwatch.config.columns import feeds_of, headers_of, named_columns
 from fairwatch.config.decoding import suggestion
+from fairwatch.config.feeds import FILE_NAME, ROW_NUMBER
 from fairwatch.config.formula import Formula
 from fairwatch.config.schedule import next_runs
 from fairwatch.config.schema import Address, Config, Limit, Source
 from fairwatch.config.workspace import CONFIG_FILE, Workspace, folded
 from fairwatch.domain.errors import ConfigError
-from fairwatch.domain.labels import EVERYONE, NO, OBSERVED, YES, fold
+from fairwatch.domain.labels import EVERYONE, MISSING, NO, OBSERVED, YES, fold
 from fairwatch.domain.metrics import METRICS
 from fairwatch.domain.periods import overlap
 
@@ -39,6 +40,7 @@ def _faults(workspace: Workspace, model_faults: Faults) -> Faults:
     except CronSimError as error:
         yield f'schedule "{config.schedule}": {error}. Write it as cron does, as in "0 4 * * *".'
     yield from _source("registrations", config.registrations)
+    yield from _made_columns(config)
     yield from _outcomes(config)
     yield from _outcome_as_feature(workspace)
     yield from _groups(workspace)
@@ -71,6 +73,18 @@ def _source(name: str, source: Source) -> Faults:
         yield f"[{name}] needs either path, or url and query."
     if bool(source.url) != bool(source.query):
         yield f"[{name}] needs url and query together."
+
+
+def _made_columns(config: Config) -> Faults:
+    source, outcomes, spells = config.registrations, config.outcomes, config.spells
+    if source.date == FILE_NAME and source.url:
+        yield f'date = "{FILE_NAME}" needs files. Let the query select a date.'
+    if source.id == ROW_NUMBER:
+        because = f'so id = "{ROW_NUMBER}" will not do. Name a column that identifies each row.'
+        if source.watermark:
+            yield f"a watermark pulls some rows again, {because}"
+        if (outcomes and outcomes.has_location) or (spells and not source.person):
+            yield f"outcomes from another source are matched by id, {because}"
 
 
 def _outcomes(config: Config) -> Faults:
@@ -215,3 +229,7 @@ def _extras(workspace: Workspace) -> Faults:
             yield f'the name "{name}" begins with @. Choose another, and map it under [columns].'
     read = [field.name for feed in feeds_of(workspace) for field in feed.fields]
     yield from unknown("[values]: the column", map(fold, config.values), read)
+    categories = {fold(name) for name, kind in named_columns(workspace) if kind == "category"}
+    for column, values in config.values.items():
+        if fold(column) not in categories and folded(tuple(values)) - {MISSING}:
+            yield f'[values.{column}]: a column of numbers takes only "{MISSING}" = [...].'

@@ -43,7 +43,15 @@ def feeds_of(workspace: Workspace, also: Sequence[NamedColumn] = ()) -> list[Fee
         others.append(
             Feed("spells", config.spells, _spell_fields(config, config.spells), config.timezone)
         )
-    return [Feed("registrations", config.registrations, tuple(fields), config.timezone), *others]
+    registrations = Feed(
+        "registrations",
+        config.registrations,
+        tuple(fields),
+        config.timezone,
+        config.period,
+        {field.name: workspace.missing_codes(field.name) for field in fields},
+    )
+    return [registrations, *others]
 
 
 def named_columns(workspace: Workspace) -> list[NamedColumn]:
@@ -97,7 +105,7 @@ def _registration_fields(workspace: Workspace, also: Sequence[NamedColumn]) -> l
     config, source = workspace.config, workspace.config.registrations
     fields = [
         _field(config, source, ID, "key", source.id, required=True),
-        _field(config, source, DATE, "date", source.date, required=True),
+        _field(config, source, DATE, "date", str(source.date), required=True),
     ]
     if source.person:
         fields.append(_field(config, source, PERSON, "key", source.person))

@@ -12,7 +12,6 @@ import msgspec
 from msgspec import inspect
 
 from fairwatch.domain.errors import ConfigError
-from fairwatch.domain.periods import Span
 from fairwatch.support.text import decode
 
 T = TypeVar("T")
@@ -63,7 +62,7 @@ def suggestion(word: str, known: Iterable[str]) -> str:
 
 
 def _convert(data: Any, kind: Any) -> Any:
-    return msgspec.convert(data, kind, dec_hook=lambda _, text: Span.parse(str(text)))
+    return msgspec.convert(data, kind, dec_hook=lambda own_type, text: own_type.parse(str(text)))
 
 
 def _find_fault(data: Any, kind: Any, place: str) -> None:

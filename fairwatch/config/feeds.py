@@ -1,9 +1,14 @@
 """What to read from each source, as the configuration implies it."""
 
-from dataclasses import dataclass
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from fairwatch.config.schema import Source
+from fairwatch.domain.errors import SourceError
+from fairwatch.domain.periods import Period
 
 FeedName = Literal["registrations", "outcomes", "spells"]
 FieldKind = Literal["key", "date", "number", "category"]
@@ -11,6 +16,8 @@ FieldKind = Literal["key", "date", "number", "category"]
 ID, DATE, PERSON, END, REPORTED = "@id", "@day", "@person", "@end", "@reported"
 OUTCOME, SPELL_KIND = "@outcome", "@kind"
 """Names of the fields with a fixed role. A spell's `DATE` is its start."""
+ROW_NUMBER, FILE_NAME = "@row", "@name"
+"""In place of the header of an id and of a date."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +48,16 @@ class Field:
         return f"{self.name}:{self.kind}"
 
     @property
+    def is_made(self) -> bool:
+        """It is no column: rows are numbered, or dated all alike."""
+        if self.name == DATE:
+            return bool(re.fullmatch(rf"{FILE_NAME}|\d{{4}}-\d\d-\d\d", self.header))
+        return self.name == ID and self.header == ROW_NUMBER
+
+    def if_present(self) -> "Field":
+        return replace(self, required=False, optional=True)
+
+    @property
     def has_role(self) -> bool:
         return self.name in (ID, DATE, PERSON, END, REPORTED, OUTCOME, SPELL_KIND)
 
@@ -52,3 +69,20 @@ class Feed:
     source: Source
     fields: tuple[Field, ...]
     timezone: str
+    period: Period = "day"
+    """A date may name a whole month or year, if that lies within one such period."""
+    missing_codes: Mapping[str, frozenset[str]] = field(default_factory=dict)
+    """The folded cells that stand for a missing number, by field name."""
+    keeps_ids: bool = False
+    """Ids are taken exactly as they are written, since the store holds some such as 7.0."""
+
+    def password(self) -> str:
+        """Raises `SourceError`."""
+        if (self.source.password_env or "") not in os.environ:
+            # Its text stays out of the message: people put the password itself there.
+            raise SourceError(f"the variable that {self.name}.password_env names is not set.")
+        return os.environ[self.source.password_env or ""]
+
+    @property
+    def is_numbered(self) -> bool:
+        return any(field.name == ID and field.is_made for field in self.fields)

@@ -19,10 +19,20 @@ Weight = Annotated[float, Meta(ge=0)]
 Seed = Annotated[int, Meta(ge=0)]
 Level = Literal["watch", "breach"]
 ColumnKind = Literal["number", "category"]
+Epoch = Literal["excel", "sas", "stata", "unix"]
+Mode = Literal["snapshot", "additions"]
 
 Select = Literal["above", "below"] | UnsetType
 """The side of the threshold that is selected. Unset means above."""
 AMAS_THRESHOLD = 0.66
+
+
+class ColumnOrDay(str):
+    """Text, or a date that was written without quotes."""
+
+    @classmethod
+    def parse(cls, text: str) -> "ColumnOrDay":
+        return cls(text)
 
 
 class Section(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -38,7 +48,9 @@ class Source(Section, frozen=True, kw_only=True):
     watermark: Name | None = None
     overlap: Span | None = None
     date_order: Literal["dmy", "mdy", "ymd"] | None = None
+    epoch: Epoch | None = None
     decimal: Literal[".", ","] | None = None
+    mode: Mode | None = None
     optional: tuple[Name, ...] = ()
     expect_every: Span | None = None
 
@@ -49,7 +61,7 @@ class Source(Section, frozen=True, kw_only=True):
 
 class Registrations(Source, frozen=True, kw_only=True):
     id: Name
-    date: Name
+    date: ColumnOrDay
     person: Name | None = None
     allow_redating: bool = False
 
@@ -71,6 +83,7 @@ class Spells(Source, frozen=True, kw_only=True):
     kind: Name | None = None
     exclude: Words = ()
     reported: Name | None = None
+    covers_from: date | None = None
 
 
 class Group(Section, frozen=True):

@@ -14,7 +14,7 @@ from fairwatch.config.formula import Formula
 from fairwatch.config.schema import ColumnKind, Config, Limit, Word, Words
 from fairwatch.config.timeline import Timeline
 from fairwatch.domain.disclosure import Disclosure
-from fairwatch.domain.labels import MISSING, NO, YES, fold
+from fairwatch.domain.labels import BOOLEANS, MISSING, NO, YES, fold, twins
 from fairwatch.domain.metrics import Metric, Selection
 from fairwatch.domain.periods import DAY, DateRange, holds, joined, overlap
 from fairwatch.support.digest import digest
@@ -160,7 +160,7 @@ class Workspace:
         if not limit.excepted or attribute not in self.attributes:
             return False
         spec, parts = self.attributes[attribute], label.split(" & ")
-        if label in {self.label(spec.column, word) for word in limit.excepted}:
+        if {self.label(spec.column, word) for word in limit.excepted} & set(twins(label)):
             return True
         return any(self.excepts(limit, *part) for part in zip(spec.of, parts, strict=False))
 
@@ -215,7 +215,26 @@ class Workspace:
     def label(self, column: str, value: Word | None) -> str:
         """The folded category that a cell's text stands for."""
         key = fold(str(value)) if value is not None else ""
-        return fold(self.spellings.get(fold(column), {}).get(key, key)) or MISSING
+        known = self.spellings.get(fold(column), {})
+        return fold(next((known[twin] for twin in twins(key) if twin in known), key)) or MISSING
+
+    def labels(self, column: str, texts: Iterable[str]) -> list[str]:
+        """Those of all a column's texts, in which 1 and true are one value.
+
+        It is spelled as the configuration spells it, or else as it first came.
+        """
+        found = [self.label(column, text) for text in texts]
+        own = [a.reference for a in self.attributes.values() if fold(a.column) == fold(column)]
+        chosen = next((pair for word in [*own, *found] for pair in BOOLEANS if word in pair), None)
+        if not chosen:
+            return found
+        mapped = set(map(fold, self.spellings.get(fold(column), {}).values()))
+        same = {twin: word for word in chosen for twin in twins(word) if twin not in mapped}
+        return [same.get(label, label) for label in found]
+
+    def missing_codes(self, column: str) -> frozenset[str]:
+        known = self.spellings.get(fold(column), {})
+        return frozenset(code for code, value in known.items() if fold(value) == MISSING)
 
     @cached_property
     def spellings(self) -> dict[str, dict[str, str]]:

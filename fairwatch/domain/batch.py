@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import pyarrow as pa
 
 REJECTS = pa.schema(
-    [("row", pa.int64()), ("column", pa.string()), ("reason", pa.string()), ("id", pa.string())]
+    [("row", pa.int64()), *((name, pa.string()) for name in ("column", "reason", "id", "person"))]
 )
-"""`column` is the header, or null for a whole row. `id` is the row's id (a spell's person) where
-it has one, so that `forget` can find the reject."""
+"""`column` is the header, or null for a whole row. `id` is the row's id (a spell's person) and
+`person` its person, where it has them, so that `forget` can find the reject."""
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,11 @@
 """What has been loaded: each file or pull from a database, and each day that they fill."""
 
 from datetime import date
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from msgspec import Struct
+
+from fairwatch.domain.periods import DateRange
 
 
 class Load(Struct):
@@ -26,6 +28,43 @@ class Load(Struct):
     """Rows with at least one reject, whether loaded or not."""
     last_day: date | None = None
     withdrawn: bool = False
+    written: float = 0
+    """When the file was last written, as a Unix time."""
+    origin: str = ""
+    """A digest of the path or query under which it counts."""
+    redated: int = 0
+    """Ids that it gave another date, unless that was allowed."""
+    bulk_first: date | None = None
+    bulk_last: date | None = None
+
+    @property
+    def covers(self) -> DateRange | None:
+        """The days of the bulk of its rows. Outcomes have no date, so theirs are all days."""
+        return (self.bulk_first, self.bulk_last) if self.bulk_first and self.bulk_last else None
+
+
+class Returns(NamedTuple):
+    """The ids of one load that another load had brought just before."""
+
+    load: int
+    earlier: int
+    ids: int
+    unchanged: int
+    redated: int
+
+
+Warrant = Literal["completed", "new_source", "snapshot", "doubt"]
+
+
+class Replacement(NamedTuple):
+    """On these days, a row of `load` is gone unless a later load holds it too."""
+
+    load: int
+    later: int
+    first: date
+    last: date
+    warrant: Warrant
+    """A `doubt` removes nothing until `mode` settles it."""
 
 
 class StoredDay(NamedTuple):

@@ -14,3 +14,6 @@ class Message:
     alerts: list[dict[str, Any]]
     """The same news as plain data, for a webhook."""
     tone: Tone
+    headlines: list[str]
+    footer: str
+    """For a service with little room: a line for each alert, and where to find the rest."""

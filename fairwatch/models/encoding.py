@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from fairwatch.config.schema import ColumnKind
 from fairwatch.domain.disclosure import Disclosure
-from fairwatch.domain.labels import MISSING
+from fairwatch.domain.labels import MISSING, fold, twins
 from fairwatch.domain.people import Floats, Ints, People
 from fairwatch.models.scorer import steps_from
 
@@ -66,8 +66,9 @@ class Feature(Struct, frozen=True, omit_defaults=True):
         return table.take(self._positions(people), axis=-1).take(codes, axis=-1)
 
     def _positions(self, people: People) -> list[int]:
-        positions = {label: i for i, label in enumerate(self.shares)}
-        return [positions.get(key, len(positions)) for key in people.category(self.name).labels]
+        known = {label: i for i, label in enumerate(self.shares)}
+        positions = {twin: i for label, i in known.items() for twin in twins(fold(label))} | known
+        return [positions.get(key, len(known)) for key in people.category(self.name).labels]
 
     def state_columns(self) -> Floats:
         """The label columns in each state: each label and any other; or present and missing."""

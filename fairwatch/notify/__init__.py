@@ -4,6 +4,6 @@ Addresses hold secrets, so errors name the channel and a cause from a fixed list
 """
 
 from fairwatch.notify.addresses import channel_key
-from fairwatch.notify.sending import check, heartbeat, send
+from fairwatch.notify.sending import check, heartbeat, recipients, send
 
-__all__ = ["channel_key", "check", "heartbeat", "send"]
+__all__ = ["channel_key", "check", "heartbeat", "recipients", "send"]

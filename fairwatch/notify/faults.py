@@ -4,19 +4,18 @@ import logging
 import re
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from typing import NamedTuple
+from contextlib import contextmanager, suppress
+from typing import Any, NamedTuple
 
 from tenacity import (
+    RetryCallState,
     Retrying,
     retry_if_result,
     stop_after_attempt,
     stop_before_delay,
-    wait_chain,
-    wait_fixed,
 )
 
-DEADLINE = 30.0
+DEADLINE = 100.0
 """Seconds for a call with all its attempts. Socket timeouts alone let a dripping server go on."""
 PAUSES = (0.5, 2.0)
 
@@ -24,6 +23,8 @@ PAUSES = (0.5, 2.0)
 class Fault(NamedTuple):
     cause: str
     passing: bool = False
+    pause: float = 0
+    """The seconds that the server asked for with `Retry-After`."""
 
 
 # Not tried again at once: the message may have arrived, and a hanging server seldom recovers.
@@ -67,22 +68,50 @@ def persist(attempt: Callable[[list[str]], Fault | None]) -> Fault | None:
     ended: list[Fault | None] = []
 
     def once() -> Fault | None:
-        with overheard() as said:
+        with overheard() as said, _pauses_asked() as pauses:
             try:
-                return attempt(said)
+                fault = attempt(said)
             except Exception as error:
-                return fault_in(f"{type(error).__name__} {error}")
+                fault = fault_in(f"{type(error).__name__} {error}")
+        return fault and fault._replace(pause=max(pauses, default=0))
+
+    def pause(state: RetryCallState) -> float:
+        assert state.outcome
+        usual = PAUSES[min(state.attempt_number, len(PAUSES)) - 1]
+        return max(usual, state.outcome.result().pause)
 
     patiently = Retrying(
         retry=retry_if_result(lambda fault: bool(fault and fault.passing)),
-        wait=wait_chain(*map(wait_fixed, PAUSES)),
-        stop=stop_after_attempt(len(PAUSES) + 1) | stop_before_delay(DEADLINE - max(PAUSES)),
+        wait=pause,
+        stop=stop_after_attempt(len(PAUSES) + 1) | stop_before_delay(DEADLINE * 2 / 3),
         retry_error_callback=lambda last: last.outcome and last.outcome.result(),
     )
     thread = threading.Thread(target=lambda: ended.append(patiently(once)), daemon=True)
     thread.start()
     thread.join(DEADLINE)
     return ended[0] if ended else _SILENT
+
+
+@contextmanager
+def _pauses_asked() -> Iterator[list[float]]:
+    """Fills with the `Retry-After` of each answer to this thread, which Apprise keeps back."""
+    from requests.adapters import HTTPAdapter
+    from urllib3.exceptions import InvalidHeader
+    from urllib3.util import Retry
+
+    pauses, thread, usual = list[float](), threading.get_ident(), HTTPAdapter.build_response
+
+    def build_response(adapter: HTTPAdapter, request: Any, answer: Any) -> Any:
+        if threading.get_ident() == thread:
+            with suppress(InvalidHeader):
+                pauses.append(Retry().get_retry_after(answer) or 0)
+        return usual(adapter, request, answer)
+
+    HTTPAdapter.build_response = build_response  # type: ignore[method-assign,assignment]
+    try:
+        yield pauses
+    finally:
+        HTTPAdapter.build_response = usual  # type: ignore[method-assign]
 
 
 @contextmanager

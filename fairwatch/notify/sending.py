@@ -1,5 +1,7 @@
 """Checking a channel, sending to it, and the heartbeat. Each raises `FairwatchError`."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING
 
 from fairwatch.config.schema import Address, Channel
@@ -19,19 +21,31 @@ def check(channel: Channel) -> None:
     _service(channel)
 
 
-def send(channel: Channel, message: Message) -> None:
-    from fairwatch.notify.services import hand_over
+def recipients(channel: Channel) -> list[str]:
+    """The addresses of a mail to several, who are each sent their own. Otherwise one empty text."""
+    from fairwatch.notify.services import mail_addresses
+
+    found = mail_addresses(_service(channel))
+    return found if len(found) > 1 else [""]
+
+
+def send(channel: Channel, message: Message, recipient: str = "") -> None:
+    from fairwatch.notify.services import address_only, deliveries
 
     service = _service(channel)
+    if recipient:
+        address_only(service, recipient)
+    for deliver in deliveries(service, message):
+        if fault := persist(partial(_attempt, deliver)):
+            to = f" to {recipient}" if recipient else ""
+            raise FairwatchError(
+                f"{_place(channel)}: the message was not delivered{to}: {fault.cause}. "
+                "Try the channel with `fairwatch alerts test`."
+            )
 
-    def attempt(said: list[str]) -> Fault | None:
-        return None if hand_over(service, message) else fault_in("\n".join(said))
 
-    if fault := persist(attempt):
-        raise FairwatchError(
-            f"{_place(channel)}: the message was not delivered: {fault.cause}. "
-            "Try the channel with `fairwatch alerts test`."
-        )
+def _attempt(deliver: Callable[[], bool], said: list[str]) -> Fault | None:
+    return None if deliver() else fault_in("\n".join(said))
 
 
 def heartbeat(address: Address) -> None:

@@ -1,6 +1,8 @@
 """What each kind of Apprise service is given."""
 
 import re
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from apprise import Apprise, AppriseAsset, NotifyBase, NotifyFormat, PersistentStoreMode
@@ -11,8 +13,10 @@ from apprise.plugins.email import NotifyEmail
 from apprise.plugins.mattermost import NotifyMattermost
 
 from fairwatch.domain.message import Message
+from fairwatch.notify.parts import Part, parts_of
 
-CUT_SHORT = "\n... Cut short here: `fairwatch alerts` and the report list everything."
+ANSWER_SECONDS = 20
+"""Apprise waits for 4, which a busy webhook or a mail server's spam check often passes."""
 _LIVE_IN_CHAT = re.compile(r"@(?=\w)|<(?=\S)|\](?=\()")
 """The starts of mentions, of Slack's commands and of links under another name."""
 _EMPHASIS = re.compile(r"[\\*~`|]|(?<![^\W_])_|_(?![^\W_])|^[#>]", re.MULTILINE)
@@ -30,12 +34,32 @@ def service_at(url: str) -> NotifyBase | None:
         storage_mode=PersistentStoreMode.MEMORY,
     )
     service = Apprise.instantiate(url, asset=asset)
-    return service if service is not None and service.enabled else None
+    if service is None or not service.enabled:
+        return None
+    if not re.search(r"[?&]rto=", url):
+        service.socket_read_timeout = ANSWER_SECONDS
+    if isinstance(service, NotifyEmail) and not re.search(r"[?&]cto=", url):
+        service.socket_connect_timeout = ANSWER_SECONDS  # For mail, this bounds every answer.
+    return service
 
 
-def hand_over(service: NotifyBase, message: Message) -> bool:
-    """Send exactly one message. True if the service took it."""
-    title, body = " ".join(message.subject.split()), message.text
+def mail_addresses(service: NotifyBase) -> list[str]:
+    if not isinstance(service, NotifyEmail):
+        return []
+    named = [address for _, address in service.targets]
+    return list(dict.fromkeys([*named, *sorted(service.cc), *sorted(service.bcc)]))
+
+
+def address_only(service: NotifyBase, address: str) -> None:
+    """Apprise counts a mail as failed for all if one recipient refuses it."""
+    assert isinstance(service, NotifyEmail)
+    name = next((name for name, target in service.targets if target == address), False)
+    service.targets, service.cc, service.bcc = [(name, address)], set(), set()
+
+
+def deliveries(service: NotifyBase, message: Message) -> list[Callable[[], bool]]:
+    """Each sends one part of the message, and says whether the service took it."""
+    parts = [Part(" ".join(message.subject.split()), message.text)]
     form, overflow = NotifyFormat.TEXT, OverflowMode.UPSTREAM
     if isinstance(service, NotifyJSON):
         extras: dict[str, Any] = service.payload_extras
@@ -43,16 +67,13 @@ def hand_over(service: NotifyBase, message: Message) -> bool:
     elif _is_mail(service):
         # Apprise makes the plain-text part from the HTML, and takes no other.
         if service.resolve_format(NotifyFormat.HTML) == NotifyFormat.HTML:
-            body, form = message.html, NotifyFormat.HTML
+            parts, form = [parts[0]._replace(body=message.html)], NotifyFormat.HTML
     else:
-        title, body = _inert(service, title), _inert(service, body)
-        room = service.body_maxlen * 4 // 5 - len(title) - len(CUT_SHORT)  # Escapes add length.
-        if 0 < room < len(body) - len(CUT_SHORT):
-            body = body[:room].rsplit("\n", 1)[0] + CUT_SHORT
+        fitted = parts_of(message, service.body_maxlen * 4 // 5)  # Escapes add length.
+        parts = [Part(_inert(service, title), _inert(service, body)) for title, body in fitted]
         overflow = OverflowMode.TRUNCATE
-    return service.notify(
-        body=body, title=title, notify_type=message.tone, body_format=form, overflow=overflow
-    )
+    options = {"notify_type": message.tone, "body_format": form, "overflow": overflow}
+    return [partial(service.notify, title=title, body=body, **options) for title, body in parts]
 
 
 def _is_mail(service: NotifyBase) -> bool:

@@ -29,7 +29,7 @@ from fairwatch.support.version import __version__
 def check_limits(context: Context, refused: state.Refusals, untrained: Mapping[str, str]) -> None:
     store, history = context.store, context.history()
     loaded = loads.in_force(store)
-    spells_reach = context.reader().spells_reach if context.workspace.config.spells else date.min
+    spells_reach = context.reader().spells.reach if context.workspace.config.spells else None
     feeds = freshness(history, loaded, spells_reach)
     entries, stored = ledger.entries(store), alerts.all_alerts(store)
     is_restated = any(entry.restates for entry in entries[state.ENTRIES_JUDGED.read(store) :])

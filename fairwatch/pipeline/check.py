@@ -1,25 +1,31 @@
-"""`check`: read the configuration and every source as a run would, and store nothing."""
+"""`check`: load every source as a run would, into a store that is thrown away."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 
-import pyarrow.compute as pc
+from msgspec import structs
 
-from fairwatch import notify, sources
+from fairwatch import notify
 from fairwatch.config import Workspace
-from fairwatch.config.columns import feeds_of
-from fairwatch.config.feeds import Feed
-from fairwatch.domain.batch import Batch
-from fairwatch.domain.errors import FairwatchError, too_many_values
-from fairwatch.domain.labels import MISSING, YES, fold
+from fairwatch.config.feeds import OUTCOME, Feed
+from fairwatch.domain.errors import ConfigError, FairwatchError, PassingError
+from fairwatch.domain.labels import MISSING, YES, fold, twins
+from fairwatch.domain.load import Load
 from fairwatch.domain.metrics import METRICS
+from fairwatch.domain.periods import day_name
 from fairwatch.models.kinds.column import Column
+from fairwatch.pipeline.context import Context
 from fairwatch.pipeline.guard import check_policy
-from fairwatch.pipeline.load import most_values
+from fairwatch.pipeline.intake import Intake
+from fairwatch.pipeline.load import require_clarity, take_in
 from fairwatch.pipeline.opening import working_on
-from fairwatch.support.progress import Progress
+from fairwatch.storage import columns, loads, runs
+from fairwatch.storage.opening import trial_store
+from fairwatch.storage.vocabulary import spellings
 
+Values = dict[str, Counter[str]]
+"""How often each text stands in a category column."""
 _EXAMPLES = 3
 
 
@@ -33,22 +39,20 @@ class Checked:
     exit_status: int = 0
 
     def fail(self, problem: str, exit_status: int) -> None:
-        self.problems.append(problem)
+        if problem not in self.problems:
+            self.problems.append(problem)
         self.exit_status = max(self.exit_status, exit_status)
 
 
 def check(workspace: Workspace) -> Checked:
-    checked, values = Checked(), defaultdict[str, Counter[str]](Counter)
-    for feed in feeds_of(workspace):
-        try:
-            _check_feed(workspace, feed, checked, values)
-        except FairwatchError as error:
-            checked.fail(f"{error} {error.private}".strip(), 1)
-    _check_values(workspace, checked, values)
-    if workspace.store_path.exists():
+    checked, has_store = Checked(), workspace.store_path.exists()
+    _check_afresh(workspace, checked, has_store=has_store)
+    if has_store:
         with working_on(workspace, "check", None) as context:
             if fault := check_policy(context):
                 checked.fail(fault, 2)
+            else:
+                _check_next_run(context, checked)
     for channel in workspace.config.notify:
         try:
             notify.check(channel)
@@ -67,51 +71,108 @@ def check(workspace: Workspace) -> Checked:
     return checked
 
 
-def _check_feed(
-    workspace: Workspace, feed: Feed, checked: Checked, values: dict[str, Counter[str]]
-) -> None:
-    origins: list[tuple[str, Iterable[Batch]]]
-    if feed.source.url:
-        pull = sources.Pull(workspace.root, feed, None)
-        origins = [(pull.name, pull)]
-    else:
-        files = sources.find_files(workspace.root, feed)
-        origins = [(file.name, sources.read_file(file, feed)) for file in files]
-    if not origins:
-        checked.notes.append(f'No file matches {feed.name}.path = "{feed.source.path}" yet.')
-    categories = [column for column in feed.fields if column.kind == "category"]
-    most, progress = most_values(workspace, feed), Progress()
-    for name, batches in origins:
-        rows, rejects, examples = 0, 0, []
-        try:
-            for batch in batches:
-                rows, rejects = rows + len(batch.rows), rejects + len(batch.rejects)
-                examples += batch.rejects.slice(0, _EXAMPLES).to_pylist()
-                progress.report(f"{name}: {rows:,} rows read")
-                for column in categories:
-                    for found in pc.value_counts(batch.rows[column.key]).to_pylist():
-                        values[column.name][found["values"] or ""] += found["counts"]
-                    if len(values[column.name]) > most[column.key] + 1:
-                        del values[column.name]
-                        raise too_many_values(name, column.header, most[column.key])
-        except FairwatchError as error:
-            checked.fail(f"{error} {error.private}".strip(), 1)
-            continue
-        checked.lines.append(
-            f"{name}: {rows:,} rows" + (f", {rejects:,} rejects" if rejects else "")
+def _check_afresh(workspace: Workspace, checked: Checked, *, has_store: bool) -> None:
+    """Every file, loaded or not. What a store has already settled is left to `_check_next_run`."""
+    if has_store:
+        lenient = structs.replace(workspace.config.registrations, allow_redating=True)
+        workspace = replace(
+            workspace, config=structs.replace(workspace.config, registrations=lenient)
         )
+    with trial_store(workspace) as store:
+        context = Context(workspace, store, workspace.now().date())
+        for feed in context.feeds():
+            intake = _try(context, feed, checked, asks=not has_store)
+            _describe(context, intake, checked)
+        values: Values = defaultdict(Counter)
+        for column, text, uses in spellings(store):
+            values[column][text] = uses
+        _check_values(workspace, checked, values)
+        for feed in context.feeds():
+            _check_columns(context, feed, checked, values)
+        if workspace.config.spells:
+            covered = context.reader().spells.covered
+            until = covered and day_name(covered[1])
+            since = f"from {day_name(covered[0])} " if covered and covered[0].year > 1 else ""
+            reach = f"windows {since}up to {until}" if covered else "no window yet"
+            checked.lines.append(f"The spells give outcomes for {reach}.")
+
+
+def _check_next_run(context: Context, checked: Checked) -> None:
+    with context.store.transaction(is_trial=True):
+        for feed in context.feeds():
+            _try(context, feed, checked, asks=True)
+
+
+def _try(context: Context, feed: Feed, checked: Checked, *, asks: bool) -> Intake:
+    intake = Intake(context, feed, runs.next_number(context.store))
+    try:
+        result = take_in(context, intake)
+        for name, reason in result.problems.items():
+            checked.fail(f"{reason} {intake.private.get(name, '')}".strip(), 1)
+        if asks:
+            checked.notes += result.notes
+            require_clarity(context.store, feed, replace(result, problems={}))
+    except (ConfigError, PassingError) as error:
+        checked.fail(f"{error} {error.private}".strip(), error.exit_status)
+    return intake
+
+
+def _describe(context: Context, intake: Intake, checked: Checked) -> None:
+    feed, rejects = intake.stage.feed, loads.reject_counts(context.store)
+    if feed.source.path and not (intake.stage.loads or intake.refused or intake.put_off):
+        checked.notes.append(f'No file matches {feed.name}.path = "{feed.source.path}" yet.')
+    for load in sorted(intake.stage.loads.values(), key=lambda load: load.name):
+        line = f"{load.name}: {load.rows:,} rows"
+        if cells := sum(rejects[load.load].values()):
+            line += f", {cells:,} rejects"
+        if days := intake.days.get(load.load):
+            line += f", dated {day_name(days[0])} to {day_name(days[1])}"
+        checked.lines.append(line)
         checked.lines += [
-            f"    row {reject['row']}, {reject['column'] or 'whole row'}: {reject['reason']}"
-            for reject in examples[:_EXAMPLES]
+            f"    row {row}, {column or 'whole row'}: {reason}"
+            for row, column, reason in loads.first_rejects(context.store, load.load, _EXAMPLES)
         ]
+        for fault in _wholly_rejected(feed, load, rejects[load.load]):
+            checked.fail(f"{load.name}: {fault}", 1)
 
 
-def _check_values(workspace: Workspace, checked: Checked, values: dict[str, Counter[str]]) -> None:
+def _wholly_rejected(feed: Feed, load: Load, rejects: dict[str | None, int]) -> Iterator[str]:
+    if load.rejected and not load.rows:
+        yield "every row is rejected."
+    for column in feed.fields:  # A young cohort's outcomes may all read "pending".
+        if column.required or column.name == OUTCOME:
+            continue
+        if 0 < load.rows <= rejects.get(column.header, 0):
+            yield f'every cell of column "{column.header}" is rejected.'
+
+
+def _check_columns(context: Context, feed: Feed, checked: Checked, values: Values) -> None:
+    """Those without any usable cell in the whole feed."""
+    own = [load for load in loads.in_force(context.store) if load.feed == feed.name]
+    rejects = loads.reject_counts(context.store)
+    for column in feed.fields if any(load.rows for load in own) else ():
+        is_rejected = any(rejects[load.load].get(column.header) for load in own)
+        if column.words is not None:
+            if is_rejected and not any(column.words & {*twins(fold(t))} for t in values[OUTCOME]):
+                found = ", ".join(text for text, _ in values[OUTCOME].most_common(6))
+                checked.fail(
+                    f'No cell of column "{column.header}" is an outcome (found: {found}). List its '
+                    "words under [outcomes], as positive = [...] and negative = [...].",
+                    1,
+                )
+        elif not columns.has_values(context.store, feed, column):
+            if not is_rejected and not column.has_role:
+                checked.notes.append(f'Column "{column.header}" is empty in every row.')
+            elif is_rejected and not any(column.header in problem for problem in checked.problems):
+                checked.fail(f'Every filled cell of column "{column.header}" is rejected.', 1)
+
+
+def _check_values(workspace: Workspace, checked: Checked, values: Values) -> None:
     def lacking(column: str, labels: set[str]) -> str | None:
         """The column's commonest values, if it has some and none of `labels` is among them."""
         found = values[fold(column)]
-        if found and not labels & {workspace.label(column, text) for text in found}:
-            return ", ".join(text or MISSING for text, _ in found.most_common(12))
+        if found and not labels & {MISSING, *workspace.labels(column, found)}:
+            return ", ".join(text for text, _ in found.most_common(12))
         return None
 
     for name, attribute in workspace.attributes.items():
@@ -128,9 +189,22 @@ def _check_values(workspace: Workspace, checked: Checked, values: dict[str, Coun
                     f"{name} selects nobody: no value is positive (found: {found})."
                 )
     checked.notes += _uncovered(workspace, values)
+    checked.notes += _unknown_exceptions(workspace, values)
 
 
-def _uncovered(workspace: Workspace, values: dict[str, Counter[str]]) -> Iterator[str]:
+def _unknown_exceptions(workspace: Workspace, values: Values) -> Iterator[str]:
+    attributes = [workspace.attributes[name] for name in workspace.plain_attributes]
+    known = {MISSING}
+    for attribute in attributes:
+        texts = attribute.band_labels if attribute.bands else values[fold(attribute.column)]
+        known.update(workspace.labels(attribute.column, texts))
+    for word in (word for limit in workspace.config.limits for word in limit.excepted):
+        labels = {workspace.label(attribute.column, word) for attribute in attributes}
+        if len(known) > 1 and not labels & known and " & " not in str(word):
+            yield f'A limit has except = ["{word}"], but no group is called that.'
+
+
+def _uncovered(workspace: Workspace, values: Values) -> Iterator[str]:
     for model, formula in workspace.formulas.items():
         for name, spec in formula.inputs.items():
             known = {MISSING, *(workspace.label(name, value) for value in spec.coefficients)}

@@ -12,6 +12,7 @@ from fairwatch.config import Workspace
 from fairwatch.config.columns import feeds_of
 from fairwatch.config.feeds import Feed
 from fairwatch.domain.fitted import Fitted
+from fairwatch.domain.labels import plain_id
 from fairwatch.domain.periods import ALWAYS, DateRange
 from fairwatch.models.model_set import ModelSet
 from fairwatch.reports.drill_down import DrillDown
@@ -35,7 +36,11 @@ class Context:
 
     def feeds(self) -> list[Feed]:
         in_use = {item for fitted in self.versions() for item in fitted.features.items()}
-        return feeds_of(self.workspace, sorted(in_use))
+        keeps_ids = state.KEEPS_IDS.read(self.store)
+        return [replace(f, keeps_ids=keeps_ids) for f in feeds_of(self.workspace, sorted(in_use))]
+
+    def stored_id(self, typed: str) -> str:
+        return typed.strip() if state.KEEPS_IDS.read(self.store) else plain_id(typed)
 
     def models(self) -> ModelSet:
         versions = self.versions()

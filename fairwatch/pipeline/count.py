@@ -123,20 +123,21 @@ def _stale_blocks(
     references: Mapping[str, Reference],
 ) -> Iterator[Block]:
     workspace, config = context.workspace, context.workspace.config
-    due, reach = workspace.due_through(context.as_of), None
-    if config.spells:
-        reach = context.reader().spells_usable_to
+    due, reader = workspace.due_through(context.as_of), context.reader()
+    covered, booleans = config.spells and reader.spells.covered, reader.boolean_spellings()
     by_block = defaultdict(list)
     for day in stored_days:
         by_block[Block.holding(day.day, config.period)].append(day.revisions(due))
     model_set = context.models()
     for block, revisions in by_block.items():
-        window = config.outcomes and reach and min(reach, config.outcomes.horizon.after(block.last))
+        window = None
+        if config.outcomes and covered:
+            window = overlap(covered, (block.first, config.outcomes.horizon.after(block.last)))
         edges = references[POPULATION].edges
         models = [
             _in_force(workspace, *each, block, references) for each in model_set.rules.items()
         ]
-        if blocks.is_stale(block.key, settings, revisions, window, edges, models):
+        if blocks.is_stale(block.key, settings, revisions, window, edges, models, booleans):
             yield block
 
 

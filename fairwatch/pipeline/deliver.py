@@ -1,14 +1,16 @@
 """Store what each channel is to hear, send it, and only then mark it as sent."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import date, timedelta
 
 from fairwatch import notify
 from fairwatch.alerts.notices import due_notices
 from fairwatch.config import Workspace
-from fairwatch.domain.alert import Alert, Listening
+from fairwatch.config.schema import Channel
+from fairwatch.domain.alert import Alert, Listening, Notice
 from fairwatch.domain.errors import ConfigError, FairwatchError
 from fairwatch.domain.labels import OBSERVED
+from fairwatch.domain.message import Message
 from fairwatch.domain.periods import DAY
 from fairwatch.pipeline.context import Context
 from fairwatch.pipeline.summary import StepResult
@@ -16,6 +18,7 @@ from fairwatch.reports.messages import compose
 from fairwatch.reports.words import Words
 from fairwatch.storage import alerts, counts, days, runs, state
 from fairwatch.storage.store import Store
+from fairwatch.support.digest import digest
 
 BORNE_OUT = timedelta(days=7)
 """A run's date that is so near the latest registrations was a real one, whatever the clock says."""
@@ -46,31 +49,53 @@ def deliver(context: Context) -> StepResult:
         alerts.queue(store, new)
         note_listening(context)
     for key, channel in channels.items():
-        unsent = [n for n in [*earlier, *new] if n.channel == key and not n.sent]
-        if not unsent:
-            continue
-        news = {n.alert: (stored[n.alert], n.change) for n in unsent}
-        news |= {
-            n.alert: (stored[n.alert], n.change)
-            for n in unsent
-            if n.change in ("breach", "past_breach")
-        }
-        try:
-            notify.send(
-                channel,
-                compose(
-                    workspace,
-                    context.words(),
-                    context.as_of,
-                    list(news.values()),
-                    state.STANDINGS.read(store),
-                ),
-            )
-        except FairwatchError as failure:
-            result.problems[key] = str(failure)
-        # Record after sending: a repeat is safer than a lost alert.
-        alerts.mark_attempt(store, key, workspace.now(), result.problems.get(key))
+        own = [notice for notice in [*earlier, *new] if notice.channel == key]
+        if failure := _send_owed(context, channel, own, stored):
+            result.problems[key] = failure
     return result
+
+
+def _send_owed(
+    context: Context, channel: Channel, notices: Sequence[Notice], stored: Mapping[str, Alert]
+) -> str | None:
+    """Notices count as sent once anyone has them. The other recipients catch up when they can."""
+    store, key = context.store, notify.channel_key(channel)
+    before, owed, is_heard = state.owed(key).read(store), {}, False
+    unsent = next((at for at, notice in enumerate(notices) if not notice.sent), len(notices))
+    if unsent == len(notices) and not before:
+        return None
+    try:
+        recipients = notify.recipients(channel)
+    except FairwatchError as error:
+        alerts.mark_attempt(store, key, context.workspace.now(), str(error))
+        return str(error)
+    for recipient in recipients:
+        first = before.get(digest(recipient), (unsent, ""))[0]
+        try:
+            if notices[first:]:
+                notify.send(channel, _message(context, notices[first:], stored), recipient)
+                is_heard = True
+        except FairwatchError as error:
+            owed[digest(recipient)] = first, str(error)
+    failure = " ".join(reason for _, reason in owed.values()) or None
+    # Record after sending: a repeat is safer than a lost alert.
+    with store.transaction():
+        alerts.mark_attempt(store, key, context.workspace.now(), None if is_heard else failure)
+        state.owed(key).write(store, owed)
+    return failure
+
+
+def _message(context: Context, notices: Sequence[Notice], stored: Mapping[str, Alert]) -> Message:
+    news = {n.alert: (stored[n.alert], n.change) for n in notices}
+    news |= {
+        n.alert: (stored[n.alert], n.change)
+        for n in notices
+        if n.change in ("breach", "past_breach")
+    }
+    standings = state.STANDINGS.read(context.store)
+    return compose(
+        context.workspace, context.words(), context.as_of, list(news.values()), standings
+    )
 
 
 def note_listening(context: Context) -> None:
@@ -98,14 +123,22 @@ def try_channels(workspace: Workspace) -> dict[str, str | None]:
     message = compose(
         workspace, Words(workspace, workspace.disclosure), workspace.now().date(), [], {}
     )
-    failures: dict[str, str | None] = {}
-    for channel in workspace.config.notify:
+    channels = workspace.config.notify
+    return {notify.channel_key(channel): _try(channel, message) for channel in channels}
+
+
+def _try(channel: Channel, message: Message) -> str | None:
+    try:
+        recipients = notify.recipients(channel)
+    except FairwatchError as error:
+        return str(error)
+    failures = []
+    for recipient in recipients:
         try:
-            notify.send(channel, message)
-            failures[notify.channel_key(channel)] = None
-        except FairwatchError as failure:
-            failures[notify.channel_key(channel)] = str(failure)
-    return failures
+            notify.send(channel, message, recipient)
+        except FairwatchError as error:
+            failures.append(str(error))
+    return " ".join(failures) or None
 
 
 def _is_rewound(context: Context) -> bool:

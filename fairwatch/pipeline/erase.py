@@ -2,7 +2,6 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Literal
 
 import pyarrow as pa
@@ -35,7 +34,7 @@ def forget(
     workspace, store = context.workspace, context.store
     if by not in (None, "registration", "person"):
         raise ConfigError(f'by="{by}" is unknown. Use "registration" or "person".')
-    wanted = {key.strip() for key in keys}
+    wanted = set(map(context.stored_id, keys))
     known = erasure.known_as(store, wanted)
     if not workspace.config.registrations.person:
         named = Traces(ids=wanted, persons=wanted)  # Spells then know a person by the id.
@@ -55,7 +54,7 @@ def forget(
         follow_removal(context)
     erasure.purge(store)
     for feed in feeds:
-        _find_holders(workspace.root, feed, traces, result)
+        _find_holders(context, feed, traces, result)
     return result
 
 
@@ -68,7 +67,7 @@ def follow_removal(context: Context) -> None:
         explain(context)
 
 
-def _find_holders(root: Path, feed: Feed, traces: Traces, result: Forgotten) -> None:
+def _find_holders(context: Context, feed: Feed, traces: Traces, result: Forgotten) -> None:
     if feed.source.url:
         result.unchecked.append(f"the database of [{feed.name}]")
     owners, columns = traces.persons, {f"{PERSON}:key": traces.persons}
@@ -81,17 +80,19 @@ def _find_holders(root: Path, feed: Feed, traces: Traces, result: Forgotten) -> 
         )
 
     try:
-        files = sources.find_files(root, feed)
+        files = sources.find_files(context.workspace.root, feed)
     except FairwatchError:
         result.unchecked.append(f"the files of [{feed.name}]")
         return
     for file in files:
         try:
-            if any(
-                holds(batch.rejects, "id", owners)
-                or any(holds(batch.rows, column, keys) for column, keys in columns.items())
-                for batch in sources.read_file(file, feed)
-            ):
-                result.holders.append(file.name)
+            with file.fetched(context.store.scratch) as local:
+                if any(
+                    holds(batch.rejects, "id", owners)
+                    or holds(batch.rejects, "person", traces.persons)
+                    or any(holds(batch.rows, column, keys) for column, keys in columns.items())
+                    for batch in sources.read_file(local, feed)
+                ):
+                    result.holders.append(file.name)
         except FairwatchError:
             result.unchecked.append(file.name)

@@ -1,176 +1,122 @@
-"""Load what is new in each feed, and read again what a changed configuration needs."""
+"""Store what is new in a feed, and take out what it no longer holds."""
 
-import logging
-from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-
-from msgspec import structs
-
-from fairwatch import sources
-from fairwatch.config import Workspace
 from fairwatch.config.feeds import Feed
-from fairwatch.config.workspace import MOST_GROUPS
-from fairwatch.domain.batch import Batch
 from fairwatch.domain.errors import ConfigError, SourceError
-from fairwatch.domain.labels import fold
 from fairwatch.domain.load import Load
+from fairwatch.domain.periods import ALWAYS
 from fairwatch.pipeline.context import Context
+from fairwatch.pipeline.intake import Intake
+from fairwatch.pipeline.origin import listed, require_one_origin, settle_origins
 from fairwatch.pipeline.summary import StepResult
 from fairwatch.pipeline.withdraw import require_columns
-from fairwatch.sources.limits import CATEGORIES
-from fairwatch.storage import erasure, loads, records, state
-from fairwatch.storage.staging import Stage
-from fairwatch.support.digest import digest
-from fairwatch.support.progress import Progress
-
-log = logging.getLogger(__name__)
+from fairwatch.sources.replacing import replacements
+from fairwatch.storage import erasure, loads, records, state, versions
+from fairwatch.storage.spells import SpellFeed
+from fairwatch.storage.store import Store
 
 
 def load_feed(context: Context, *, feed: str, run: int) -> StepResult:
     """One transaction: a kill leaves all of the feed's new files loaded, or none.
 
     Its problems are the refused files. Raises `PassingError` if the source does not answer, and
-    `ConfigError` if stored rows lack a column that can no longer be read.
+    `ConfigError` if it is unclear which stored rows count. What was read is stored even then.
     """
-    store = context.store
     (source,) = (candidate for candidate in context.feeds() if candidate.name == feed)
-    erasure.purge(store)  # A killed erasure is finished first.
-    if feed == "registrations":
-        erasure.require_same_keys(store, source)
-    intake, seen, watermark = _Intake(context, source, run), None, None
+    erasure.purge(context.store)  # A killed erasure is finished first.
+    result = take_in(context, Intake(context, source, run))
+    require_clarity(context.store, source, result)
+    return result
+
+
+def take_in(context: Context, intake: Intake) -> StepResult:
+    store, feed = context.store, intake.stage.feed
+    if feed.name == "registrations":
+        erasure.require_same_keys(store, feed)
+    seen, watermark = None, None
     try:
-        if source.source.url:
+        if feed.source.url:
             watermark = intake.pull()
         else:
             seen = intake.read_files()
     except SourceError as error:
-        intake.refused[source.source.path or f"[{feed}]"] = str(error)
+        intake.refuse(f"{feed.name}.path" if feed.source.path else f"[{feed.name}]", error)
+    result = StepResult(problems=intake.refused)
+    result.notes.extend(f"{name} is still being written, and waits." for name in intake.put_off)
     with store.transaction():
-        loaded = intake.merge()
+        covered = None
+        if feed.name == "spells":
+            covered = SpellFeed(store, context.workspace, context.as_of).covered
+        _store(context, intake, result)
+        is_complete = not intake.refused and not intake.put_off
         if seen is not None:
-            state.seen_files(feed).write(store, seen)
-        if watermark and not intake.refused:
-            state.watermark(feed).write(store, watermark)
+            kept = {name: found for name, found in seen.items() if name not in intake.refused}
+            state.seen_files(feed.name).write(store, kept)
+        if is_complete:
+            present = {content for _, content in (seen or {}).values()}
+            result.notes.extend(settle_origins(context, feed, present))
+        if watermark and is_complete:
+            state.watermark(feed.name).write(store, watermark)
+        if feed.name == "spells":  # The missing file may hold anyone's job.
+            state.SPELLS_CAP.write(store, ALWAYS if is_complete else covered)
+    return result
+
+
+def require_clarity(store: Store, feed: Feed, result: StepResult) -> None:
+    """Stop where it takes the user to say which stored rows count."""
     try:
-        require_columns(store, source)
+        require_columns(store, feed)
+        require_one_origin(store, feed)
+        _require_mode(store, feed)
     except ConfigError as error:
-        raise ConfigError(" ".join([str(error), *list(intake.refused.values())[:1]])) from None
-    return StepResult(loaded=loaded, problems=intake.refused)
+        raise ConfigError(" ".join([str(error), *list(result.problems.values())[:1]])) from None
 
 
-def most_values(workspace: Workspace, feed: Feed) -> dict[str, int]:
-    groups = {fold(attribute.column) for attribute in workspace.attributes.values()}
-    return {field.key: MOST_GROUPS if field.name in groups else CATEGORIES for field in feed.fields}
-
-
-class _Intake:
-    def __init__(self, context: Context, feed: Feed, run: int) -> None:
-        self.refused: dict[str, str] = {}
-        """The reason, by file name."""
-        self._stage = Stage(context.store, feed, most_values(context.workspace, feed))
-        self._context, self._feed, self._run = context, feed, run
-        everything = loads.all_loads(context.store)
-        self._next = max((load.load for load in everything), default=0) + 1
-        self._known = {load.digest: load for load in everything if load.feed == feed.name}
-        self._latest = {
-            load.name: load for load in everything if load.feed == feed.name and not load.withdrawn
-        }
-        self._sizes = {load.size for load in self._known.values()}
-        self._reread: set[int] = set()
-        self._progress = Progress()
-        source = feed.source
-        self._reading = digest(
-            feed.fields,
-            feed.timezone,
-            [source.sheet, source.date_order, source.decimal],
-            [source.url, source.query, source.watermark],
+def _store(context: Context, intake: Intake, result: StepResult) -> None:
+    store, stage, feed = context.store, intake.stage, intake.stage.feed
+    loads.save(store, [load for load in intake.renamed if load.load not in stage.loads])
+    state.order(feed.name).write(store, intake.order.entries)
+    if stage.loads:
+        allowed = context.workspace.config.registrations.allow_redating
+        names = {number: load.name for number, load in stage.loads.items()}
+        merged = records.merge(stage, reread=intake.reread, allow_redating=allowed)
+        for number, reason in merged.refused.items():
+            intake.refused[names[number]] = reason
+            intake.order.give_back(number)
+        state.order(feed.name).write(store, intake.order.entries)
+        new = stage.loads.keys() - intake.reread - intake.partial
+        found = replacements(feed, loads.delivered(store, feed.name), new, merged.returns)
+        completed = [each for each in intake.completed if each.later in stage.loads]
+        versions.add_replacements(store, [*completed, *found])
+        loads.drop_rejects(store, feed.name, [each.load for each in completed])
+        if stage.loads:
+            result.loaded.append(_summary(feed, merged.changed, list(stage.loads.values())))
+    if feed.source.mode == "additions" and (back := versions.undo_snapshots(store, feed.name)):
+        result.notes.append(f'{back:,} {feed.name} count again, since mode is "additions".')
+    # Where no row is at stake, there is nothing to ask.
+    at_stake = () if feed.source.mode else versions.rows_in_doubt(store, feed.name)
+    accepted = versions.accept_doubts(store, feed.name, but_for=at_stake)
+    if gone := versions.apply_replacements(store, feed.name, [*stage.loads, *accepted]):
+        result.notes.append(
+            f"{gone:,} {feed.name} no longer count, since a later version lacks them."
         )
 
-    def read_files(self) -> state.SeenFiles:
-        before = state.seen_files(self._feed.name).read(self._context.store)
-        seen = {}
-        for file in sources.find_files(self._context.workspace.root, self._feed):
-            stamp, content = before.get(file.name, ("", ""))
-            try:
-                if stamp != file.stamp and file.size not in self._sizes:
-                    content = self._read_new(file)
-                else:
-                    content = content if stamp == file.stamp else file.digest()
-                    self._read(file, content)
-                seen[file.name] = file.stamp, content
-            except sources.FileChanged as error:
-                log.info("%s", error)
-            except SourceError as error:
-                self.refused[file.name] = str(error)
-        return seen
 
-    def pull(self) -> state.Watermark:
-        reading, since = state.watermark(self._feed.name).read(self._context.store)
-        since = since if reading == self._reading else None
-        pull = sources.Pull(self._context.workspace.root, self._feed, since)
-        load = self._new_load(pull.name, "")
-        self._add(load, pull)
-        load.digest = digest(self._reading, self._run, since, pull.watermark)
-        return self._reading, pull.watermark or since
+def _summary(feed: Feed, changed: int, stored: list[Load]) -> str:
+    origin = stored[0].name if len(stored) == 1 else f"{len(stored):,} files"
+    line = f"{changed:,} new or changed {feed.name} from {origin}"
+    if redated := sum(load.redated for load in stored):
+        line += f", {redated:,} with another date than before"
+    if flawed := sum(load.flawed for load in stored):
+        line += f" ({flawed:,} with rejects: `fairwatch export rejects`)"
+    return line
 
-    def merge(self) -> list[str]:
-        """Store what was read, and say what that is."""
-        if not self._stage.loads:
-            return []
-        allowed = self._context.workspace.config.registrations.allow_redating
-        merged = records.merge(self._stage, reread=self._reread, allow_redating=allowed)
-        self.refused |= merged.refused
-        stored = list(self._stage.loads.values())
-        if not stored:
-            return []
-        origin = stored[0].name if len(stored) == 1 else f"{len(stored):,} files"
-        line = f"{merged.changed:,} new or changed {self._feed.name} from {origin}"
-        if flawed := sum(load.flawed for load in stored):
-            line += f" ({flawed:,} with rejects: `fairwatch export rejects`)"
-        return [line]
 
-    def _read_new(self, file: sources.InputFile) -> str:
-        """No loaded file has its size, so it is new, and can be hashed while it is read."""
-        with ThreadPoolExecutor(1) as pool:
-            content, load = pool.submit(file.digest), self._new_load(file.name, "", file.size)
-
-            def batches() -> Iterator[Batch]:
-                yield from sources.read_file(file, self._feed)
-                load.digest = content.result()
-
-            self._add(load, batches())
-        return load.digest
-
-    def _read(self, file: sources.InputFile, content: str) -> None:
-        old = self._known.get(content)
-        if old and old.withdrawn:
-            return
-        if old and old.name == file.name and self._latest.get(file.name, old) is not old:
-            old = None  # An earlier version was put back, to overrule the one that replaced it.
-        if old and old.reading == self._reading:
-            return
-        load = self._new_load(file.name, content, file.size)
-        if old:
-            load = structs.replace(load, load=old.load, name=old.name, run=old.run, as_of=old.as_of)
-        self._add(load, sources.read_file(file, self._feed))
-        if old:
-            self._reread.add(old.load)
-
-    def _add(self, load: Load, batches: Iterable[Batch]) -> None:
-        self._stage.add(load, self._reporting(load, batches))
-        self._known[load.digest] = load
-        self._latest.pop(load.name, None)
-        self._sizes.add(load.size)
-
-    def _new_load(self, name: str, content: str, size: int | None = None) -> Load:
-        self._next += 1
-        fields = {field.key: field.header for field in self._feed.fields}
-        origin = (self._feed.name, name, content, self._reading, fields)
-        return Load(self._next - 1, *origin, self._run, self._context.as_of, size)
-
-    def _reporting(self, load: Load, batches: Iterable[Batch]) -> Iterator[Batch]:
-        rows = 0
-        for batch in batches:
-            rows += len(batch.rows)
-            self._progress.report(f"{load.name}: {rows:,} rows read")
-            yield batch
+def _require_mode(store: Store, feed: Feed) -> None:
+    if lacking := versions.rows_in_doubt(store, feed.name):
+        chosen = [load for load in loads.in_force(store) if load.load in lacking]
+        raise ConfigError(
+            f"fairwatch.toml: {listed(chosen)} lacks {max(lacking.values()):,} {feed.name} that "
+            f"an earlier version held for the same days. Under [{feed.name}], set mode = "
+            '"snapshot" if each delivery holds all rows of its days, so that those go, or mode = '
+            '"additions" if deliveries only add and correct. The new rows are kept meanwhile.'
+        )

@@ -65,7 +65,7 @@ def _use(workspace: Workspace, name: str, today: date) -> str:
 
 
 def explain_person(context: Context, id: str) -> Explained:
-    found = [person for _, person in context.reader().by_id(id.strip()) if len(person)]
+    found = [person for _, person in context.reader().by_id(context.stored_id(id)) if len(person)]
     if not found:
         raise ConfigError(f'No registration with the id "{id}" is stored. Ids are exact.')
     simulated = context.workspace.config.simulated

@@ -85,15 +85,23 @@ def run_audit(
 
 
 def _load(context: Context, steps: Steps, summary: Summary, run: int) -> Refusals:
-    """Every feed gets an entry, which is empty if none of its files was refused."""
-    refused = {}
+    """Every feed gets an entry, which is empty if none of its files was refused.
+
+    A `ConfigError` waits for the other feeds, whose files may be overwritten before anyone acts.
+    """
+    refused, faults = {}, []
     for feed in context.feeds():
         try:
             loaded = steps.load(context, feed=feed.name, run=run)
         except PassingError as error:
             loaded = StepResult(problems={feed.name: str(error)})
+        except ConfigError as error:
+            loaded = StepResult()
+            faults.append(str(error))
         summary.add(loaded)
         refused[str(feed.name)] = loaded.problems
+    if faults:
+        raise ConfigError(" ".join(faults))
     return refused
 
 

@@ -1,18 +1,19 @@
 """Dropping the rows past the retention span: after notice, and by a date that is borne out.
 
-Whole blocks go. Their counts stay as they are.
+Whole blocks go. Their counts stay as they are. Columns that are no longer named go in the same way.
 """
 
 from datetime import date, datetime, timedelta
 from itertools import pairwise
 
+from fairwatch.config.feeds import ID
 from fairwatch.domain.errors import ConfigError
 from fairwatch.domain.ledger import Expiry
-from fairwatch.domain.periods import DAY, Block
+from fairwatch.domain.periods import DAY, Block, day_name
 from fairwatch.pipeline.context import Context
 from fairwatch.pipeline.count import require_current
 from fairwatch.pipeline.summary import StepResult
-from fairwatch.storage import days, erasure, runs, state
+from fairwatch.storage import days, erasure, runs, state, unused
 
 GRACE = timedelta(days=14)
 LONGEST_STEP = timedelta(days=400)
@@ -21,11 +22,11 @@ LONGEST_STEP = timedelta(days=400)
 
 def apply_retention(context: Context) -> StepResult:
     store, span = context.store, context.workspace.config.retention
-    notice, notes = state.EXPIRY.read(store), []
+    notice, notes = state.EXPIRY.read(store), _drop_unused(context)
     if not span:
         if notice:
             state.EXPIRY.write(store, None)
-        return StepResult()
+        return StepResult(notes=notes + retention_notes(context))
     today = _trusted_date(context)
     if notice and not _still_holds(context, notice, today):
         notice = None
@@ -54,8 +55,15 @@ def drop_expired(context: Context) -> int:
 def retention_notes(context: Context) -> list[str]:
     """What will go and when, and what holds it up."""
     span, words, notes = context.workspace.config.retention, context.words(), []
+    waiting = {name: day for name, day in state.COLUMNS.read(context.store).items() if day}
+    for day in sorted(set(waiting.values())):
+        names = _column_names([name for name, since in waiting.items() if since == day])
+        notes.append(
+            f"fairwatch.toml no longer names {names}. What is stored of that goes on "
+            f"{day_name(day + GRACE)}."
+        )
     if not span:
-        return []
+        return notes
     notice, today = (
         state.EXPIRY.read(context.store),
         min(context.as_of, context.workspace.now().date()),
@@ -67,6 +75,30 @@ def retention_notes(context: Context) -> list[str]:
     if len(set(overdue)) > 1:
         notes.append(words.say("doubted_date", today, trusted))
     return notes
+
+
+def _drop_unused(context: Context) -> list[str]:
+    store, feeds, before = context.store, context.feeds(), state.COLUMNS.read(context.store)
+    used = unused.in_use(feeds)
+    since: dict[str, date | None] = dict.fromkeys(unused.stored(store) | before.keys())
+    today = _trusted_date(context) if since.keys() - used else date.min
+    since |= {name: min(before.get(name) or today, today) for name in since.keys() - used}
+    due = [name for name, day in since.items() if day and day + GRACE <= today]
+    if due:
+        unused.drop(store, due, feeds)
+        erasure.purge(store)
+    if (left := {name: day for name, day in since.items() if name not in due}) != before:
+        state.COLUMNS.write(store, left)
+    return [f"Dropped what was stored of {_column_names(due)}."] if due else []
+
+
+def _column_names(columns: list[str]) -> str:
+    feeds = {name.partition("/")[0] for name in columns if name.endswith(f"/{ID}:key")}
+    named = {
+        f"the {feed}" if feed in feeds else f'"{key.rpartition(":")[0].removeprefix("@")}"'
+        for feed, _, key in (name.partition("/") for name in columns)
+    }
+    return ", ".join(sorted(named))
 
 
 def _still_holds(context: Context, notice: Expiry, today: date) -> bool:

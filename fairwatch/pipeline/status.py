@@ -89,7 +89,8 @@ def status(context: Context) -> Status:
             n.channel: n.error
             for n in alerts.notices(store)
             if n.channel in channels and not n.sent
-        },
+        }
+        | {key: why for key in channels for _, why in state.owed(key).read(store).values()},
         waiting=context.waiting_models(),
         retention=retention_notes(context),
     )

@@ -16,10 +16,10 @@ from fairwatch.domain.load import Load
 from fairwatch.domain.periods import day_name
 from fairwatch.pipeline.context import Context
 from fairwatch.pipeline.erase import follow_removal
-from fairwatch.storage import erasure, loads, records, state
+from fairwatch.pipeline.origin import former_loads, listed
+from fairwatch.storage import erasure, loads, state, versions
 from fairwatch.storage.store import Store
 
-_NAMED = 10
 log = logging.getLogger(__name__)
 
 
@@ -28,11 +28,7 @@ def require_columns(store: Store, feed: Feed) -> None:
     outdated = _outdated(store, feed)
     if not outdated:
         return
-    names = list(dict.fromkeys(load.name for load in outdated))
-    files = ", ".join(names[:_NAMED])
-    if more := names[_NAMED:]:
-        files += f" and {len(more):,} more"
-    load = outdated[0]
+    files, load = listed(outdated), outdated[0]
     field = next(field for field in feed.fields if not _serves(load, field))
     remedy = "Deliver those rows again, or take them out with `fairwatch withdraw --outdated`."
     if before := load.fields.get(field.key):
@@ -50,17 +46,17 @@ def require_columns(store: Store, feed: Feed) -> None:
 
 
 def withdraw(context: Context, files: Sequence[str], *, outdated: bool) -> list[Load]:
-    """Take out the latest load of each file and, if asked, those that `require_columns` names."""
+    """Take out the latest load of each file and, if asked, those that a run stopped for."""
     store = context.store
     chosen = {load.load: load for file in files for load in _named(context, file, withdrawn=False)}
     for feed in context.feeds() if outdated else ():
-        chosen |= {load.load: load for load in _outdated(store, feed)}
+        chosen |= {load.load: load for load in _outdated(store, feed) + former_loads(store, feed)}
     _mind_dropped_rows(store, chosen.values())
     with store.transaction():
-        for name in {load.feed for load in chosen.values()}:
-            records.withdraw(store, name, [n for n, load in chosen.items() if load.feed == name])
-            state.watermark(name).write(store, state.NEVER_PULLED)
         loads.save(store, [structs.replace(load, withdrawn=True) for load in chosen.values()])
+        for name in {load.feed for load in chosen.values()}:
+            versions.withdraw(store, name, [n for n, load in chosen.items() if load.feed == name])
+            state.watermark(name).write(store, state.NEVER_PULLED)
         follow_removal(context)
     erasure.purge(store)
     return list(chosen.values())
@@ -76,11 +72,16 @@ def reinstate(context: Context, files: Sequence[str]) -> list[Load]:
             for file in sources.find_files(context.workspace.root, feed)
             if feed.name == load.feed and file.size == load.size
         )
-        if not any(file.digest() == load.digest for file in found):
+        if not any(_digest(context, file) == load.digest for file in found):
             raise ConfigError(f"No file holds what {load.name} held. Put it back first.")
     # A load that was read with other settings is read again.
     loads.save(context.store, [structs.replace(old, withdrawn=False, reading="") for old in chosen])
     return chosen
+
+
+def _digest(context: Context, file: sources.InputFile) -> str:
+    with file.fetched(context.store.scratch) as local:
+        return local.digest()
 
 
 def _mind_dropped_rows(store: Store, chosen: Iterable[Load]) -> None:
@@ -113,7 +114,7 @@ def _serves(load: Load, field: Field) -> bool:
 
 
 def _named(context: Context, file: str, *, withdrawn: bool) -> list[Load]:
-    """The latest load with this name or number, and any earlier ones of the same content."""
+    """The latest load with this name or number, and any others of the same content."""
     root = context.workspace.root
     candidates = [load for load in loads.all_loads(context.store) if load.withdrawn == withdrawn]
     paths = {(folder / file).resolve() for folder in (root, Path.cwd())}
@@ -128,4 +129,6 @@ def _named(context: Context, file: str, *, withdrawn: bool) -> list[Load]:
             f"{suggestion(file, [load.name for load in candidates[-20:]])} "
             "`fairwatch export loads` lists every load."
         )
-    return [load for load in named if load.digest == named[-1].digest]
+    latest = named[-1]
+    twins = (x for x in candidates if (x.feed, x.digest) == (latest.feed, latest.digest))
+    return [*(load for load in twins if load is not latest), latest]

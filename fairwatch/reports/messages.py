@@ -52,12 +52,19 @@ def compose(
         "report": f"{base}/index.html" if base else "",
         "folder": shlex.quote(str(workspace.root)),
     }
+    rest = f"{base}/index.html" if base else _("`fairwatch alerts` and the report say more.")
     return Message(
         subject=words.say("subject", items, tally)[:_LONGEST_SUBJECT],
         html=templates().get_template("message.html").render(values),
         text=templates().get_template("message.txt").render(values),
         alerts=items,
         tone=next((tone for change, tone in _TONES.items() if tally[change]), "info"),
+        headlines=[
+            f"{words.say('change', changes[item['id']]).upper()}: {item['headline']}"
+            for item in items[:LISTED]
+        ]
+        + ([_("And %(more)s more.", more=len(items[LISTED:]))] if items[LISTED:] else []),
+        footer=f"{_('Simulated data.')} {rest}" if workspace.config.simulated else rest,
     )
 
 

@@ -1,89 +1,30 @@
 """Finding a feed's input files, here or behind an fsspec URL."""
 
 import glob
-import hashlib
 import os
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+import weakref
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 from fairwatch.config.feeds import Feed
 from fairwatch.domain.errors import PassingError, SourceError
+from fairwatch.sources.input_file import InputFile, local_name, safe_cause
 
+SILENT_SECONDS = 60
+"""An SFTP server that says nothing for so long is given up."""
 _NOT_DATA = re.compile(
-    r"(\.|~\$).*|thumbs\.db|desktop\.ini|_success"
-    r"|.*(~|\.(part|partial|filepart|crdownload|download|tmp|temp|swp|lock))",
+    r"(\.|~\$).*|thumbs\.db|desktop\.ini|_success|_(common_)?metadata|_(started|committed)_\w+"
+    r"|.*(~|\.(part|partial|filepart|crdownload|download|tmp|temp|swp|lock|crc))",
     re.IGNORECASE,
 )
-_REMOTE_STAMPS = ("size", "etag", "ETag", "generation", "mtime", "LastModified", "Last-Modified",
-                  "last_modified", "modify", "created", "CRC")  # fmt: skip
+_SIDE_FOLDER = re.compile(r"/_(temporary|spark_metadata|delta_log)/")
+_DATASET_FOLDER = re.compile(r".+=.*|.+\.(parquet|csv|json)", re.IGNORECASE)
 
-
-class FileChanged(SourceError):
-    """The file was being written while it was read. The next run will find it again."""
-
-
-@dataclass(frozen=True)
-class InputFile:
-    name: str
-    """Relative to the workspace where possible. It holds no credentials."""
-    size: int
-    stamp: str
-    """Changes whenever the content may have."""
-    location: str = field(repr=False)
-    filesystem: Any = field(default=None, repr=False, compare=False)
-    """An fsspec file system, or None for a local file."""
-
-    @classmethod
-    def local(cls, path: Path, root: Path) -> "InputFile":
-        status = path.stat()
-        name = (path.relative_to(root) if path.is_relative_to(root) else path).as_posix()
-        printable = os.fsencode(name).decode(errors="backslashreplace")
-        return cls(printable, status.st_size, _local_stamp(status), str(path))
-
-    @contextmanager
-    def open(self) -> Iterator[BinaryIO]:
-        remote = self.filesystem
-        with remote.open(self.location) if remote else Path(self.location).open("rb") as stream:
-            yield stream
-
-    def digest(self) -> str:
-        """The SHA-256 of the content. Raises `SourceError`."""
-        with self.reading(), self.open() as stream:
-            return hashlib.file_digest(stream, "sha256").hexdigest()  # type: ignore[call-overload]
-
-    @contextmanager
-    def reading(self) -> Iterator[None]:
-        """Put the file's name on faults, and raise `FileChanged` if it is no longer as found."""
-        try:
-            yield
-        except SourceError as error:
-            self._check_unchanged()
-            raise SourceError(f"{self.name}: {error}", private=error.private) from None
-        except Exception as error:
-            # Each remote file system has errors of its own.
-            if not (self.filesystem or isinstance(error, OSError)):
-                raise
-            self._check_unchanged()
-            raise SourceError(f"{self.name}: it cannot be read ({_cause(error)}).") from None
-        self._check_unchanged()
-
-    def _check_unchanged(self) -> None:
-        try:
-            if self.filesystem:
-                self.filesystem.invalidate_cache()
-                stamp = _remote_stamp(self.filesystem.info(self.location))
-            else:
-                stamp = _local_stamp(Path(self.location).stat())
-        except Exception:
-            stamp = None
-        if stamp != self.stamp:
-            raise FileChanged(
-                f"{self.name}: it changed while it was read, and is left for the next run."
-            ) from None
+Inside = Callable[[str], list[str] | None]
+"""The paths in a folder, or None for a file."""
 
 
 def find_files(root: Path, feed: Feed) -> list[InputFile]:
@@ -95,14 +36,28 @@ def find_files(root: Path, feed: Feed) -> list[InputFile]:
     if not pattern:
         return []
     try:
-        files = _remote_files(pattern) if "://" in pattern else _local_files(root, pattern)
+        files = _remote_files(pattern, feed) if "://" in pattern else local_files(root, pattern)
         return sorted(files, key=lambda file: file.name)
+    except SourceError:
+        raise
     except Exception as error:
         kind = PassingError if isinstance(error, ConnectionError | TimeoutError) else SourceError
-        raise kind(f"{feed.name}.path cannot be listed ({_cause(error)}).") from None
+        raise kind(f"{feed.name}.path cannot be listed ({safe_cause(error)}).") from None
 
 
-def _local_files(root: Path, pattern: str) -> Iterator[InputFile]:
+def would_find(root: Path, pattern: str, name: str) -> bool:
+    """Whether a `path` names a file that may no longer be there."""
+    from fsspec.utils import glob_translate
+
+    if "://" in pattern:
+        pattern = _public(pattern).rstrip("/")
+    else:
+        pattern = local_name(root / Path(pattern).expanduser(), root)
+    shape = re.compile(glob_translate(pattern), re.IGNORECASE)
+    return pattern in (name, name.rpartition("/")[0] or ".") or bool(shape.match(name))
+
+
+def local_files(root: Path, pattern: str) -> Iterator[InputFile]:
     path = root / Path(pattern).expanduser()
     if path.is_file():
         paths = [path]
@@ -114,64 +69,95 @@ def _local_files(root: Path, pattern: str) -> Iterator[InputFile]:
         fixed = max(n for n in range(len(parts)) if not n or root.joinpath(*parts[:n]).is_dir())
         folder = root.joinpath(*parts[:fixed])
         os.scandir(folder).close()  # A glob takes a forbidden folder for an empty one.
-        any_case = re.sub(r"\[[^]]+]|[^\W\d_]", _either_case, "/".join(parts[fixed:]))
         # Unlike Path.glob, this one stays out of hidden folders.
-        names = glob.glob(any_case, root_dir=folder, recursive=True)  # noqa: PTH207
-        paths = [folder / name for name in set(names)]
+        names = glob.glob(_any_case("/".join(parts[fixed:])), root_dir=folder, recursive=True)  # noqa: PTH207
+        paths = [folder / name for name in names]
+
+    def inside(folder: str) -> list[str] | None:
+        if not Path(folder).is_dir():
+            return None
+        if not (_DATASET_FOLDER.fullmatch(Path(folder).name) or os.access(folder, os.R_OK)):
+            return []
+        return [child.as_posix() for child in Path(folder).iterdir()]
+
+    for found in map(Path, set(_data_files(map(Path.as_posix, paths), inside))):
+        if found.is_file():
+            with suppress(FileNotFoundError):
+                yield InputFile.local(found, root)
+
+
+def _data_files(paths: Iterable[str], inside: Inside) -> Iterator[str]:
+    """A folder is entered only if it is a dataset or a partition, as Spark writes them."""
     for path in paths:
-        if not _NOT_DATA.fullmatch(path.name) and path.is_file():
-            try:
-                yield InputFile.local(path, root)
-            except FileNotFoundError:
-                continue
+        name = path.rpartition("/")[2]
+        if name == "_delta_log":
+            raise SourceError(
+                "the path holds a Delta table, whose folder keeps deleted rows too. Export it as "
+                "plain Parquet, or query it."
+            )
+        if _NOT_DATA.fullmatch(name) or _SIDE_FOLDER.search(f"{path}/"):
+            continue
+        if (children := inside(path)) is None:
+            yield path
+        elif _DATASET_FOLDER.fullmatch(name) or f"{path}/_SUCCESS" in children:
+            yield from _data_files(children, inside)
 
 
-def _either_case(found: re.Match[str]) -> str:
-    text = found[0]
-    return f"[{text}{text.swapcase()}]" if len(text) == len(text.swapcase()) == 1 else text
+def _any_case(pattern: str) -> str:
+    def either(found: re.Match[str]) -> str:
+        text = found[0]
+        return f"[{text}{text.swapcase()}]" if len(text) == len(text.swapcase()) == 1 else text
+
+    return re.sub(r"\[[^]]+]|[^\W\d_]", either, pattern)
 
 
-def _remote_files(url: str) -> Iterator[InputFile]:
-    import fsspec
+def _remote_files(url: str, feed: Feed) -> Iterator[InputFile]:
+    filesystem, path = _connected(url, feed)
 
-    filesystem, path = fsspec.core.url_to_fs(url)
-    filesystem.invalidate_cache()
+    def inside(folder: str) -> list[str] | None:
+        if filesystem.info(folder)["type"] != "directory":
+            return None
+        children = (child.rstrip("/") for child in filesystem.ls(folder, detail=False))
+        return [child for child in children if child != folder]
+
     if "*" in path or (glob.has_magic(path) and "://" not in path):
-        paths = filesystem.glob(path)
+        fixed = re.sub(r"[^/]*[*?[].*", "", path)
+        with suppress(FileNotFoundError):
+            filesystem.ls(fixed)  # A glob takes a forbidden folder for an empty one.
+        paths = filesystem.glob(fixed + _any_case(path[len(fixed) :]))
     elif filesystem.isfile(path):
         paths = [path]
     else:
-        paths = filesystem.glob(f"{path.rstrip('/')}/*")
+        paths = []
+        with suppress(FileNotFoundError):
+            paths = filesystem.ls(path, detail=False)
     first, link, outer = url.partition("::")
     scheme, _, address = first.partition("://")
     server = address.partition("/")[0]
-    for found in paths:
-        details = filesystem.info(found)
-        if details["type"] == "file" and not _NOT_DATA.fullmatch(found.rpartition("/")[2]):
-            # Some file systems, such as S3, have the server in their paths; others do not.
-            place = found.lstrip("/")
-            if not (server and path.lstrip("/").startswith(server)):
-                place = f"{server}/{place}"
-            name = found if "://" in found else f"{scheme}://{place}"
-            size, stamp = details.get("size") or 0, _remote_stamp(details)
-            yield InputFile(_public(name + link + outer), size, stamp, found, filesystem)
+    for found in set(_data_files((each.rstrip("/") for each in paths), inside)):
+        # Some file systems, such as S3, have the server in their paths; others do not.
+        place = found.lstrip("/")
+        if not (server and path.lstrip("/").startswith(server)):
+            place = f"{server}/{place}"
+        name = _public((found if "://" in found else f"{scheme}://{place}") + link + outer)
+        yield InputFile.remote(name, found, filesystem, filesystem.info(found))
+
+
+def _connected(url: str, feed: Feed) -> tuple[Any, str]:
+    import fsspec
+
+    options: dict[str, Any] = {"skip_instance_cache": True}
+    if feed.source.password_env:
+        options["password"] = feed.password()
+    if is_sftp := url.startswith(("sftp://", "ssh://")):
+        options["timeout"] = SILENT_SECONDS
+    filesystem, path = fsspec.core.url_to_fs(url, **options)
+    if is_sftp:
+        filesystem.ftp.get_channel().settimeout(SILENT_SECONDS)
+        weakref.finalize(filesystem, filesystem.client.close)
+    return filesystem, path
 
 
 def _public(url: str) -> str:
     """The URL without its user, password and signed query."""
     return re.sub(r"\?[^/]*=.*", "", re.sub(r"://[^/]*@", "://", url))
-
-
-def _cause(error: Exception) -> str:
-    # A remote library's own text may quote the URL with its credentials.
-    if isinstance(error, ImportError):
-        return str(error)
-    return (isinstance(error, OSError) and error.strerror) or type(error).__name__
-
-
-def _local_stamp(status: os.stat_result) -> str:
-    return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
-
-
-def _remote_stamp(details: dict[str, Any]) -> str:
-    return ":".join(str(details[key]) for key in _REMOTE_STAMPS if key in details)

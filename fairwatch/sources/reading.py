@@ -11,12 +11,14 @@ from fairwatch.config.feeds import Feed
 from fairwatch.domain.batch import Batch
 from fairwatch.domain.errors import SourceError
 from fairwatch.sources import limits
-from fairwatch.sources.files import InputFile
-from fairwatch.sources.formats import delimited, excel, json_lines, parquet
+from fairwatch.sources.formats import delimited, excel, json_lines, parquet, statistical
 from fairwatch.sources.formats.chunks import Chunk
 from fairwatch.sources.formats.header import ColumnSearch
+from fairwatch.sources.given import given_by, row_prefix, with_given
+from fairwatch.sources.input_file import InputFile
 from fairwatch.sources.parsing.batches import to_batches
 from fairwatch.support.ahead import ahead
+from fairwatch.support.digest import digest
 
 LARGE = 16 * limits.MB
 """From this size on, parsing, converting and the caller's work overlap."""
@@ -29,8 +31,13 @@ def read_file(file: InputFile, feed: Feed) -> Iterator[Batch]:
     it are then void.
     """
     with file.reading():
-        pace = ahead if file.size > LARGE else iter
-        yield from pace(to_batches(lambda: pace(read_chunks(file, ColumnSearch.by(feed))), feed))
+        given = given_by(file.name, feed)
+        if feed.is_numbered:
+            given |= row_prefix(feed, digest(file.digest(), list(given.values()))[:12])
+        search, pace = ColumnSearch.by(feed, given), ahead if file.size > LARGE else iter
+        yield from pace(
+            to_batches(lambda: pace(with_given(read_chunks(file, search), given)), feed)
+        )
 
 
 def read_chunks(file: InputFile, search: ColumnSearch) -> Iterator[Chunk]:
@@ -40,8 +47,10 @@ def read_chunks(file: InputFile, search: ColumnSearch) -> Iterator[Chunk]:
         stream.seek(0)
         if start.startswith(b"PAR1"):
             yield from parquet.read(stream, search)
-        elif start.startswith(b"PK\x03\x04"):
+        elif start.startswith(excel.START):
             yield from excel.read(stream, search)
+        elif kind := statistical.kind_of(start):
+            yield from statistical.read(stream, search, kind)
         elif start.startswith(b"\xd0\xcf\x11\xe0"):
             raise SourceError("it is an old or encrypted Excel file. Save it as .xlsx or CSV.")
         elif re.match(rb"(\xef\xbb\xbf)?\s*\[\s*\{", start):

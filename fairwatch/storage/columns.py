@@ -20,3 +20,9 @@ def add_columns(store: Store, feed: Feed) -> None:
     for field in feed.fields:
         if (name := column_name(field)) not in present:
             store.execute(f"ALTER TABLE {feed.name} ADD COLUMN {quote(name)} {_TYPES[field.kind]}")
+
+
+def has_values(store: Store, feed: Feed, field: Field) -> bool:
+    empty = " AND {0} <> 0" if field.kind == "category" else ""
+    condition = f"{{0}} IS NOT NULL{empty}".format(quote(column_name(field)))
+    return bool(store.rows(f"SELECT 1 FROM {feed.name} WHERE {condition} LIMIT 1"))

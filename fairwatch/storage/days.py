@@ -2,11 +2,11 @@
 
 from datetime import date
 
+from fairwatch.domain.extent import MOST_STRAYS
 from fairwatch.domain.load import StoredDay
 from fairwatch.storage.store import Store
 
 MANY = 100_000
-MOST_STRAYS = 20
 
 _DAYS_OF = {
     "registrations": "SELECT DISTINCT day FROM {changed}",
@@ -43,6 +43,12 @@ def touch(store: Store, table: str, changed: str) -> None:
         store.execute(
             "UPDATE days SET outcome_revision = outcome_revision + 1 WHERE day IN (FROM touched)"
         )
+
+
+def touch_rejected(store: Store, table: str, condition: str) -> None:
+    """A person whose spell was rejected may have worked, so such rejects bear on outcomes."""
+    if table == "spells":
+        touch(store, table, f"(SELECT id AS person FROM rejects WHERE {condition})")
 
 
 def through(store: Store, last: date) -> list[StoredDay]:

@@ -13,14 +13,17 @@ from fairwatch.storage.vocabulary import Vocabulary
 
 _DROP_OLD = """
 CREATE OR REPLACE TEMP TABLE old AS
-    SELECT DISTINCT id FROM registrations, cutoff WHERE current AND day < first;
+    SELECT id FROM registrations, cutoff GROUP BY id HAVING max_by(day < first, (current, row));
 INSERT INTO expired SELECT md5_number_lower(salt || id) FROM old, cutoff;
 DELETE FROM registrations USING cutoff WHERE day < first OR id IN (FROM old);
 DELETE FROM outcomes WHERE id IN (FROM old) OR (
     load IN (SELECT load FROM loads, cutoff WHERE as_of < first)
     AND id NOT IN (SELECT id FROM registrations)
 );
-DELETE FROM spells WHERE id IN (SELECT id FROM spells, cutoff WHERE current AND "end" < first);
+DELETE FROM spells WHERE id IN (
+    SELECT id FROM spells, cutoff GROUP BY id
+    HAVING max_by(coalesce("end" < first, false), (current, row))
+);
 DELETE FROM rejects WHERE id IN (FROM old)
     OR load IN (SELECT load FROM loads, cutoff WHERE coalesce(last_day, as_of) < first);
 UPDATE days SET people = 0 FROM cutoff WHERE day < first
@@ -32,11 +35,11 @@ DELETE FROM registrations WHERE row IN (SELECT row FROM erased);
 DELETE FROM outcomes WHERE id IN (FROM ids);
 DELETE FROM spells WHERE person IN (FROM persons);
 DELETE FROM rejects USING loads WHERE rejects.load = loads.load
-    AND if(feed = 'spells', id IN (FROM persons), id IN (FROM ids));
+    AND (if(feed = 'spells', id IN (FROM persons), id IN (FROM ids)) OR person IN (FROM persons));
 -- Another row may quote one of the keys, and a row that was rejected whole may be theirs too.
 UPDATE rejects SET reason = 'the cell is not valid'
     FROM (FROM ids UNION FROM persons) AS keys WHERE length(key) > 4 AND contains(reason, key);
-UPDATE rejects SET id = NULL WHERE id NOT IN (
+UPDATE rejects SET id = NULL WHERE person IS NULL AND id NOT IN (
     SELECT id FROM registrations UNION ALL SELECT id FROM outcomes
     UNION ALL SELECT person FROM spells
 );
@@ -60,7 +63,8 @@ def known_as(store: Store, keys: Collection[str]) -> Traces:
             "SELECT id FROM registrations WHERE id IN $keys "
             "UNION SELECT id FROM outcomes WHERE id IN $keys",
             "SELECT person FROM registrations WHERE person IN $keys "
-            "UNION SELECT person FROM spells WHERE person IN $keys",
+            "UNION SELECT person FROM spells WHERE person IN $keys "
+            "UNION SELECT person FROM rejects WHERE person IN $keys",
         )
     ]
     return Traces(*found)
@@ -71,13 +75,15 @@ def widen(store: Store, named: Traces) -> Traces:
     persons = named.persons | {
         person
         for (person,) in store.rows(
-            "SELECT person FROM registrations "
-            "WHERE current AND person IS NOT NULL AND id IN ?::VARCHAR[]",
+            "SELECT max_by(person, (current, row)) AS latest FROM registrations "
+            "WHERE id IN ?::VARCHAR[] GROUP BY id HAVING latest IS NOT NULL",
             [list(named.ids)],
         )
     }
     more = store.rows(
-        "SELECT id FROM registrations WHERE current AND person IN ?::VARCHAR[]", [list(persons)]
+        "SELECT id FROM registrations GROUP BY id "
+        "HAVING max_by(person, (current, row)) IN $persons::VARCHAR[]",
+        {"persons": list(persons)},
     )
     return Traces(named.ids | {id for (id,) in more}, persons)
 
@@ -132,9 +138,10 @@ def keep_out(store: Store, feed: Feed) -> bool:
                 salt,
             )
         returned = store.value(f"DELETE FROM stage WHERE {rows}", salt)
-        store.execute(
-            f"DELETE FROM stage_rejects WHERE {_BARRED.format(column='id', role=owner)}", salt
+        theirs = (
+            _BARRED.format(column=c, role=r) for c, r in (("id", owner), ("person", "person"))
         )
+        store.execute(f"DELETE FROM stage_rejects WHERE {' OR '.join(theirs)}", salt)
     if (first := state.KEPT_FROM.read(store)) > date.min:
         _keep_out_old(store, feed, first)
     return bool(returned)
@@ -147,7 +154,7 @@ def _keep_out_old(store: Store, feed: Feed, first: date) -> None:
     elif feed.name == "registrations":
         store.execute(
             "INSERT INTO stage_rejects SELECT load, NULL, NULL, count(*) || "
-            "' rows are dated before ' || $first || ', and so are past retention', NULL "
+            "' rows are dated before ' || $first || ', and so are past retention', NULL, NULL "
             "FROM stage WHERE day < $first GROUP BY load",
             {"first": first},
         )

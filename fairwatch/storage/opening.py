@@ -2,8 +2,10 @@
 
 import logging
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from fairwatch.config import Workspace
 from fairwatch.domain.errors import StoreError
@@ -30,6 +32,17 @@ def open_store(workspace: Workspace, purpose: str, *, create: bool = False) -> I
             yield store
         finally:
             store.close()
+
+
+@contextmanager
+def trial_store(workspace: Workspace) -> Iterator[Store]:
+    """An empty store in memory. What does not fit there is in a private folder while it lasts."""
+    with TemporaryDirectory(prefix="fairwatch-") as folder:
+        aside = replace(workspace, root=Path(folder))
+        aside.internal.mkdir()
+        with readable_errors(aside), closing(Store(aside, in_memory=True)) as store:
+            migrate(store)
+            yield store
 
 
 def migrate(store: Store) -> None:

@@ -1,5 +1,6 @@
 """Current registrations as `People`, with their groups and the outcomes that are due."""
 
+import re
 from collections.abc import Iterator, Sequence
 from datetime import date
 from functools import cached_property
@@ -8,17 +9,15 @@ import numpy as np
 import pyarrow as pa
 
 from fairwatch.config import Workspace
-from fairwatch.config.feeds import OUTCOME, SPELL_KIND, Feed
+from fairwatch.config.feeds import OUTCOME, Feed
 from fairwatch.config.grouping import groups_of
-from fairwatch.config.workspace import folded
 from fairwatch.domain.cells import NEGATIVE, POSITIVE, UNKNOWN, WAITING
-from fairwatch.domain.labels import fold
+from fairwatch.domain.labels import fold, twins
 from fairwatch.domain.people import Categories, Ints, People
 from fairwatch.domain.periods import Block
+from fairwatch.storage.spells import FROM_SPELLS, SpellFeed
 from fairwatch.storage.store import Store, quote
 from fairwatch.storage.vocabulary import Vocabulary
-
-FEWEST_UNMATCHED = 20
 
 _DUE = """
 SELECT row, id, day, {person} AS person FROM registrations
@@ -26,25 +25,6 @@ WHERE current AND day IN (FROM wanted) AND day BETWEEN $first AND $due
 """
 _FROM_OUTCOMES = """
 SELECT due.row, day, outcome FROM ({due}) AS due JOIN outcomes USING (id) WHERE outcomes.current
-"""
-# Overlapping spells count once: each adds only the days after all that began before it.
-_FROM_SPELLS = f"""
-WITH due AS (
-    SELECT *, (day + to_months($months) + to_days($days))::DATE - 1 AS last FROM ({{due}})
-), clipped AS (
-    SELECT due.row, greatest(spells.day, due.day) AS first, least("end", last, $reached) AS until
-    FROM due JOIN spells USING (person)
-    WHERE spells.current AND coalesce(kind, 0) NOT IN $excluded::INTEGER[] AND first <= until
-), added AS (
-    SELECT row, until - greatest(first - 1, max(until) OVER (
-        PARTITION BY row ORDER BY first, until ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING
-    )) AS days FROM clipped
-), worked AS (SELECT row, sum(days) AS days FROM added WHERE days > 0 GROUP BY row)
-SELECT row, day, CASE
-    WHEN worked.days >= $needed THEN {POSITIVE}
-    WHEN last <= $reached AND person IS NOT NULL THEN {NEGATIVE}
-    ELSE {UNKNOWN} END AS outcome
-FROM due LEFT JOIN worked USING (row)
 """
 
 
@@ -93,23 +73,17 @@ class Reader:
             yield batch["id"], self._people(pa.Table.from_batches([batch]).drop_columns("id"))
 
     @cached_property
-    def spells_reach(self) -> date:
-        """The spells feed's date: its latest report date or, without one, its latest start."""
-        spells = self._workspace.config.spells
-        column = "least(reported, $as_of)" if spells and spells.reported else "day"
-        sql = f"SELECT max({column}) FROM spells WHERE current AND {column} <= $as_of"
-        if spells and spells.reported:
-            sql += " AND reported IS NOT NULL"
-        return self._store.value(sql, {"as_of": self._as_of}) or date.min
+    def spells(self) -> SpellFeed:
+        return SpellFeed(self._store, self._workspace, self._as_of)
 
-    @cached_property
-    def spells_usable_to(self) -> date:
-        """Spells that match nobody are keyed wrongly, and must not make everyone a "no"."""
-        person = "person" if self._workspace.config.registrations.person else "id"
-        some = f"SELECT {person} FROM registrations WHERE current LIMIT 100000"
-        is_keyed = self._store.value(f"SELECT 1 FROM spells WHERE person IN ({some}) LIMIT 1")
-        is_few = self._store.value("SELECT count(*) FROM spells") < FEWEST_UNMATCHED
-        return self.spells_reach if is_keyed or is_few else date.min
+    def boolean_spellings(self) -> dict[str, str]:
+        """By field: how 1 and true are labelled, which the stored texts have a say in."""
+        return {
+            key: label
+            for key, column in self._labels_by_code.items()
+            for label in sorted(column.labels)
+            if len(twins(label)) > 1
+        }
 
     def _columns(self, id_hash: bool) -> str:
         """None is ever null, and all are plain numbers."""
@@ -138,17 +112,9 @@ class Reader:
             "due": min(self._due, blocks[-1].last),
         }
         if config.spells:
-            horizon, excluded = config.outcomes.horizon, folded(config.spells.exclude)
-            kinds = self._vocabulary.texts(f"{SPELL_KIND}:category")
-            parameters |= {
-                "months": horizon.months,
-                "days": 0 if horizon.months else horizon.days,
-                "needed": config.outcomes.days_employed,
-                "reached": self.spells_usable_to,
-                "excluded": [code for code, text in enumerate(kinds) if fold(text) in excluded],
-            }
+            parameters |= self.spells.parameters()
         due = _DUE.format(person="person" if config.registrations.person else "id")
-        sql = (_FROM_SPELLS if config.spells else _FROM_OUTCOMES).format(due=due)
+        sql = (FROM_SPELLS if config.spells else _FROM_OUTCOMES).format(due=due)
         store.execute(f"CREATE OR REPLACE TEMP TABLE joined AS {sql} ORDER BY day", parameters)
 
     @cached_property
@@ -159,18 +125,29 @@ class Reader:
             return np.array([NEGATIVE, POSITIVE, UNKNOWN], np.int8)
         positive, negative = self._workspace.outcome_words
         meanings = dict.fromkeys(positive, POSITIVE) | dict.fromkeys(negative, NEGATIVE)
+        meanings = {twin: it for word, it in meanings.items() for twin in twins(word)} | meanings
         texts = [*self._vocabulary.texts(f"{OUTCOME}:category"), ""]
         return np.array([meanings.get(fold(text), UNKNOWN) for text in texts], np.int8)
 
     @cached_property
     def _labels_by_code(self) -> dict[str, Categories]:
-        label = self._workspace.label
         return {
             field.key: Categories.of(
-                [label(field.name, text) for text in self._vocabulary.texts(field.key)]
+                self._workspace.labels(field.name, self._vocabulary.texts(field.key))
             )
             for field in self._fields
             if field.kind == "category"
+        }
+
+    @cached_property
+    def _missing_numbers(self) -> dict[str, list[float]]:
+        return {
+            field.name: [
+                float(code.replace(",", "."))
+                for code in self._workspace.missing_codes(field.name)
+                if re.fullmatch(r"[+-]?\d*[.,]?\d+(e[+-]?\d+)?", code)
+            ]
+            for field in self._fields
         }
 
     def _people(self, table: pa.Table) -> People:
@@ -185,6 +162,8 @@ class Reader:
             stored = columns[field.key]
             if field.kind == "category":
                 people.categories[field.name] = self._labels_by_code[field.key][stored]
+            elif codes := self._missing_numbers[field.name]:
+                people.numbers[field.name] = np.where(np.isin(stored, codes), np.nan, stored)
             else:
                 people.numbers[field.name] = stored
         for name, attribute in self._workspace.attributes.items():

@@ -56,12 +56,13 @@ class Stage:
         self.loads[load.load], self.uses[load.load] = load, uses
         self.ranges[load.load] = (offset, self.next_row - 1)
 
-    def discard(self, load: int) -> None:
+    def discard(self, *numbers: int) -> None:
         self.flush()
         for table in self._waiting:
-            self.store.execute(f"DELETE FROM {table} WHERE load = ?", [load])
+            self.store.execute(f"DELETE FROM {table} WHERE load IN ?", [list(numbers)])
         for kept in (self.loads, self.uses, self.ranges):
-            kept.pop(load, None)
+            for number in numbers:
+                kept.pop(number, None)
 
     def flush(self) -> None:
         for name, tables in self._waiting.items():

@@ -11,6 +11,7 @@ from fairwatch.domain.alert import Listening
 from fairwatch.domain.findings import Findings
 from fairwatch.domain.freshness import Freshness
 from fairwatch.domain.ledger import Expiry, OnRecord
+from fairwatch.domain.periods import ALWAYS, DateRange
 from fairwatch.domain.reference import Reference
 from fairwatch.domain.verdict import Standing
 from fairwatch.storage.store import Store, as_json
@@ -42,6 +43,8 @@ SeenFiles = dict[str, tuple[str, str]]
 """The stamp and the digest, by file."""
 Watermark = tuple[str, str | None]
 """A digest of the settings that the last pull was read with, and where it ended."""
+Owed = tuple[int, str]
+"""How many notices there were before the first that is owed, and the last failure."""
 NEVER_PULLED: Watermark = ("", None)
 
 AS_OF: Memo[date | None] = Memo("as_of", date, None)
@@ -68,6 +71,12 @@ ENTRIES_JUDGED: Memo[int] = Memo("entries_judged", int, 0)
 """How many the ledger had when alerts were last looked for."""
 FORGOTTEN_BY: Memo[dict[str, str]] = Memo("forgotten_by", dict[str, str], {})
 """The headers of the id and the person when people were last erased."""
+KEEPS_IDS: Memo[bool] = Memo("keeps_ids", bool, False)
+"""See `Feed.keeps_ids`."""
+SPELLS_CAP: Memo[DateRange | None] = Memo("spells_cap", DateRange | None, ALWAYS)
+"""While a file of spells cannot be loaded: the days that they covered before."""
+COLUMNS: Memo[dict[str, date | None]] = Memo("columns", dict[str, date | None], {})
+"""Those that are stored, each with the day since which the configuration has not named it."""
 SALT: Memo[str] = Memo("salt", str, "")
 HOLDS_DELETED: Memo[bool] = Memo("holds_deleted", bool, False)
 """The file has yet to be rewritten."""
@@ -75,6 +84,21 @@ HOLDS_DELETED: Memo[bool] = Memo("holds_deleted", bool, False)
 
 def seen_files(feed: str) -> Memo[SeenFiles]:
     return Memo(f"files:{feed}", SeenFiles, {})
+
+
+def order(feed: str) -> Memo[list[int | str]]:
+    """Its loads, and the files that wait to be loaded, the earliest delivery first."""
+    return Memo(f"order:{feed}", list[int | str], [])
+
+
+def former(feed: str) -> Memo[tuple[str, list[int]]]:
+    """A digest of its path or query, and the loads that came from another."""
+    return Memo(f"former:{feed}", tuple[str, list[int]], ("", []))
+
+
+def owed(channel: str) -> Memo[dict[str, Owed]]:
+    """By a digest of each recipient who lacks what the channel's other recipients have."""
+    return Memo(f"owed:{channel}", dict[str, Owed], {})
 
 
 def watermark(feed: str) -> Memo[Watermark]:

@@ -28,7 +28,8 @@ def quote(name: str) -> str:
 
 
 class Store:
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, *, in_memory: bool = False) -> None:
+        self._in_memory = in_memory
         self.path = workspace.store_path
         self._log = Path(f"{self.path}.wal")
         self.scratch = workspace.internal / "tmp"
@@ -86,8 +87,8 @@ class Store:
         ]
 
     @contextmanager
-    def transaction(self) -> Iterator[None]:
-        """All or nothing. An inner transaction is part of the outer one."""
+    def transaction(self, *, is_trial: bool = False) -> Iterator[None]:
+        """All or nothing, and nothing for a trial. An inner one is part of the outer one."""
         if self._in_transaction:
             yield
             return
@@ -99,7 +100,7 @@ class Store:
             self.execute("ROLLBACK")
             raise
         else:
-            self.execute("COMMIT")
+            self.execute("ROLLBACK" if is_trial else "COMMIT")
         finally:
             self._in_transaction = False
 
@@ -153,14 +154,14 @@ class Store:
             "preserve_insertion_order": False,
             "temp_directory": str(self.scratch / "spill"),
         }
-        if not self.path.exists():
+        if not (self._in_memory or self.path.exists()):
             # Made aside, because a file that a kill cut short would never open again.
             new = self.scratch / "new.duckdb"
             duckdb.connect(new, config=settings).close()
             new.chmod(0o600)
             new.replace(self.path)
         try:
-            connection = _when_free(self.path, settings)
+            connection = _when_free(Path(":memory:") if self._in_memory else self.path, settings)
         except RetryError:
             raise StoreError(
                 f"Another program has {self.path} open. Close it there, and try again."

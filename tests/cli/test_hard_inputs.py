@@ -140,12 +140,12 @@ def test_empty_period_keeps_alert_open_and_a_dead_feed_is_an_alert(monitor):
     assert monitor.export("alerts", kind="fairness")[0]["state"] == "open"
 
 
-def test_same_file_under_another_name_changes_nothing(monitor):
+def test_spare_copy_of_an_overruled_file_changes_nothing(monitor):
     monitor.write("reg1.csv", cohort(JAN, "male", 5, 1))
     monitor.write("reg2.csv", cohort(JAN, "male", 5, 4))
     monitor.run()
     before = monitor.figures()
-    shutil.copy(monitor.folder / "inbox/reg1.csv", monitor.folder / "inbox/reg3.csv")
+    shutil.copy(monitor.folder / "inbox/reg1.csv", monitor.folder / "inbox/reg1 - Copy.csv")
     assert "nothing new" in monitor.run()
     assert monitor.figures() == before
 

@@ -46,7 +46,7 @@ def test_forget_removes_every_trace_and_bars_the_person(monitor):
     assert "fairwatch.duckdb" in holding(monitor, "Zq7Xw9")
 
     said = monitor.call("forget", ID).output
-    assert re.findall(r"inbox/\S+", said) == ["inbox/reg1.csv", "inbox/out.csv"]
+    assert re.findall(r"inbox/\S+", said) == ["inbox/reg0.csv", "inbox/reg1.csv", "inbox/out.csv"]
     for marker in ("Zq7Xw9", "Kv3Yp8", "Rare-value", "rare-value"):
         assert holding(monitor, marker) == []
     assert monitor.row("counts", group="all")["n"] == "2"

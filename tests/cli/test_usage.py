@@ -69,7 +69,7 @@ def test_misspelt_reference_is_an_error_that_lists_the_values(monitor):
 
 def test_only_check_and_rejects_quote_a_cell(monitor):
     monitor.write("reg.csv", [("a", "2025-01-15", "male", "Secret", "")])
-    assert "Secret" in monitor.call("check").output
+    assert "Secret" in monitor.call("check", status=1).output
     assert "Secret" not in monitor.run()
     assert "Secret" in monitor.export("rejects")[0]["reason"]
 

@@ -21,6 +21,8 @@ MESSAGE = Message(
     text="Women are behind.",
     alerts=[{"id": "fairness-1", "level": "breach", "low": -0.1}],
     tone="failure",
+    headlines=["BREACH: Women are behind."],
+    footer="https://example.org/index.html",
 )
 
 
@@ -74,14 +76,15 @@ def test_chat_gets_no_mention_markup_or_remote_image(web):
     assert not post.get("icon_url")
 
 
-def test_long_chat_message_is_one_and_says_that_it_is_cut(web):
-    text = "\n".join(f"Alert number {number}" for number in range(1000))
-    notify.send(
-        Channel(url=f"mmost://{web.host}/token?overflow=split"), replace(MESSAGE, text=text)
-    )
-    (post,) = web.posts
-    assert "Alert number 0" in post["text"]
-    assert post["text"].endswith("list everything.")
+@pytest.mark.parametrize("alerts", [3, 200])
+def test_where_room_is_short_every_headline_and_the_link_arrive(web, alerts):
+    headlines = [f"BREACH: alert number {number} is about a gap." for number in range(alerts)]
+    message = replace(MESSAGE, text="Details. " * 2000, headlines=headlines)
+    notify.send(Channel(url=f"mmost://{web.host}/token"), message)
+    texts = [post["text"] for post in web.posts]
+    assert (len(texts) == 1) == (alerts == 3)
+    assert [line for text in texts for line in text.splitlines() if "number" in line] == headlines
+    assert all(text.endswith(MESSAGE.footer) for text in texts)
 
 
 @pytest.mark.parametrize(

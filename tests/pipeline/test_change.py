@@ -185,8 +185,8 @@ def test_id_column_named_as_a_group_is_refused_and_not_stored(monitor):
 
 def test_another_id_column_never_counts_people_twice(monitor):
     rows = [(*row, f"case-{i}") for i, row in enumerate(cohort(JAN, "male", 8, 2))]
-    for size in (4, 8):
-        monitor.write("reg.csv", rows[:size], (*HEADER, "case"))
+    for part in (rows[3::-1], rows):
+        monitor.write("reg.csv", part, (*HEADER, "case"))
         monitor.run()
     monitor.configure(registrations=BASIC["registrations"] | {"id": "case"})
     assert 'now reads "case" where inbox/reg.csv gave "id"' in monitor.run(status=2)

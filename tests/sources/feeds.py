@@ -52,5 +52,5 @@ def collect(batches, feed):
         for row in batch.rows.to_pylist():
             result.numbers.append(row.pop("row"))
             result.rows.append(tuple(str(v) if hasattr(v, "year") else v for v in row.values()))
-        result.rejects += [tuple(reject.values()) for reject in batch.rejects.to_pylist()]
+        result.rejects += [tuple(reject.values())[:4] for reject in batch.rejects.to_pylist()]
     return result

@@ -171,6 +171,6 @@ def test_spell_is_open_only_when_its_end_says_so(read):
 
 @pytest.mark.parametrize("field", [DAY, SCORE])
 def test_wrong_column_fails_the_file_without_quoting_it(read, field):
-    with pytest.raises(SourceError, match=f'49,999.*"{field.header}"') as caught:
+    with pytest.raises(SourceError, match=f'"{field.header}".*49,999') as caught:
         read(column(field.header, ["Huber"] * 60_000), KEY, field)
     assert "Huber" not in str(caught.value)

@@ -36,7 +36,7 @@ def test_draft_finds_each_role_and_holds_no_rare_value(tmp_path):
             "surname": [f"Huber{n}" for n in range(60)],
             "risk_score": ["0,25", "0,75"],
             "outcome": ["ja", "nein", ""],
-            "income": ["1.234,50", "900"],
+            "income": ["1.234,50", "900", "70", "70", "900"],
         },
     )
     source = config.registrations

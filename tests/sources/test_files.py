@@ -55,7 +55,8 @@ def test_urls_are_read_through_fsspec(tmp_path):
         wanted = feed(path=url)
         (file,) = find_files(tmp_path, wanted)
         assert file.name == name
-        assert collect(read_file(file, wanted), wanted).column(0) == ["a"]
+        with file.fetched(tmp_path) as copy:
+            assert collect(read_file(copy, wanted), wanted).column(0) == ["a"]
 
 
 def test_name_of_a_url_holds_no_credentials(tmp_path):

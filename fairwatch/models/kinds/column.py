@@ -11,7 +11,7 @@ from fairwatch.config.checks import Faults
 from fairwatch.config.schema import ColumnKind, Name, Select, Word, Words
 from fairwatch.config.workspace import folded
 from fairwatch.domain.cells import SELECTED, UNSCORED, UNSELECTED
-from fairwatch.domain.labels import MISSING, NO, YES
+from fairwatch.domain.labels import MISSING, NO, YES, twins
 from fairwatch.domain.people import Categories, Ints, Scored
 from fairwatch.models.kind import Fixed
 from fairwatch.models.scorer import ScoreCache, Scorer, reasons
@@ -81,7 +81,7 @@ def read_decisions(
     """
 
     def labels(words: Iterable[Word], decision: int) -> dict[str, int]:
-        return {workspace.label(name, word): decision for word in words}
+        return {twin: decision for word in words for twin in twins(workspace.label(name, word))}
 
     known = {MISSING: UNSCORED}
     known |= labels(YES if folded(positive) & set(YES) else (), SELECTED)

@@ -1,6 +1,5 @@
 """A connection through SQLAlchemy, whose faults quote no row and no password."""
 
-import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,7 +7,7 @@ from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, Connection, NullPool, create_engine, exc, literal, make_url
+from sqlalchemy import URL, Connection, NullPool, create_engine, exc, make_url
 
 from fairwatch.config.feeds import Feed
 from fairwatch.domain.errors import FairwatchError, PassingError, SourceError
@@ -21,11 +20,13 @@ _READ_ONLY = {"sqlite": "PRAGMA query_only = ON"} | dict.fromkeys(
 SECRET_OPTION = re.compile(r"\b(password|passwd|pwd)=", re.IGNORECASE)
 _REFUSAL = re.compile(
     r"authentication|password|does not exist|denied|pg_hba|not permitted|login failed|ORA-01017|"
-    r"certificate|invalid \w+ (option|value)|unable to open",
+    r"unknown database|certificate|invalid \w+ (option|value)|unable to open",
     re.IGNORECASE,
 )
 _SQLITE_ABOUT_QUERY = re.compile(r"no such |near |ambiguous |incomplete |attempt to write|file is")
 _PASSING_STATES = ("08", "40", "53", "57P")
+_MYSQL_STATES = {1054: "42", 1064: "42", 1142: "42", 1146: "42", 1792: "25", 1205: "40", 1213: "40"}
+"""By error number, which is all that its drivers give."""
 
 
 @contextmanager
@@ -34,7 +35,9 @@ def connected(root: Path, feed: Feed) -> Iterator[Connection]:
     url = _url(root, feed)
     backend = url.get_backend_name()
     timed = backend in ("postgresql", "mysql", "mariadb") and "connect_timeout" not in url.query
-    options = {"connect_timeout": CONNECT_SECONDS} if timed else {}
+    options: dict[str, Any] = {"connect_timeout": CONNECT_SECONDS} if timed else {}
+    if backend == "postgresql" and "client_encoding" not in url.query:
+        options["client_encoding"] = "utf8"  # A database in SQL_ASCII would give bytes.
     try:
         engine = create_engine(url, poolclass=NullPool, connect_args=options)
     except (ImportError, exc.ArgumentError):
@@ -48,6 +51,8 @@ def connected(root: Path, feed: Feed) -> Iterator[Connection]:
             is_open = True
             if url.get_driver_name() == "psycopg":
                 _accept_infinity(connection.connection.driver_connection)
+            if backend == "postgresql":  # Only the output's style: the query reads as before.
+                connection.exec_driver_sql("SET DateStyle = ISO")
             if backend in _READ_ONLY:
                 connection.exec_driver_sql(_READ_ONLY[backend])
             yield connection
@@ -71,20 +76,13 @@ def _url(root: Path, feed: Feed) -> URL:
             f'under [{table}], as in password_env = "FAIRWATCH_DB_PASSWORD".'
         )
     if source.password_env:
-        if source.password_env not in os.environ:
-            # Its text stays out of the message: people put the password itself there.
-            raise SourceError(f"the variable that {table}.password_env names is not set.")
-        url = url.set(password=os.environ[source.password_env])
+        url = url.set(password=feed.password())
     if url.get_backend_name() == "sqlite" and "uri" not in url.query:
         path = root / (url.database or "")
         if not path.is_file():
             raise SourceError(f"there is no database file {path}.")
         url = url.set(database=str(path))
     return url
-
-
-def sql_literal(connection: Connection, value: object) -> str:
-    return str(literal(value).compile(connection, compile_kwargs={"literal_binds": True}))
 
 
 def _accept_infinity(connection: Any) -> None:
@@ -124,7 +122,8 @@ def _connection_fault(text: str) -> FairwatchError:
 
 
 def _query_fault(error: Any, text: str) -> FairwatchError:
-    state = getattr(error.orig, "sqlstate", None) or ""
+    number = next(iter(error.orig.args), None)
+    state = getattr(error.orig, "sqlstate", None) or _MYSQL_STATES.get(number or 0, "")
     if error.connection_invalidated or state.startswith(_PASSING_STATES) or "is locked" in text:
         return PassingError("the database broke off the query, or is busy.", private=text)
     # Only faults in the query's own text are sure to quote no row.

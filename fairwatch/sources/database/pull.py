@@ -1,22 +1,27 @@
 """A query on any database that SQLAlchemy reaches."""
 
 import re
-from collections.abc import Iterator
-from datetime import UTC, datetime
+import secrets
+from collections.abc import Iterator, Sequence
+from datetime import UTC, date, datetime
 from pathlib import Path
+from typing import Any
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, CursorResult, text
 
 from fairwatch.config.feeds import Feed, Field
 from fairwatch.domain.batch import Batch
 from fairwatch.domain.errors import FairwatchError, SourceError
-from fairwatch.sources.database.connection import SECRET_OPTION, connected, sql_literal
+from fairwatch.sources.database.connection import SECRET_OPTION, connected
 from fairwatch.sources.database.watermark import Tracker, lower_bound
 from fairwatch.sources.formats.chunks import Chunk, from_records
 from fairwatch.sources.formats.header import ColumnSearch
+from fairwatch.sources.given import given_by, row_prefix, with_given
 from fairwatch.sources.parsing.batches import to_batches
 
 FETCH_ROWS = 100_000
+_MYSQL = ("mysql", "mariadb")
+_MYSQL_BIT = 16
 
 
 class Pull:
@@ -44,41 +49,72 @@ class Pull:
         # A second pass only settles spellings, and must not move the watermark.
         trackers = iter([tracker])
         try:
-            yield from to_batches(lambda: self._chunks(next(trackers, None)), self._feed)
+            given = given_by("", self._feed) | row_prefix(self._feed, secrets.token_hex(6))
+            yield from to_batches(
+                lambda: with_given(self._chunks(next(trackers, None)), given), self._feed
+            )
         except FairwatchError as error:
             raise type(error)(f"{self.name}: {error}", private=error.private) from None
         self.watermark = tracker.watermark
 
     def _chunks(self, tracker: Tracker | None) -> Iterator[Chunk]:
         with connected(self._root, self._feed) as connection:
-            query, mark = self._query, None
-            if self._feed.source.watermark:
-                query, mark = self._from_watermark(connection, self._feed.source.watermark)
-            result = connection.exec_driver_sql(query, execution_options={"stream_results": True})
-            layout = ColumnSearch.by(self._feed).layout(list(result.keys()), surely_header=True)
-            done = 0
-            while records := result.fetchmany(FETCH_ROWS):
+            result = self._result(connection.execution_options(stream_results=True))
+            names, header = list(result.keys()), self._feed.source.watermark
+            layout = ColumnSearch.by(self._feed).layout(names, surely_header=True)
+            mark = _position(names, header) if header else None
+            bits, done = _bit_columns(connection, result), 0
+            while records := list[Any](result.fetchmany(FETCH_ROWS)):
+                if bits:
+                    records = [_with_numbers(record, bits) for record in records]
                 if tracker and mark is not None:
                     tracker.add(record[mark] for record in records)
                 yield from_records(range(done + 1, done + 1 + len(records)), records, layout)
                 done += len(records)
 
-    def _from_watermark(self, connection: Connection, header: str) -> tuple[str, int]:
-        """The query for the rows that may be new, and the position of the watermark in them."""
+    def _result(self, connection: Connection) -> CursorResult[Any]:
+        """All rows or, with a watermark, those that may be new."""
+        header, dialect = self._feed.source.watermark, connection.dialect
+        if not (header and self._since and can_be_nested(self._query, dialect.name)):
+            return connection.exec_driver_sql(self._query)
         # The line break ends a comment on the query's last line.
         everything = f"SELECT * FROM ({self._query}\n) pulled"
         with connection.exec_driver_sql(f"{everything} WHERE 1 = 0") as empty:
             names = list(empty.keys())
-        field = Field(header, "key", header)
-        try:
-            position = ColumnSearch((field,)).layout(names, surely_header=True).positions[field][0]
-        except SourceError:
-            raise SourceError(
-                f'the query does not select the watermark "{header}". Add it to the query.'
-            ) from None
-        if not self._since:
-            return self._query, position
-        column = connection.dialect.identifier_preparer.quote(names[position])
-        # A literal, since any parameter would make the driver interpret the query's % and :.
-        bound = sql_literal(connection, lower_bound(self._since, self._feed.source.overlap))
-        return f"{everything} WHERE {column} >= {bound} OR {column} IS NULL", position
+        column = dialect.identifier_preparer.quote(names[_position(names, header)])
+        bound = lower_bound(self._since, self._feed.source.overlap)
+        wanted = f"{everything} WHERE {column} IS NULL"
+        if dialect.name in _MYSQL and isinstance(bound, date):
+            wanted += f" OR {column} < '1000-01-01'"  # A zero date stands for none.
+        # The query's own colons are no parameters.
+        statement = text(wanted.replace(":", r"\:") + f" OR {column} >= :since")
+        return connection.execute(statement, {"since": bound})
+
+
+def can_be_nested(query: str, dialect: str) -> bool:
+    """SQL Server allows neither WITH nor a bare ORDER BY in a subquery."""
+    return dialect != "mssql" or not re.search(r"(?im)^[;\s]*WITH\b|\bORDER\s+BY\b[^)]*\Z", query)
+
+
+def _position(names: list[str], header: str) -> int:
+    field = Field(header, "key", header)
+    try:
+        return ColumnSearch((field,)).layout(names, surely_header=True).positions[field][0]
+    except SourceError:
+        raise SourceError(
+            f'the query does not select the watermark "{header}". Add it to the query.'
+        ) from None
+
+
+def _bit_columns(connection: Connection, result: CursorResult[Any]) -> list[int]:
+    """MySQL's drivers give a BIT as bytes."""
+    if connection.dialect.name not in _MYSQL or not result.cursor:
+        return []
+    return [at for at, column in enumerate(result.cursor.description) if column[1] == _MYSQL_BIT]
+
+
+def _with_numbers(record: Sequence[Any], bits: list[int]) -> list[Any]:
+    cells = list(record)
+    for at in bits:
+        cells[at] = int.from_bytes(cells[at]) if isinstance(cells[at], bytes) else cells[at]
+    return cells

@@ -41,7 +41,7 @@ class Tracker:
         self._highest: list[Any] = []
 
     def add(self, values: Iterable[Any]) -> None:
-        found = [value for value in values if value is not None]
+        found = [value for value in values if value is not None and not _is_zero_date(value)]
         if not found:
             return
         kinds = {_kind(kind) for kind in set(map(type, found))} | ({self._kind} - {""})
@@ -69,6 +69,11 @@ class Tracker:
         if self._since and _utc(newest) < _utc(_moment(self._since.partition(":")[2])):
             return self._since
         return f"{self._kind}:{(newest.date() if self._kind == 'date' else newest).isoformat()}"
+
+
+def _is_zero_date(value: Any) -> bool:
+    """MySQL's drivers give it as text, among dates."""
+    return isinstance(value, str) and value.startswith("0000-00-00")
 
 
 def _kind(kind: type) -> str:

@@ -4,44 +4,27 @@ import re
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable, Iterator
+from datetime import date
 from pathlib import Path
 
 from fairwatch.config import shipped_formula
+from fairwatch.config.feeds import FILE_NAME, ROW_NUMBER
+from fairwatch.config.schema import ColumnKind
 from fairwatch.config.workspace import Attribute
-from fairwatch.domain.labels import YES, fold
+from fairwatch.domain.labels import NO, YES, fold
 from fairwatch.domain.metrics import Selection
-from fairwatch.sources.draft.sample import ColumnSample, sample_columns
+from fairwatch.domain.periods import DAY, Period
+from fairwatch.sources import names
+from fairwatch.sources.draft import words
+from fairwatch.sources.draft.sample import COMMON, ColumnSample, Sample, sample_of
+from fairwatch.sources.parsing.coarse_dates import coarse_date
+from fairwatch.sources.parsing.day_numbers import ONLY_EXCEL
+from fairwatch.sources.parsing.text import NO_VALUE
 from fairwatch.support import toml
 
-_COMMON = 10
-"""A value that fewer rows share is never written into the draft."""
 _MOST_VALUES = 30
+_MOST_CODES = 300
 _AGE_BANDS = (25, 50)
-
-_ID = r"\b(id|key|nr|no|number|case|fall)\b|nummer|kennung"
-_PERSON = r"person|client|customer|kunde|svnr"
-_DAY = r"regist|vormerk|zugang|meld|screen|claim|appl|start|beginn|created|^dat(e|um)$"
-_BIRTH = r"birth|\bdob\b|geburt"
-_OUTCOME = r"outcome|label|target|re ?employ|rehired|recid|default|success|erfolg|ergebnis|^y$"
-_SCORE = r"score|prob|risk|chance|predict|prognose"
-_DECISION = r"decision|predict|select|admit|approv|accept|entscheid|amas|segment"
-_AGE = r"\b(age|alter)\b"
-_GROUP = (
-    rf"gender|\bsex\b|geschlecht|\brace\b|ethni|citizen|national|staats|migra|religio|{_AGE}|"
-    r"altersgruppe|disab|impair|behinder|beeinträcht|care dut|betreuungspf"
-)
-_GERMAN = {
-    "gender": "geschlecht|sex",
-    "age": "alter",
-    "citizenship": "staatsbürgerschaft|staatsangehörigkeit|staatengruppe",
-    "education": "ausbildung|bildung",
-    "care_duties": "betreuungspflicht(en)?",
-    "health_impairment": "beeinträchtigt|(gesundheitliche )?beeinträchtigung",
-    "occupation": "beruf(sgruppe)?",
-    "region_type": "rgs typ|regionstyp",
-    "prior_cases": "geschäftsfälle",
-    "measures": "massnahmen?",
-}
 
 Lines = Iterator[str]
 
@@ -53,29 +36,32 @@ def draft_config(path: Path, workspace_root: Path, selection: Selection | None =
     """
     path, root = path.resolve(), workspace_root.resolve()
     location = path.relative_to(root) if path.is_relative_to(root) else path
-    return (
-        "\n".join(_Draft(sample_columns(path, root)).lines(location.as_posix(), selection)) + "\n"
-    )
+    draft = _Draft(sample_of(path, root), location.as_posix())
+    return "\n".join(draft.lines(selection)) + "\n"
 
 
 class _Draft:
-    def __init__(self, columns: list[ColumnSample]) -> None:
-        self._free = columns
+    def __init__(self, sample: Sample, location: str) -> None:
+        self._sheets, self._location = sample.sheets, location
+        self._free = sample.columns
         """The columns that have no role yet."""
-        self._amas, self._inputs = _amas_inputs(columns)
+        self._amas, self._inputs = _amas_inputs(sample.columns)
+        self._results: dict[str, ColumnSample] = {}
+        """The score, decision and outcome, by those words."""
+        self._day = self._take_day()
 
-    def lines(self, location: str, selection: Selection | None) -> Lines:
+    def lines(self, selection: Selection | None) -> Lines:
         yield "# Drafted from a file's columns. Review each line marked CHECK, then run"
         yield "# `fairwatch check`.\n"
         yield 'name = "Fairness monitor"'
-        yield 'period = "month"  # day, week, month, quarter or year'
+        yield f'period = "{self._period()}"  # day, week, month, quarter or year'
         yield 'timezone = "UTC"  # CHECK: for example "Europe/Vienna"'
         question = 'is being selected a "benefit" or a "burden" for the person?'
         if known := selection or ("burden" if self._amas else None):
             yield f'selection = "{known}"  # {question.capitalize()}'
         else:
             yield f'# selection = "burden"  # CHECK: {question}'
-        yield from self._registrations(location)
+        yield from self._registrations()
         yield from self._outcomes()
         if renamed := {n: c.header for n, c in self._inputs.items() if fold(c.header) != n}:
             yield "\n[columns]  # The headers of AMAS's inputs in your files."
@@ -99,48 +85,84 @@ class _Draft:
             [f"\n# CHECK: {remark}", *limit] if models and groups else _example(remark, *limit)
         )
 
-    def _take(self, words: str, fits: Callable[[ColumnSample], object]) -> ColumnSample | None:
-        """The first free column whose header has one of the words, and whose cells fit."""
+    def _take(self, pattern: str, fits: Callable[[ColumnSample], object]) -> ColumnSample | None:
+        """The first free column whose header matches, and whose cells fit."""
         for column in self._free:
-            if re.search(words, _words(column)) and fits(column):
+            if re.search(pattern, column.words) and fits(column):
                 self._free = [other for other in self._free if other is not column]
                 return column
         return None
 
-    def _registrations(self, location: str) -> Lines:
-        def dated(column: ColumnSample) -> bool:
-            return column.is_date and not re.search(_BIRTH, _words(column))
+    def _take_day(self) -> ColumnSample | None:
+        def unless_birth(
+            fits: Callable[[ColumnSample], object],
+        ) -> Callable[[ColumnSample], object]:
+            return lambda column: fits(column) and not re.search(words.BIRTH, column.words)
 
-        day = self._take(_DAY, dated) or self._take("", dated) or self._take("dat(e|um)", bool)
+        return (
+            self._take(words.DAY, unless_birth(_is_dated))
+            or self._take("", unless_birth(_is_dated))
+            or self._take(
+                "", unless_birth(lambda c: c.unit not in (None, "year") and not c.numbers)
+            )
+            or self._take(f"{words.DAY}|{words.CALENDAR}", unless_birth(lambda c: c.unit))
+            or self._take("dat(e|um)", unless_birth(bool))
+        )
+
+    def _registrations(self) -> Lines:
         key = (
-            self._take(_ID, lambda c: c.is_unique and not re.search(_PERSON, _words(c)))
-            or self._take(_ID, lambda c: c.is_unique)
-            or self._take(_ID, lambda c: len(c.counts) > c.counts.total() / 2)
-            or self._take("", lambda c: c.is_unique and all(n % 1 == 0 for n in c.numbers))
+            self._take(words.ID, lambda c: c.is_unique and not re.search(words.PERSON, c.words))
+            or self._take(words.ID, lambda c: c.is_unique)
+            or self._take("", lambda c: c.is_unique and not c.is_date and _is_serial(c))
         )
         yield "\n[registrations]"
-        yield f'path = {toml.value(location)}  # or a pattern, such as "inbox/*.csv"'
-        for name, column, meaning in (
-            ("id", key, "names one registration"),
-            ("date", day, "the day of registration"),
-        ):
-            header, lacking = (column.header, "") if column else (name, "; none was found")
-            yield f"{name} = {toml.value(header)}  # CHECK: {meaning}{lacking}"
-        if person := self._take(_PERSON, lambda c: re.search(_ID, _words(c))):
+        yield f'path = {toml.value(self._location)}  # or a pattern, such as "inbox/*.csv"'
+        if others := ", ".join(map(toml.value, self._sheets[1:])):
+            yield f"sheet = {toml.value(self._sheets[0])}  # CHECK: the others are {others}"
+        if key:
+            yield f"id = {toml.value(key.header)}  # CHECK: names one registration"
+        else:
+            yield f'id = "{ROW_NUMBER}"  # CHECK: no id was found, so rows are numbered'
+        yield from self._date()
+        person = self._take(words.PERSON, lambda c: re.search(words.ID, c.words))
+        person = person or self._take(words.ID, lambda c: len(c.counts) > c.counts.total() / 2)
+        if person:
             yield f"person = {toml.value(person.header)}  # One person may register several times."
-        if day and any(re.match(r"\d\d?[/-]", cell) for cell in day.counts):
-            yield '# date_order = "dmy"  # CHECK: "dmy" if 03/04/2025 is in April, else "mdy"'
+
+    def _date(self) -> Lines:
+        day, lacking = self._day, "CHECK: no column holds the day of registration, so"
+        if not day and names.date_cell(self._location, None):
+            yield f'date = "{FILE_NAME}"  # {lacking} the file\'s name gives it'
+        elif not day:
+            yield f"date = {date.today() - DAY}  # {lacking} all rows get this one"
+        else:
+            yield f"date = {toml.value(day.header)}  # CHECK: the day of registration"
+            if day.is_date and any(re.match(r"\d\d?[/-]", cell) for cell in day.counts):
+                yield '# date_order = "dmy"  # CHECK: "dmy" if 03/04/2025 is in April, else "mdy"'
+            if day.is_day_number and day.numbers and day.numbers[-1] < ONLY_EXCEL:
+                yield '# epoch = "sas"  # CHECK: "sas" or "stata" from 1960, "unix" from 1970'
+
+    def _period(self) -> Period:
+        if self._day:
+            return self._day.unit or "month"
+        named = coarse_date(names.date_cell(self._location, None) or "")
+        return named.unit if named else "month"
 
     def _outcomes(self) -> Lines:
         horizon = 'horizon = "7 months"  # CHECK: how long after registration an outcome is known'
 
         def observed(column: ColumnSample) -> bool:
-            return not re.search(_SCORE, _words(column))
+            return not re.search(words.SCORE, column.words)
 
-        if column := self._take(_OUTCOME, lambda c: observed(c) and (c.is_yes_no or not c.counts)):
+        if column := self._take(
+            words.OUTCOME, lambda c: observed(c) and (c.is_yes_no or not c.counts)
+        ):
+            self._results["outcome"] = column
             yield from ("\n[outcomes]", f"column = {toml.value(column.header)}  # CHECK", horizon)
             return
-        column = self._take(_OUTCOME, lambda c: observed(c) and len(c.counts) <= 4)
+        column = self._take(words.OUTCOME, lambda c: observed(c) and len(c.counts) <= 4)
+        if column:
+            self._results["outcome"] = column
         yield from _example(
             "With true outcomes, error rates are measured too.",
             "[outcomes]",
@@ -153,19 +175,23 @@ class _Draft:
     def _models(self) -> Lines:
         if self._amas:
             yield from ("\n[models.amas]", f'kind = "{self._amas}"', "live = true")
-        if column := self._take(_SCORE, lambda c: c.numbers and not c.is_yes_no):
+        if column := self._take(words.SCORE, lambda c: c.numbers and not c.is_yes_no):
             scores = column.numbers
             middle = float(f"{scores[len(scores) // 2]:.2g}")
             threshold = 0.66 if scores[0] >= 0 and scores[-1] <= 1 else middle
             rule = f"threshold = {threshold}  # CHECK: selected means score > threshold"
-        elif column := self._take(_DECISION, lambda c: len(c.counts) <= 5 and _common(c)):
-            chosen = [value for value in _common(column) if fold(value) in YES] or ["yes"]
+        elif column := (
+            self._take(f"{words.SCORE}|{words.DECISION}", lambda c: c.is_yes_no and c.counts)
+            or self._take(words.DECISION, lambda c: len(c.counts) <= 5 and c.common)
+        ):
+            chosen = [value for value in column.common if fold(value) in YES] or ["yes"]
             values = ", ".join(
-                map(toml.value, chosen if column.is_yes_no else [min(_common(column))])
+                map(toml.value, chosen if column.is_yes_no else [min(column.common)])
             )
             rule = f"positive = [{values}]  # CHECK: the values that mean selected"
         else:
             return
+        self._results["decision" if rule.startswith("positive") else "score"] = column
         yield from (
             "\n[models.current]",
             'kind = "column"',
@@ -174,34 +200,47 @@ class _Draft:
         yield from (rule, "live = true")
 
     def _groups(self) -> Lines:
-        names = {column.header: name for name, column in self._inputs.items()}
-        for column in self._free:
-            if not re.search(_GROUP, _words(column)):
-                continue
-            table = f"\n[groups.{toml.key(names.get(column.header, column.header))}]"
-            remark = "# CHECK: others are compared with this, the commonest"
-            if re.search(_AGE, _words(column)) and column.numbers and len(column.counts) > 5:
+        renamed = {column.header: name for name, column in self._inputs.items()}
+        for column in filter(_is_group, self._free):
+            table = f"\n[groups.{toml.key(renamed.get(column.header, column.header))}]"
+            remark = "# CHECK: others are compared with this"
+            if re.search(words.AGE, column.words) and column.numbers and len(column.counts) > 5:
                 sizes = Counter(bisect_right(_AGE_BANDS, age) for age in column.numbers)
-                if sum(size >= _COMMON for size in sizes.values()) > 1:
+                if sum(size >= COMMON for size in sizes.values()) > 1:
                     labels = Attribute("", "", bands=_AGE_BANDS).band_labels
                     band = labels[sizes.most_common()[0][0]]
                     yield from (table, f"bands = {list(_AGE_BANDS)}")
                     yield f"reference = {toml.value(band)}  {remark}"
-            elif len(column.counts) <= 10 * _MOST_VALUES and (common := _common(column)):
-                yield from (table, f"reference = {toml.value(common[0])}  {remark}")
+            elif len(column.counts) <= _MOST_CODES and (reference := _reference(column)):
+                yield from (table, f"reference = {toml.value(reference)}  {remark}")
 
     def _features(self) -> Lines:
         found = []
         for column in self._free:
-            if column.is_date or re.search(_ID, _words(column)) or column in self._inputs.values():
+            if column.is_date or column in self._inputs.values() or not (kind := _kind(column)):
                 continue
-            if column.numbers and not column.is_yes_no:
-                found.append(f'{toml.key(column.header)} = "number"')
-            elif len(column.counts) <= _MOST_VALUES and _common(column):
-                found.append(f'{toml.key(column.header)} = "category"')
+            line, restated = f'{toml.key(column.header)} = "{kind}"', self._restated_by(column)
+            found.append(f"# {line}  # Left out: it restates the {restated}." if restated else line)
         if found:
             yield "\n[features]  # CHECK: stored, watched for drift, and used in training"
             yield from found
+
+    def _restated_by(self, column: ColumnSample) -> str | None:
+        """Such a feature would always drift, or seem to explain the whole of any gap."""
+        if _is_group(column):
+            return None
+        is_calendar = re.fullmatch(rf"(({words.DAY})\w* )?({words.CALENDAR})", column.words)
+        if is_calendar or (self._day and column.follows_from(self._day)):
+            return "date"
+        for name, result in self._results.items():
+            if column.follows_from(result) or result.follows_from(column):
+                return name
+        return None
+
+
+def _is_group(column: ColumnSample) -> bool:
+    is_indicator = column.is_yes_no and re.search(words.INDICATOR, column.words)
+    return bool(is_indicator or re.search(words.GROUP, column.words))
 
 
 def _amas_inputs(columns: list[ColumnSample]) -> tuple[str | None, dict[str, ColumnSample]]:
@@ -212,20 +251,50 @@ def _amas_inputs(columns: list[ColumnSample]) -> tuple[str | None, dict[str, Col
             name: column
             for name in inputs
             for column in columns
-            if _words(column) == name.replace("_", " ")
-            or re.fullmatch(_GERMAN.get(name, name), _words(column))
+            if column.words == name.replace("_", " ")
+            or re.fullmatch(words.AMAS_IN_GERMAN.get(name, name), column.words)
         }
         if len(found) == len(inputs):
             return kind, found
     return None, {}
 
 
-def _words(column: ColumnSample) -> str:
-    return fold(re.sub(r"[_.-]|(?<=[a-z])(?=[A-Z])", " ", column.header))
+def _is_dated(column: ColumnSample) -> bool:
+    is_named = re.search(f"{words.DAY}|{words.CALENDAR}", column.words)
+    return column.is_date or bool(is_named and column.is_day_number)
 
 
-def _common(column: ColumnSample) -> list[str]:
-    return [value for value, count in column.counts.most_common() if count >= _COMMON]
+def _is_serial(column: ColumnSample) -> bool:
+    """Whether cells that all differ look like ids, and not like amounts or times."""
+    if column.is_whole:
+        return column.numbers[-1] - column.numbers[0] < 2 * len(column.numbers)
+    return not column.numbers and all(
+        re.fullmatch(r"[\w-]*\d[\w-]*", cell) for cell in column.counts
+    )
+
+
+def _reference(column: ColumnSample) -> str | None:
+    known = [
+        value
+        for value in column.common
+        if fold(value) not in NO_VALUE and not re.fullmatch(words.UNKNOWN, fold(value))
+    ]
+    if column.is_yes_no and re.search(words.INDICATOR, column.words):
+        wanted = YES if re.search(words.USUAL_REFERENCE, column.words) else NO
+        known.sort(key=lambda value: fold(value) not in wanted)
+    return next(iter(known), None)
+
+
+def _kind(column: ColumnSample) -> ColumnKind | None:
+    """As a feature."""
+    is_few = len(column.counts) <= _MOST_CODES and column.common
+    if re.search(words.CODE, column.words) and (column.is_whole or not column.numbers):
+        return "category" if is_few else None
+    if re.search(words.ID, column.words):
+        return None
+    if column.numbers and not column.is_yes_no:
+        return "number"
+    return "category" if is_few and len(column.counts) <= _MOST_VALUES else None
 
 
 def _example(remark: str, *lines: str) -> list[str]:

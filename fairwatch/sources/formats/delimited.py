@@ -46,8 +46,11 @@ def read(stream: BinaryIO, search: ColumnSearch) -> Iterator[Chunk]:
     if not first or first.isspace():
         raise SourceError("it is empty. Even a file without rows needs its header.")
     header = _find_header(first[: 2 * limits.LINE_BYTES], search)
+    if is_spaced := _is_spaced(first, header, search):
+        first, blocks = _with_tabs(first), map(_with_tabs, blocks)
+        header = _find_header(first[: 2 * limits.LINE_BYTES], search)
     body, unfinished = first[header.end :], b""
-    reader = _Reader(header, search, sample=body[: limits.LINE_BYTES])
+    reader = _Reader(header, search, sample=body[: limits.LINE_BYTES], is_spaced=is_spaced)
     for block in chain([body], blocks):
         text = unfinished + block
         rows = header.dialect.whole_rows(text)
@@ -63,6 +66,21 @@ def read(stream: BinaryIO, search: ColumnSearch) -> Iterator[Chunk]:
             f"a quote opens in row {reader.next_row:,} and is not closed at the end of its cell. "
             "Close it, or take it out."
         )
+
+
+def _is_spaced(first: bytes, header: _Header, search: ColumnSearch) -> bool:
+    """Spaces separate the cells only where no other mark does."""
+    if search.is_header(header.cells) or len(header.cells) > 1:
+        return False
+    spaced = _find_header(_with_tabs(first[: 2 * limits.LINE_BYTES]), search)
+    return search.likeness(spaced.cells) > 1
+
+
+def _with_tabs(block: bytes) -> bytes:
+    block = re.sub(rb"(?m)^[ \t]+|(?<![ \t])[ \t]++(?=\r?$)", b"", block)
+    if b'"' not in block:
+        return re.sub(rb"[ \t]+", b"\t", block)
+    return re.sub(rb'("[^"\n]*")|[ \t]+', lambda found: found[1] or b"\t", block)
 
 
 def _find_header(start: bytes, search: ColumnSearch) -> _Header:
@@ -91,7 +109,11 @@ def _find_header(start: bytes, search: ColumnSearch) -> _Header:
 class _Reader:
     """The rows below a header, block by block."""
 
-    def __init__(self, header: _Header, search: ColumnSearch, sample: bytes) -> None:
+    def __init__(
+        self, header: _Header, search: ColumnSearch, sample: bytes, *, is_spaced: bool
+    ) -> None:
+        self._is_spaced = is_spaced
+        """Any cell of a short row may then be the one that is missing."""
         self.next_row = header.row + 1
         self._dialect = dialect = header.dialect
         self._layout = search.layout(header.cells)
@@ -165,7 +187,7 @@ class _Reader:
         for position in self._spare:
             too_long |= ~_blank(table[str(position)])
         too_short = widths < self._named
-        loaded = ~is_empty & ~too_long & ~(too_short & (widths == 1))
+        loaded = ~is_empty & ~too_long & ~(too_short & (self._is_spaced | (widths == 1)))
         reasons = {place: _HOLDS_ROWS for place, row in enumerate(rows) if self._holds_rows(row)}
         for place in np.flatnonzero(too_long & ~is_empty).tolist():
             reasons[place] = _TOO_LONG

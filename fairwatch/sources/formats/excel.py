@@ -4,6 +4,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import islice
 from typing import Any, BinaryIO
 
@@ -22,6 +23,7 @@ from fairwatch.sources import limits
 from fairwatch.sources.formats import chunks
 from fairwatch.sources.formats.header import ColumnSearch
 
+START = b"PK\x03\x04"
 _COLUMN = re.compile(rb"""\sr=["']([A-Z]{1,7})\d""")
 _ROW = re.compile(rb"""\sr=["'][A-Z]*(\d{1,10})["']""")
 
@@ -29,24 +31,45 @@ Rows = Iterator[tuple[int, list[Any]]]
 
 
 def read(stream: BinaryIO, search: ColumnSearch) -> Iterator[chunks.Chunk]:
-    try:
-        _check_size(stream)
-        stream.seek(0)
-        header, rows = _find_header(CalamineWorkbook.from_filelike(stream), search)
-    except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
-        raise SourceError(
-            "it is not a whole Excel workbook. Save it again as .xlsx or CSV.", private=str(error)
-        ) from None
+    with _opened(stream) as workbook:
+        header, rows = _find_header(workbook, search)
     layout = search.layout(header)
     while part := list(islice(rows, chunks.ROWS)):
         numbers, records = zip(*part, strict=True)
         yield chunks.from_records(numbers, records, layout, point_is_usual=False)
 
 
+def sheets_by_size(stream: BinaryIO) -> list[str]:
+    """The visible sheets that hold anything, the longest first."""
+    with _opened(stream) as workbook:
+        heights = {name: workbook.get_sheet_by_name(name).height for name in _visible(workbook)}
+    return sorted(filter(heights.get, heights), key=lambda name: -heights[name])
+
+
+@contextmanager
+def _opened(stream: BinaryIO) -> Iterator[CalamineWorkbook]:
+    try:
+        _check_size(stream)
+        stream.seek(0)
+        yield CalamineWorkbook.from_filelike(stream)
+    except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+        raise SourceError(
+            "it is not a whole Excel workbook. Save it again as .xlsx or CSV.", private=str(error)
+        ) from None
+
+
+def _visible(workbook: CalamineWorkbook) -> list[str]:
+    return [
+        sheet.name
+        for sheet in workbook.sheets_metadata
+        if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible
+    ]
+
+
 def _find_header(workbook: CalamineWorkbook, search: ColumnSearch) -> tuple[list[str], Rows]:
     """The header, and the numbered rows below it."""
     sheets = [sheet for sheet in workbook.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
-    names = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
+    names = _visible(workbook)
     if search.sheet:
         names = [sheet.name for sheet in sheets if fold(sheet.name) == fold(search.sheet)]
         if not names:

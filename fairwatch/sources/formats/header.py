@@ -1,16 +1,21 @@
 """Finding a source's header row, and the fields' columns in it."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import lru_cache
 from typing import Any, Self
 
-from fairwatch.config.feeds import ID, PERSON, Feed, Field
+from fairwatch.config.feeds import DATE, FILE_NAME, ID, PERSON, ROW_NUMBER, Feed, Field
 from fairwatch.domain.errors import SourceError
 from fairwatch.domain.labels import fold
 from fairwatch.sources import limits
+
+_WITHOUT = {
+    ID: f' Registrations without an id are numbered by id = "{ROW_NUMBER}".',
+    DATE: f' Registrations without a date take date = "{FILE_NAME}", or date = 2025-01-31.',
+}
 
 
 @dataclass(frozen=True)
@@ -56,22 +61,28 @@ class ColumnSearch:
     sheet: str | None = None
 
     @classmethod
-    def by(cls, feed: Feed) -> Self:
-        return cls(feed.fields, feed.source.sheet)
+    def by(cls, feed: Feed, given: Container[Field] = ()) -> Self:
+        """For the feed's fields that are columns. Those whose cells are `given` may be absent."""
+        fields = (
+            field.if_present() if field in given else field
+            for field in feed.fields
+            if not field.is_made
+        )
+        return cls(tuple(fields), feed.source.sheet)
 
     def likeness(self, row: Sequence[str]) -> int:
         """How much a row looks like the header. The first of the likeliest rows is taken."""
         if self.fields:
-            cells = {_loose(cell) for cell in row}
-            return len({_loose(header) for f in self.fields for header in f.headers} & cells)
+            cells = {loose(cell) for cell in row}
+            return len({loose(header) for f in self.fields for header in f.headers} & cells)
         # Titles are narrower than the header; rows of data hold numbers and dates.
         words = {cell for cell in row if re.search(r"[^\W\d_]", cell)}
         return 0 if any(re.fullmatch(r"[\s\d.,/:+-]{6,}", cell) for cell in row) else len(words)
 
     def is_header(self, row: Sequence[str]) -> bool:
         """Whether the search can stop at this row."""
-        needed, cells = [f for f in self.fields if not f.optional], {_loose(cell) for cell in row}
-        return bool(needed) and all(cells & set(map(_loose, field.headers)) for field in needed)
+        needed, cells = [f for f in self.fields if not f.optional], {loose(cell) for cell in row}
+        return bool(needed) and all(cells & set(map(loose, field.headers)) for field in needed)
 
     def layout(self, row: Sequence[str], *, surely_header: bool = False) -> Layout:
         """Raises `SourceError` if a column is missing."""
@@ -79,13 +90,13 @@ class ColumnSearch:
         positions: dict[Field, list[int]] = {}
         places: dict[str, list[int]] = {}
         for position, cell in enumerate(row):
-            places.setdefault(_loose(cell), []).append(position)
+            places.setdefault(loose(cell), []).append(position)
         if not self.fields:
             named = {row[found[0]].strip(): found[:1] for key, found in places.items() if key}
             return Layout({Field(name, "category", name): at for name, at in named.items()})
         for field in self.fields:
             for header in reversed(field.headers):
-                if alike := places.get(_loose(header)):
+                if alike := places.get(loose(header)):
                     exact = [at for at in alike if fold(row[at]) == fold(header)]
                     positions[field] = exact or alike
         if missing := [f for f in self.fields if f not in positions and not f.optional]:
@@ -94,11 +105,13 @@ class ColumnSearch:
 
     def _missing(self, missing: list[Field], row: Sequence[str], is_header: bool) -> SourceError:
         names = ", ".join(dict.fromkeys(f'"{field.header}"' for field in missing))
-        taken = {_loose(field.header) for field in self.fields}
-        others = {_loose(cell): cell.strip()[:60] for cell in row if _loose(cell) not in taken}
+        taken = {loose(field.header) for field in self.fields}
+        others = {loose(cell): cell.strip()[:60] for cell in row if loose(cell) not in taken}
         others.pop("", None)
         first = missing[0]
-        near = get_close_matches(_loose(first.header), others, n=1, cutoff=0) if is_header else []
+        # Any column is some way like "id", and a wrong one would merge people.
+        cutoff = 0.6 if first.required else 0
+        near = get_close_matches(loose(first.header), others, 1, cutoff) if is_header else []
         header = others[near[0]] if near else "the header in the file"
         hint = f' The nearest header is "{header}".' if near else ""
         if not is_header:
@@ -106,11 +119,11 @@ class ColumnSearch:
         key = first.column or (first.header if first.has_role else first.name)
         return SourceError(
             f"it has no column {names}.{hint} If a column has another name here, say so under "
-            f'[columns], as in "{key}" = "{header}".',
+            f'[columns], as in "{key}" = "{header}".{_WITHOUT.get(first.name, "")}',
             private=f"The likeliest header row: {', '.join(row)[:500]}",
         )
 
 
 @lru_cache(maxsize=4096)
-def _loose(header: str) -> str:
+def loose(header: str) -> str:
     return re.sub(r"[\s_\ufeff\u200b-]", "", fold(header))

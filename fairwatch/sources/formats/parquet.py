@@ -25,6 +25,7 @@ def read(stream: BinaryIO, search: ColumnSearch) -> Iterator[chunks.Chunk]:
 
 def _read(stream: BinaryIO, search: ColumnSearch) -> Iterator[chunks.Chunk]:
     described = pyarrow.parquet.ParquetFile(stream)
+    instants = {column.path for column in described.schema if column.physical_type == "INT96"}
     schema = described.schema_arrow
     layout = search.layout(schema.names, surely_header=True)
     for field, positions in layout.positions.items():
@@ -43,6 +44,7 @@ def _read(stream: BinaryIO, search: ColumnSearch) -> Iterator[chunks.Chunk]:
         buffer_size=limits.MB,
         pre_buffer=False,
         page_checksum_verification=True,
+        coerce_int96_timestamp_unit="us",  # In nanoseconds, the year 9999 becomes 1816.
     )
     done = 0
     for batch in file.iter_batches(chunks.ROWS, columns=names, use_threads=False):
@@ -50,6 +52,9 @@ def _read(stream: BinaryIO, search: ColumnSearch) -> Iterator[chunks.Chunk]:
         rows = np.arange(done + 1, done + 1 + batch.num_rows)
         done += batch.num_rows
         found = {at: _column(batch, schema.names, at) for at in layout.used}
+        for at, cells in found.items():
+            if schema.names[at] in instants:  # Spark's times are in UTC, and do not say so.
+                found[at] = cells.cast(pa.timestamp("us", "UTC"))
         yield chunks.Chunk(rows, layout.columns(lambda at, _: found[at]))  # noqa: B023
 
 

@@ -8,14 +8,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fairwatch.config.feeds import DATE, END, Feed, Field
+from fairwatch.config.feeds import DATE, END, PERSON, Feed, Field
 from fairwatch.domain.batch import REJECTS, Batch
 from fairwatch.domain.errors import SourceError
+from fairwatch.domain.labels import plain_id
 from fairwatch.domain.people import Bools
 from fairwatch.sources.formats.chunks import Chunk
 from fairwatch.sources.formats.header import owner_field
 from fairwatch.sources.parsing import text
-from fairwatch.sources.parsing.cells import Converter, Problems
+from fairwatch.sources.parsing.cells import Converter
+from fairwatch.sources.parsing.date_columns import NO_DATE
+from fairwatch.sources.parsing.text import Problems
 
 TRIAL_ROWS = 50_000
 """A source is refused if, up to this row, one cause spoils `_NEARLY_ALL` of its rows."""
@@ -29,6 +32,7 @@ class _Reject(NamedTuple):
     column: str | None
     reason: str
     id: str | None
+    person: str | None = None
 
 
 def to_batches(chunks: Callable[[], Iterator[Chunk]], feed: Feed) -> Iterator[Batch]:
@@ -47,7 +51,7 @@ def to_batches(chunks: Callable[[], Iterator[Chunk]], feed: Feed) -> Iterator[Ba
             for field, found in problems.items()
         }
         trial.hear(chunk, problems)
-        yield _batch(chunk, columns, problems)
+        yield _batch(feed, chunk, columns, problems)
     trial.judge()
 
 
@@ -67,20 +71,27 @@ def _add_row_rules(columns: dict[Field, pa.Array], problems: dict[Field, Problem
             problems[field]["{} is before the spell's start"] = early
 
 
-def _batch(chunk: Chunk, columns: dict[Field, pa.Array], problems: dict[Field, Problems]) -> Batch:
+def _batch(
+    feed: Feed, chunk: Chunk, columns: dict[Field, pa.Array], problems: dict[Field, Problems]
+) -> Batch:
     owner = owner_field(list(columns))
     assert owner
+    person = next((cells for field, cells in columns.items() if field.name == PERSON), None)
+    whose = columns[owner], pa.nulls(len(chunk.rows)) if person is None else person
     accepted = np.ones(len(chunk.rows), np.bool_)
     rejects = []
     # A rejected row is listed once, for its first cause.
     for field in sorted(columns, key=lambda field: not _rejects_row(field)):
         for reason, where in problems[field].items():
-            rejects += _listed(chunk, field, reason, where & accepted, columns[owner])
+            rejects += _listed(chunk, field, reason, where & accepted, *whose)
             if _rejects_row(field):
                 accepted &= ~where
     dropped = set(chunk.rows[~accepted].tolist()) if chunk.faults else set()
+    spelled = str if feed.keeps_ids else plain_id
     rejects += [
-        _Reject(f.row, None, f.reason, f.owner) for f in chunk.faults if f.row not in dropped
+        _Reject(row, None, reason, id and spelled(id))
+        for row, reason, id, _ in chunk.faults
+        if row not in dropped
     ]
     table = {"row": pa.array(chunk.rows)} | {f.key: cells for f, cells in columns.items()}
     if not accepted.all():
@@ -98,17 +109,18 @@ def _filtered(cells: pa.Array, keep: pa.Array) -> pa.Array:
 
 
 def _listed(
-    chunk: Chunk, field: Field, reason: str, where: Bools, owners: pa.Array
+    chunk: Chunk, field: Field, reason: str, where: Bools, owners: pa.Array, persons: pa.Array
 ) -> list[_Reject]:
     found = zip(
         chunk.rows[where].tolist(),
         _cells(chunk, field, where),
         owners.filter(where).to_pylist(),
+        persons.filter(where).to_pylist(),
         strict=True,
     )
     return [
-        _Reject(row, field.header, reason.format(_quoted(cell, owner)), owner)
-        for row, cell, owner in found
+        _Reject(row, field.header, reason.format(_quoted(cell, owner)), owner, person)
+        for row, cell, owner, person in found
     ]
 
 
@@ -159,8 +171,10 @@ class _Trial:
             reason, cell = self._examples[field]
             message = f"in {count:,} of the first {self._rows:,} rows, {reason}"
             if field:
-                setting = {"date": "date_order", "number": "decimal"}.get(field.kind)
+                setting = "decimal" if field.kind == "number" else None
+                setting = "date_order" if reason == NO_DATE.format("the cell") else setting
                 also = f", and {setting} under [{self._feed.name}]" if setting else ""
-                message += f' in column "{field.header}". Check that this is the right column{also}'
+                message = f'column "{field.header}": {message}'
+                message += f". Check that this is the right column{also}"
             private = f"The first is {_quoted(cell, None)}." if cell else ""
             raise SourceError(f"{message}.", private=private)

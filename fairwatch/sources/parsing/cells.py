@@ -7,26 +7,26 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fairwatch.config.feeds import END, Feed, Field
+from fairwatch.config.feeds import Feed, Field
 from fairwatch.domain.errors import SourceError
-from fairwatch.domain.labels import fold
+from fairwatch.domain.labels import WHOLE_ID, fold, twins
 from fairwatch.domain.people import Bools
 from fairwatch.sources import limits
 from fairwatch.sources.formats.chunks import Chunk
-from fairwatch.sources.parsing import dates, numbers
+from fairwatch.sources.parsing import numbers
 from fairwatch.sources.parsing.convention import Convention, Evidence
+from fairwatch.sources.parsing.date_columns import DateReader
 from fairwatch.sources.parsing.text import (
+    Problems,
     as_floats,
     as_text,
     distinct_text,
     is_numeric,
+    narrowed,
     trimmed,
     where,
     without,
 )
-
-Problems = dict[str, Bools]
-"""Where each reason applies. In a reason, {} stands for the cell."""
 
 _TOO_LONG = f"the cell is longer than {limits.CELL_BYTES:,} bytes"
 _NO_KEY = ["NULL", "null", "\\N", "#N/A", "#NV", "NA", "N/A", "NaN", "nan", "None"]
@@ -45,20 +45,16 @@ class Converter:
             self._survey_marks,
             f'Set decimal = "." or decimal = "," under [{feed.name}].',
         )
-        self._orders = Convention(
-            feed.source.date_order,
-            self._survey_orders,
-            f'Set date_order = "dmy" (day first) or date_order = "mdy" under [{feed.name}].',
-        )
+        self._dates = DateReader(feed, chunks)
 
     def convert(self, field: Field, chunk: Chunk) -> tuple[pa.Array, Problems]:
         cells = chunk.columns.get(field)
         if cells is None:
             cells = pa.nulls(len(chunk.rows), pa.string())
         if field.kind == "key":
-            return _keys(cells)
+            return _keys(cells, as_written=self._feed.keeps_ids)
         if field.kind == "date":
-            return self._dates(field, cells)
+            return self._dates.read(field, cells)
         if field.kind == "category":
             return self._category(field, cells)
         if is_numeric(cells.type):
@@ -67,22 +63,9 @@ class Converter:
             values, bad = numbers.to_numbers(
                 as_text(cells), field.header, self._marks, point_is_usual=chunk.point_is_usual
             )
+        if bad.any() and (codes := self._feed.missing_codes.get(field.name)):
+            bad[bad] = [fold(cell) not in codes for cell in as_text(cells.filter(bad)).to_pylist()]
         return values, {"{} is not a number": bad}
-
-    def _dates(self, field: Field, cells: pa.Array) -> tuple[pa.Array, Problems]:
-        timezone = self._feed.timezone
-        if _is_dated(cells.type):
-            days = dates.from_typed(cells, timezone)
-        else:
-            distinct, places = distinct_text(cells)
-            days = dates.from_text(distinct, field.header, self._orders, timezone)
-            days = np.append(days, dates.MISSING)[places]
-        good = (days >= dates.FIRST) & (days <= dates.LAST)
-        bad = ~good & (days != dates.MISSING)
-        if field.name == END:
-            bad &= days < dates.NEVER
-        values = pa.array(days.astype(np.int32), pa.date32(), mask=~good)
-        return values, {"{} is not a date from 1900 to 2100": bad}
 
     def _category(self, field: Field, cells: pa.Array) -> tuple[pa.Array, Problems]:
         distinct, places = distinct_text(cells)
@@ -100,7 +83,8 @@ class Converter:
         if too_long.any():
             problems[_TOO_LONG] = np.append(too_long, False)[places]
         if field.words is not None:
-            unknown = [bool(label) and fold(label) not in field.words for label in labels]
+            words = field.words
+            unknown = [bool(label) and words.isdisjoint(twins(fold(label))) for label in labels]
             reason = "{} is not listed as positive or negative"
             problems[reason] = np.array([*unknown, False])[places]
         if len(codes) < len(labels):
@@ -117,15 +101,13 @@ class Converter:
                     usual = chunk.point_is_usual
                     yield numbers.evidence(distinct, field.header, point_is_usual=usual)
 
-    def _survey_orders(self) -> Iterator[Evidence]:
-        for chunk in self._chunks():
-            for field, cells in chunk.columns.items():
-                if field.kind == "date" and not _is_dated(cells.type):
-                    yield dates.evidence(distinct_text(cells)[0], field.header, self._feed.timezone)
 
-
-def _keys(cells: pa.Array) -> tuple[pa.Array, Problems]:
+def _keys(cells: pa.Array, *, as_written: bool) -> tuple[pa.Array, Problems]:
     text = trimmed(cells)
+    if not as_written:
+        text = narrowed(text)
+        if pc.any(pc.ends_with(text, ".0")).as_py():
+            text = pc.replace_substring_regex(text, WHOLE_ID, r"\1")
     too_long = _too_long(text)
     rounded = where(pc.match_substring(text, "+"))  # Several times quicker than the pattern.
     rounded[rounded] = where(pc.match_substring_regex(text.filter(rounded), _ROUNDED_KEY))
@@ -135,7 +117,3 @@ def _keys(cells: pa.Array) -> tuple[pa.Array, Problems]:
 
 def _too_long(text: pa.Array) -> Bools:
     return where(pc.greater(pc.binary_length(text), limits.CELL_BYTES))
-
-
-def _is_dated(kind: pa.DataType) -> bool:
-    return pa.types.is_date(kind) or pa.types.is_timestamp(kind)

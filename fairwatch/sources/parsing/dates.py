@@ -2,7 +2,7 @@
 
 import re
 from contextlib import suppress
-from datetime import UTC, date, datetime, timedelta, tzinfo
+from datetime import UTC, date, datetime, tzinfo
 from functools import lru_cache
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -25,10 +25,8 @@ LAST = (date(2100, 12, 31) - _EPOCH).days
 NEVER = (date(2999, 1, 1) - _EPOCH).days
 """From here on, a date is a database's way to say "no end"."""
 
-_EXCEL_EPOCH = date(1899, 12, 30)
 _LONGEST = 64
 _PLAIN_TIME = r"(?i)(,? +|[T:])([01]?\d|2[0-4]):[0-5]\d(:[0-5]\d([.,]\d+)?)? ?([ap]m|uhr)?$"
-_SERIAL = re.compile(r"([2-7]\d{4}|2958465)(?:[.,]\d+)?")
 _YEAR_FIRST = re.compile(r"\d{4}[-/.]\d\d?[-/.]\d|\d{8}(?!\d)")
 _YEAR_LAST = re.compile(r"(\d\d?)([-/.])(\d\d?)\2(\d{4}|\d\d)(?!\d)")
 
@@ -96,7 +94,21 @@ def evidence(distinct: pa.Array, header: str, timezone: str) -> Evidence:
 def is_date(cell: str) -> bool:
     """Whether a text is a date in some reading, and not just a number."""
     readings = _readings(re.sub(_PLAIN_TIME, "", cell), None, "UTC")
-    return not _SERIAL.fullmatch(cell) and any(FIRST <= day <= LAST for day in readings)
+    return any(FIRST <= day <= LAST for day in readings)
+
+
+def only_day(cell: str, order: str | None) -> date | None:
+    """The day that a text names, if it has exactly one reading."""
+    days = {day for day in _readings(cell, order, "UTC") if FIRST <= day <= LAST}
+    return date.fromordinal(_EPOCH.toordinal() + min(days)) if len(days) == 1 else None
+
+
+def month_of(word: str) -> int | None:
+    return _WORDS.month(word)
+
+
+def number_of(day: date) -> int:
+    return (day - _EPOCH).days
 
 
 def _without_time(cells: pa.Array) -> pa.Array:
@@ -120,7 +132,7 @@ def _evidence(cells: list[str], readings: list[tuple[int, int]], header: str) ->
 def _readings(cell: str | None, order: str | None, timezone: str) -> tuple[int, int]:
     """The day if days come first, and if months do. A set `order` leaves one reading."""
     text = " ".join((cell or "").split())
-    if not text or text.lower() in NO_VALUE or text == "0000-00-00":
+    if not text or text.lower() in NO_VALUE or text.startswith("0000-00-00"):
         return MISSING, MISSING
     text = re.sub(r"(?<=\d[-/.]) (?=\d)|(?<=^\d{8})\.0$", "", text).upper()
     text = re.sub(r"(UTC|GMT) ?(?=[+-])", "", text)  # dateutil would reverse that sign.
@@ -137,8 +149,6 @@ def _readings(cell: str | None, order: str | None, timezone: str) -> tuple[int, 
 
 
 def _day(text: str, order: str, timezone: str) -> int:
-    if serial := _SERIAL.fullmatch(text):
-        return (_EXCEL_EPOCH + timedelta(days=int(serial[1])) - _EPOCH).days
     try:
         moment = _parsed(text, order)
         if moment.tzinfo and 1900 <= moment.year <= 2100:

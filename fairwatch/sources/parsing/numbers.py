@@ -4,9 +4,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from fairwatch.domain.labels import BOOLEANS
 from fairwatch.domain.people import Bools, Floats
 from fairwatch.sources.parsing.convention import Convention, Evidence
-from fairwatch.sources.parsing.text import NO_VALUE, trimmed, where, without
+from fairwatch.sources.parsing.text import NO_VALUE, narrowed, trimmed, where, without
 
 _OTHER = {".": ",", ",": "."}
 _SPACERS = "[ '’\xa0\u2009\u202f]"
@@ -59,8 +60,12 @@ def _plain(cells: pa.Array, known: set[str]) -> pa.Array | None:
 
 
 def _without_missing(cells: pa.Array) -> pa.Array:
-    text = trimmed(cells)
-    return without(text, where(pc.is_in(pc.ascii_lower(text), pa.array(NO_VALUE))))
+    text = narrowed(trimmed(cells))
+    lower = pc.ascii_lower(text)
+    for value, words in enumerate(zip(*BOOLEANS[1:], strict=True)):
+        if (is_boolean := where(pc.is_in(lower, pa.array(words)))).any():
+            text = pc.if_else(is_boolean, str(value), text)
+    return without(text, where(pc.is_in(lower, pa.array(NO_VALUE))))
 
 
 def _readings(text: pa.Array) -> dict[str, Floats]:

@@ -4,8 +4,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fairwatch.domain.errors import SourceError
+from fairwatch.domain.labels import WIDE, narrow
 from fairwatch.domain.people import Bools, Ints
 from fairwatch.sources.formats.chunks import spelled
+
+Problems = dict[str, Bools]
+"""Where each reason applies. In a reason, {} stands for the cell."""
 
 NO_VALUE = frozenset(
     {"na", "n/a", "n.a.", "#n/a", "#na", "#nv", "<na>", "nan", "nat", "null", "(null)", "none"}
@@ -41,6 +45,15 @@ def trimmed(cells: pa.Array) -> pa.Array:
     """As text without surrounding blanks, and null where nothing is left."""
     text = pc.utf8_trim(as_text(cells), _BLANKS)
     return without(text, where(pc.equal(text, "")))
+
+
+def narrowed(text: pa.Array) -> pa.Array:
+    """With plain letters and digits in place of full-width ones."""
+    if pc.all(pc.string_is_ascii(text), min_count=0).as_py():
+        return text
+    wide = where(pc.match_substring_regex(text, WIDE))
+    plain = pa.array(map(narrow, text.filter(wide).to_pylist()), text.type)
+    return pc.replace_with_mask(text, wide, plain)
 
 
 def distinct_text(cells: pa.Array) -> tuple[pa.Array, Ints]:
