@@ -2,13 +2,19 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint requirements.lock --editable
 
-.PHONY: demo test lint lock
+.PHONY: demo test test-lowest lint lock
 
 demo: .venv/installed
 	$(BIN)/fairwatch demo demo
 
 test: .venv/installed-dev
 	$(BIN)/python -m pytest -n 2 --dist loadgroup
+
+# The same against the lowest version of each dependency that pyproject.toml allows.
+test-lowest:
+	uv venv --clear --quiet --python 3.11 .tools/lowest
+	uv pip install --quiet --python .tools/lowest --resolution lowest-direct --editable '.[dev]'
+	.tools/lowest/bin/python -m pytest -n 2 --dist loadgroup
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -39,7 +39,7 @@ class Load(Struct):
 
     @property
     def covers(self) -> DateRange | None:
-        """The days of the bulk of its rows. Outcomes have no date, so theirs are all days."""
+        """The days of the bulk of its rows. For outcomes, all days until that matters."""
         return (self.bulk_first, self.bulk_last) if self.bulk_first and self.bulk_last else None
 
 

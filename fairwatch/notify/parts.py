@@ -9,20 +9,20 @@ _LEAST_ROOM = 300
 """Where a title would leave less, as in an SMS, there is none."""
 
 
-class Part(NamedTuple):
+class Piece(NamedTuple):
     title: str
     body: str
 
 
-def parts_of(message: Message, room: int) -> list[Part]:
+def parts_of(message: Message, room: int) -> list[Piece]:
     """The whole text if it fits. Otherwise the headlines, in as many parts as they need."""
     title = " ".join(message.subject.split())
     if len(title) + len(message.text) <= room:
-        return [Part(title, message.text)]
+        return [Piece(title, message.text)]
     title = title if room - len(title) >= _LEAST_ROOM else ""
     lines = message.headlines or [message.subject]
     room -= len(title) + len(message.footer) + 1
-    return [Part(title, f"{body}\n{message.footer}") for body in _packed(lines, max(room, 40))]
+    return [Piece(title, f"{body}\n{message.footer}") for body in _packed(lines, max(room, 40))]
 
 
 def _packed(lines: list[str], room: int) -> Iterator[str]:

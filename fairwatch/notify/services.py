@@ -13,7 +13,7 @@ from apprise.plugins.email import NotifyEmail
 from apprise.plugins.mattermost import NotifyMattermost
 
 from fairwatch.domain.message import Message
-from fairwatch.notify.parts import Part, parts_of
+from fairwatch.notify.parts import Piece, parts_of
 
 ANSWER_SECONDS = 20
 """Apprise waits for 4, which a busy webhook or a mail server's spam check often passes."""
@@ -59,7 +59,7 @@ def address_only(service: NotifyBase, address: str) -> None:
 
 def deliveries(service: NotifyBase, message: Message) -> list[Callable[[], bool]]:
     """Each sends one part of the message, and says whether the service took it."""
-    parts = [Part(" ".join(message.subject.split()), message.text)]
+    parts = [Piece(" ".join(message.subject.split()), message.text)]
     form, overflow = NotifyFormat.TEXT, OverflowMode.UPSTREAM
     if isinstance(service, NotifyJSON):
         extras: dict[str, Any] = service.payload_extras
@@ -70,7 +70,7 @@ def deliveries(service: NotifyBase, message: Message) -> list[Callable[[], bool]
             parts, form = [parts[0]._replace(body=message.html)], NotifyFormat.HTML
     else:
         fitted = parts_of(message, service.body_maxlen * 4 // 5)  # Escapes add length.
-        parts = [Part(_inert(service, title), _inert(service, body)) for title, body in fitted]
+        parts = [Piece(_inert(service, title), _inert(service, body)) for title, body in fitted]
         overflow = OverflowMode.TRUNCATE
     options = {"notify_type": message.tone, "body_format": form, "overflow": overflow}
     return [partial(service.notify, title=title, body=body, **options) for title, body in parts]

@@ -83,6 +83,8 @@ def _store(context: Context, intake: Intake, result: StepResult) -> None:
             intake.refused[names[number]] = reason
             intake.order.give_back(number)
         state.order(feed.name).write(store, intake.order.entries)
+        if feed.name == "outcomes":
+            loads.date_outcomes(store, merged.returns)
         new = stage.loads.keys() - intake.reread - intake.partial
         found = replacements(feed, loads.delivered(store, feed.name), new, merged.returns)
         completed = [each for each in intake.completed if each.later in stage.loads]

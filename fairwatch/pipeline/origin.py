@@ -36,8 +36,7 @@ def settle_origins(context: Context, feed: Feed, present: Collection[str]) -> li
         for load in others
         if load.digest not in present and not _still_named(context, feed, load, delivered[-1])
     ]
-    standing = loads.standing(store, feed.name) if former else set()
-    left, notes = [load for load in former if load.load in standing], []
+    left, notes = loads.still_standing(store, former), []
     numbers = {load.load for load in former}
     current = [load for load in delivered if load.load not in numbers and load.covers]
     if left and mode == "snapshot" and current:
@@ -49,23 +48,23 @@ def settle_origins(context: Context, feed: Feed, present: Collection[str]) -> li
     elif left and mode == "additions":
         notes.append(f"The {feed.name} from {listed(left)} go on counting under the new source.")
     elif left:
-        state.former(feed.name).write(store, (origin, [load.load for load in left]))
+        state.former(feed.name).write(store, (origin, sorted(numbers)))
         others = [load for load in others if load.load not in numbers]
     loads.save(store, [structs.replace(load, origin=origin) for load in others])
     return notes
 
 
 def former_loads(store: Store, feed: Feed) -> list[Load]:
-    """As the last run found them."""
+    """As the last run found them, with those that later ones overrule."""
     origin, numbers = state.former(feed.name).read(store)
     if not numbers or origin != origin_of(store, feed):
         return []
-    standing = loads.standing(store, feed.name) & set(numbers)
-    return [x for x in loads.in_force(store) if x.load in standing and x.origin != origin]
+    found = set(numbers)
+    return [load for load in loads.in_force(store) if load.load in found and load.origin != origin]
 
 
 def require_one_origin(store: Store, feed: Feed) -> None:
-    if left := former_loads(store, feed):
+    if left := loads.still_standing(store, former_loads(store, feed)):
         setting = f"{feed.name}.{'path' if feed.source.path else 'query'}"
         raise ConfigError(
             f"fairwatch.toml: {setting} no longer gives some rows that came from {listed(left)}. "

@@ -21,7 +21,7 @@ from fairwatch.pipeline import (
     train,
 )
 from fairwatch.pipeline.context import Context
-from fairwatch.storage.store import readable_errors
+from fairwatch.storage.faults import readable_errors
 
 Step = TypeVar("Step", bound=Callable[..., Any])
 

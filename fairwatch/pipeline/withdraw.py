@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 
 def require_columns(store: Store, feed: Feed) -> None:
     """Stop if stored rows lack a column, or hold another column's values under its name."""
-    outdated = _outdated(store, feed)
+    outdated = loads.still_standing(store, _unfit(store, feed))
     if not outdated:
         return
     files, load = listed(outdated), outdated[0]
@@ -50,7 +50,7 @@ def withdraw(context: Context, files: Sequence[str], *, outdated: bool) -> list[
     store = context.store
     chosen = {load.load: load for file in files for load in _named(context, file, withdrawn=False)}
     for feed in context.feeds() if outdated else ():
-        chosen |= {load.load: load for load in _outdated(store, feed) + former_loads(store, feed)}
+        chosen |= {load.load: load for load in _outdated(store, feed)}
     _mind_dropped_rows(store, chosen.values())
     with store.transaction():
         loads.save(store, [structs.replace(load, withdrawn=True) for load in chosen.values()])
@@ -98,13 +98,22 @@ def _mind_dropped_rows(store: Store, chosen: Iterable[Load]) -> None:
 
 
 def _outdated(store: Store, feed: Feed) -> list[Load]:
-    unfit = [
+    """With the overruled ones, whose rows would come back in place of the others'."""
+    unfit = {load.load: load for load in [*_unfit(store, feed), *former_loads(store, feed)]}
+    standing, kept_from = (
+        loads.still_standing(store, [*unfit.values()]),
+        state.KEPT_FROM.read(store),
+    )
+    with_rows = [load for load in unfit.values() if (load.last_day or date.max) >= kept_from]
+    return [*standing, *with_rows] if standing else []
+
+
+def _unfit(store: Store, feed: Feed) -> list[Load]:
+    return [
         load
-        for load in loads.all_loads(store)
+        for load in loads.in_force(store)
         if load.feed == feed.name and not all(_serves(load, field) for field in feed.fields)
     ]
-    standing = loads.standing(store, feed.name) if unfit else set()
-    return [load for load in unfit if load.load in standing]
 
 
 def _serves(load: Load, field: Field) -> bool:

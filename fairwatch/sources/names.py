@@ -17,7 +17,7 @@ _DAYS = (
 )
 _COARSE = (
     rf"{_YEAR}(?:[-_./]\d\d|[-_ ]?[QW]\d\d?)",
-    rf"(?:\d\d[-_.]|Q\d[-_ ]?){_YEAR}",
+    rf"(?:(?<!\d[-_.])\d\d[-_.]|Q\d[-_ ]?){_YEAR}",
     rf"{_WORD}[-_ ]?{_YEAR}",
     rf"{_YEAR}[-_ ]?{_WORD}",
 )

@@ -1,11 +1,13 @@
 """The list of loaded files and pulls, and their rejects."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import pyarrow as pa
 
-from fairwatch.domain.load import Load
+from fairwatch.domain.extent import bulk
+from fairwatch.domain.load import Load, Returns
+from fairwatch.domain.periods import ALWAYS
 from fairwatch.storage import days, state
 from fairwatch.storage.store import Store
 from fairwatch.support.digest import digest
@@ -32,9 +34,13 @@ def input_digest(store: Store) -> str:
     return digest([(load.feed, load.digest) for load in in_force(store)])
 
 
-def standing(store: Store, feed: str) -> set[int]:
-    """The loads on which at least one current record rests."""
-    return {load for (load,) in store.rows(f"SELECT DISTINCT load FROM {feed} WHERE current")}
+def still_standing(store: Store, loads: Sequence[Load]) -> list[Load]:
+    """Those of one feed's loads on which at least one current record rests."""
+    if not loads:
+        return []
+    rows = store.rows(f"SELECT DISTINCT load FROM {loads[0].feed} WHERE current")
+    standing = {number for (number,) in rows}
+    return [load for load in loads if load.load in standing]
 
 
 def save(store: Store, loads: Sequence[Load]) -> None:
@@ -74,3 +80,24 @@ def reject_counts(store: Store) -> dict[int, dict[str | None, int]]:
     ):
         found[load][column] = cells
     return found
+
+
+def date_outcomes(store: Store, returns: Iterable[Returns]) -> None:
+    """Where a load repeats much of another, let both cover their registrations' days only."""
+    own = {load.load: load for load in in_force(store) if load.feed == "outcomes"}
+    pairs = [(own[r.earlier], own[r.load], r.ids) for r in returns if r.load != r.earlier]
+    wanted = {
+        load.load: load
+        for old, new, ids in pairs
+        for load in (old, new)
+        if 2 * ids >= min(old.rows, new.rows) and load.covers == ALWAYS
+    }
+    for load in wanted.values():
+        by_day = store.rows(
+            """SELECT day, count(*) FROM outcomes
+            JOIN holdings ON holdings.load = ? AND outcomes.row BETWEEN first AND last
+            JOIN registrations USING (id) WHERE registrations.current GROUP BY day""",
+            [load.load],
+        )
+        load.bulk_first, load.bulk_last = bulk(dict(by_day)) or ALWAYS
+    save(store, list(wanted.values()))

@@ -9,8 +9,9 @@ from tempfile import TemporaryDirectory
 
 from fairwatch.config import Workspace
 from fairwatch.domain.errors import StoreError
+from fairwatch.storage.faults import readable_errors
 from fairwatch.storage.lock import exclusive
-from fairwatch.storage.store import Store, readable_errors
+from fairwatch.storage.store import Store
 
 MIGRATIONS = sorted(Path(__file__).with_name("migrations").glob("*.sql"))
 

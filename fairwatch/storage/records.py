@@ -82,7 +82,7 @@ CREATE OR REPLACE TEMP TABLE stage AS
 # A file that is saved or sent again brings the current rejects for the ids that it holds.
 _DROP_OUTDATED_REJECTS = """
 DELETE FROM rejects WHERE load IN $loads
-    AND (id IN (SELECT id FROM stage) OR id IN (SELECT id FROM stage_rejects)
+    AND (id IN (SELECT {who} FROM stage) OR id IN (SELECT id FROM stage_rejects)
         OR id IS NULL AND reason IN (SELECT reason FROM stage_rejects WHERE id IS NULL))
 """
 _COUNT_REJECTS = """
@@ -134,8 +134,9 @@ def merge(stage: Stage, *, reread: Collection[int], allow_redating: bool) -> Mer
             returns = _returns(store, sql)
         store.execute("INSERT INTO holdings FROM stage_holdings")
         if contested:
-            who = "person" if feed.name == "spells" else "id"
-            store.execute(_REJECT_CLASHES.format(who=who, person=_person(feed)), {"header": header})
+            store.execute(
+                _REJECT_CLASHES.format(who=_owner(feed), person=_person(feed)), {"header": header}
+            )
             store.execute(_MERGE_CLAIMS.format(**sql))
             versions.settle(store, feed.name)
             changed = store.value("SELECT count(*) FROM flipped WHERE NOT current")
@@ -188,6 +189,11 @@ def _bound_days(stage: Stage) -> None:
             else bulk({d: n for d, n in rows.items() if d >= first})
         )
         load.rows, (load.bulk_first, load.bulk_last) = sum(rows.values()), covers or (None, None)
+
+
+def _owner(feed: Feed) -> str:
+    """The column that a reject's `id` holds."""
+    return "person" if feed.name == "spells" else "id"
 
 
 def _person(feed: Feed) -> str:
@@ -247,7 +253,9 @@ def _record(stage: Stage, *, has_clashes: bool) -> None:
     ]
     if flawed_before:
         days.touch_rejected(store, stage.feed.name, f"load IN {flawed_before}")
-        store.execute(_DROP_OUTDATED_REJECTS, {"loads": flawed_before})
+        store.execute(
+            _DROP_OUTDATED_REJECTS.format(who=_owner(stage.feed)), {"loads": flawed_before}
+        )
     if store.value("SELECT count(*) FROM stage_rejects"):
         counted = store.rows(_COUNT_REJECTS.format(except_clashes=except_clashes))
         for number, flawed, rejected in counted:

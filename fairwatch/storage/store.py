@@ -13,6 +13,7 @@ from tenacity import RetryError, Retrying, retry_if_exception, stop_after_delay,
 
 from fairwatch.config import Workspace
 from fairwatch.domain.errors import StoreError
+from fairwatch.storage.faults import damaged, fault_of
 
 Parameters = Sequence[Any] | Mapping[str, Any] | None
 
@@ -162,6 +163,8 @@ class Store:
             new.replace(self.path)
         try:
             connection = _when_free(Path(":memory:") if self._in_memory else self.path, settings)
+        except (duckdb.Error, UnicodeDecodeError) as error:
+            raise fault_of(error, self.path) or damaged(self.path) from None
         except RetryError:
             raise StoreError(
                 f"Another program has {self.path} open. Close it there, and try again."
@@ -181,19 +184,6 @@ def _when_free(path: Path, settings: dict[str, Any]) -> duckdb.DuckDBPyConnectio
         wait=wait_fixed(0.25),
     )
     return patiently(duckdb.connect, path, config=settings)
-
-
-@contextmanager
-def readable_errors(workspace: Workspace) -> Iterator[None]:
-    """Turn DuckDB's faults of the disk into `StoreError`. They name files, never rows."""
-    try:
-        yield
-    except (duckdb.IOException, duckdb.FatalException, duckdb.TransactionException) as error:
-        cause = str(error).splitlines()[0].rsplit(": ", 1)[-1].strip('" .')
-        raise StoreError(
-            f"{workspace.store_path} cannot be read or written: {cause}. If the disk is full, "
-            "free some space and run again; if the file is damaged, restore it from a backup."
-        ) from None
 
 
 def as_json(value: object) -> str:

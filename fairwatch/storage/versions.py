@@ -14,11 +14,13 @@ _IN_FORCE = "FROM replacements WHERE later NOT IN (SELECT load FROM loads WHERE 
 _SETTLE = f"""
 CREATE OR REPLACE TEMP TABLE flipped AS
     WITH gone AS (SELECT DISTINCT load, first, last {_IN_FORCE} AND warrant <> 'doubt')
-    SELECT * EXCLUDE (place, is_held) FROM (
+    SELECT * EXCLUDE (place, dated, is_held) FROM (
         SELECT *, NOT EXISTS (
-            FROM gone WHERE gone.load = stored.load AND {{day}} BETWEEN first AND last
-        ) AS is_held
-        FROM {{table}} AS stored SEMI JOIN contested USING (id) JOIN places USING (load)
+            FROM gone WHERE gone.load = versions.load AND dated BETWEEN first AND last
+        ) AS is_held FROM (
+            SELECT *, {{day}} AS dated
+            FROM {{table}} AS stored SEMI JOIN contested USING (id) JOIN places USING (load)
+        ) AS versions
     )
     QUALIFY current <> (
         is_held AND row = max_by(row, (is_held, place, row)) OVER (PARTITION BY id)
@@ -38,10 +40,12 @@ UPDATE {table} SET load = heir.load FROM (
 DELETE FROM {table} WHERE load IN (FROM retracted)
 """
 _IN_DOUBT = f"""
-SELECT later, count(DISTINCT row) FROM {{table}} AS stored
-JOIN ({_IN_FORCE} AND warrant = 'doubt') AS doubts
-    ON doubts.load = stored.load AND {{day}} BETWEEN first AND last
-WHERE current GROUP BY later ORDER BY later
+WITH doubts AS ({_IN_FORCE} AND warrant = 'doubt')
+SELECT later, count(DISTINCT row) FROM (
+    SELECT row, load, {{day}} AS dated FROM {{table}} AS stored
+    WHERE current AND load IN (SELECT load FROM doubts)
+) JOIN doubts USING (load)
+WHERE dated BETWEEN first AND last GROUP BY later ORDER BY later
 """
 _OF_FEED = "later IN (SELECT load FROM loads WHERE feed = $feed)"
 
@@ -58,7 +62,7 @@ def set_places(store: Store, table: str) -> None:
 
 def settle(store: Store, table: str) -> None:
     """For the ids in `contested`. It leaves the rows whose state changed in `flipped`."""
-    store.execute(_SETTLE.format(table=table, day=_day(table)))
+    store.execute(_SETTLE.format(table=table, day=_day(store, table)))
     days.touch(store, table, "flipped")
 
 
@@ -100,9 +104,10 @@ def apply_replacements(store: Store, table: str, numbers: Collection[int]) -> in
 
 def rows_in_doubt(store: Store, table: str) -> dict[int, int]:
     """By load: the current records that would be gone if it were a snapshot."""
-    if not _has(store, table, "doubt"):
+    sql = f"SELECT count(*) FROM replacements WHERE warrant = 'doubt' AND {_OF_FEED}"
+    if not store.value(sql, {"feed": table}):
         return {}
-    return dict(store.rows(_IN_DOUBT.format(table=table, day=_day(table))))
+    return dict(store.rows(_IN_DOUBT.format(table=table, day=_day(store, table))))
 
 
 def accept_doubts(store: Store, table: str, *, but_for: Collection[int] = ()) -> list[int]:
@@ -125,11 +130,6 @@ def undo_snapshots(store: Store, table: str) -> int:
     return -_settle_loads(store, table, list({load for (load,) in undone}))
 
 
-def _has(store: Store, table: str, warrant: str) -> bool:
-    sql = f"SELECT count(*) FROM replacements WHERE warrant = $warrant AND {_OF_FEED}"
-    return bool(store.value(sql, {"feed": table, "warrant": warrant}))
-
-
 def _settle_loads(store: Store, table: str, numbers: list[int]) -> int:
     if not numbers:
         return 0
@@ -143,6 +143,13 @@ def _settle_loads(store: Store, table: str, numbers: list[int]) -> int:
     return store.value("SELECT coalesce(sum(if(current, 1, -1)), 0) FROM flipped")
 
 
-def _day(table: str) -> str:
-    """Outcomes have none, and are replaced on all days or not at all."""
-    return "first" if table == "outcomes" else "stored.day"
+def _day(store: Store, table: str) -> str:
+    """An outcome's is its registration's, which is only looked up where it can matter."""
+    if table != "outcomes":
+        return "stored.day"
+    if not store.value(f"SELECT count(*) FROM replacements WHERE {_OF_FEED}", {"feed": table}):
+        return "NULL::DATE"
+    return """(
+        SELECT coalesce(max(day), DATE '0001-01-01') FROM registrations
+        WHERE current AND id = stored.id
+    )"""

@@ -229,3 +229,60 @@ def test_markup_and_formulas_stay_text(monitor):
     assert f"“{script}”" in monitor.text()
     assert monitor.folder / "reports/drift.html" in monitor.pages()
     assert not [page for page in monitor.pages() if script in page.read_text("utf-8")]
+
+
+def test_missing_codes_in_numbers_are_missing(monitor):
+    monitor.configure(
+        values={"score": {"(missing)": [-1, "keine"]}, "age": {"(missing)": ["999"]}},
+        groups={"age": {"bands": [50], "reference": "under 50"}},
+    )
+    cells = [(0.9, 20), (-1.0, 20), ("Keine", 60), (0.1, 999)]
+    rows = [(i, JAN, score, age, "") for i, (score, age) in enumerate(cells)]
+    monitor.write("reg.csv", rows, ("id", "day", "score", "age", "outcome"))
+    monitor.run()
+    found = {
+        r["group"]: (r["n"], r["unscored"])
+        for r in monitor.export("counts", period="all", model="m")
+    }
+    assert found == {
+        "all": ("2", "2"),
+        "under 50": ("1", "1"),
+        "50 and over": ("0", "1"),
+        "(missing)": ("1", "0"),
+    }
+    assert not monitor.export("rejects")
+    monitor.configure(values={"score": {"1": ["high"]}})
+    assert 'takes only "(missing)"' in monitor.run(status=2)
+
+
+@pytest.mark.parametrize("reference", [False, 0])
+def test_one_value_spelt_two_ways_is_one_value(monitor, reference):
+    outcomes = BASIC["outcomes"] | {"positive": [1], "negative": [0]}
+    monitor.configure(groups={"gender": {"reference": reference}}, outcomes=outcomes)
+    cells = ["1", "1.0", "true", "WAHR", "１", "0", "false", "0.0"]  # noqa: RUF001
+    monitor.write("reg.csv", [(i, JAN, cell, 0.9, cell) for i, cell in enumerate(cells)])
+    monitor.run()
+    rows = monitor.export("counts", period="all", model="m", attribute="gender")
+    assert sorted((row["n"], row["tp"], row["fp"]) for row in rows) == [
+        ("3", "0", "3"),
+        ("5", "5", "0"),
+    ]
+    assert not monitor.export("rejects")
+
+
+@pytest.mark.parametrize(
+    ("setting", "months"), [("@name", ["01", "02"]), (date(2025, 3, 9), ["03"])]
+)
+def test_files_without_a_date_are_dated_by_name_or_as_a_whole(monitor, setting, months):
+    monitor.configure(registrations=BASIC["registrations"] | {"id": "@row", "date": setting})
+    for month in months:
+        monitor.write(
+            f"reg-2025-{month}.csv", [("male", 0.9, "")] * 5, ("gender", "score", "outcome")
+        )
+    monitor.run("2025-04-01")
+    found = {
+        r["period"]: r["n"]
+        for r in monitor.export("counts", model="m", group="all")
+        if r["n"] != "0"
+    }
+    assert found == {f"2025-{month}-01": "5" for month in months} | {"all": str(5 * len(months))}

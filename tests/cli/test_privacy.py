@@ -230,3 +230,45 @@ def test_removed_rows_leave_nothing_in_rejects_findings_or_the_file(monitor, rem
     monitor.call(*removal)
     assert [marker for marker in markers if holding(monitor, marker)] == []
     assert [row["group"] for row in monitor.export("flips")] == ["female"]
+
+
+def test_forgotten_persons_rejected_row_stays_out_under_any_id(monitor):
+    monitor.configure(registrations=BASIC["registrations"] | {"person": "who"})
+    for number in (1, 2):
+        rows = [(f"x{number}", "Zq7Xw9", "male", 1, "", PERSON), (number, JAN, "male", 1, "", "p")]
+        monitor.write(f"reg{number}.csv", rows, (*HEADER, "who"))
+        monitor.run()
+        if number == 1:
+            monitor.call("forget", PERSON)
+        assert holding(monitor, "Zq7Xw9") == holding(monitor, PERSON) == []
+
+
+@pytest.mark.parametrize("is_file_kept", [True, False])
+def test_what_the_configuration_no_longer_names_goes_after_notice(monitor, is_file_kept):
+    monitor.configure(
+        registrations=BASIC["registrations"] | {"person": "who"},
+        outcomes={"path": "inbox/out*", "column": "outcome", "horizon": "0 days"},
+        features={"health": "category", "debt": "number"},
+    )
+    rows = [(*row, "Diagnosis7", 1, "Kv3Yp8") for row in cohort(JAN, "male", 30, 5)]
+    rows[0] = (*rows[0][:-2], "Bankrupt3", "Kv3Yp8")
+    monitor.write("reg.csv", rows, (*HEADER, "health", "debt", "who"))
+    monitor.write("out.csv", [(rows[1][0], "Deceased5")], ("id", "outcome"))
+    monitor.run()
+    markers, named = ("Diagnosis7", "Bankrupt3", "Kv3Yp8", "Deceased5"), monitor.config
+    assert all(holding(monitor, marker) for marker in markers)
+    if not is_file_kept:
+        (monitor.folder / "inbox/reg.csv").rename(monitor.folder.parent / "reg.csv")
+    monitor.configure(registrations=BASIC["registrations"], outcomes=None, features=None)
+    notice = '"debt", "health", "person", the outcomes. What is stored of that goes on 16 Feb 2025'
+    assert notice in monitor.run("2025-02-02")
+    assert notice in monitor.run("2025-02-15")
+    assert notice in monitor.call("status", status=0).output
+    assert "Dropped" in monitor.run("2025-02-16")
+    assert [marker for marker in markers if holding(monitor, marker)] == []
+    assert monitor.row("counts", group="all")["n"] == "30"
+    if not is_file_kept:
+        (monitor.folder.parent / "reg.csv").rename(monitor.folder / "inbox/reg.csv")
+    monitor.configure(**named)
+    monitor.run("2025-02-17")
+    assert all(holding(monitor, marker) for marker in markers)

@@ -5,6 +5,7 @@ import email.policy
 import json
 import socket
 import threading
+import time
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -20,12 +21,19 @@ class Mailbox:
     def __init__(self):
         self.port = free_port()
         self.url = f"mailto://127.0.0.1:{self.port}?from=monitor@example.org&to=auditor@example.org"
-        self.mails, self.replies = [], []
+        self.mails, self.replies, self.unknown, self.envelopes = [], [], set(), []
+
+    async def handle_RCPT(self, server, session, envelope, address, options):
+        if address in self.unknown:
+            return "550 No such user"
+        envelope.rcpt_tos.append(address)
+        return "250 OK"
 
     async def handle_DATA(self, server, session, envelope):
         if self.replies:
             return self.replies.pop(0)
         self.mails.append(email.message_from_bytes(envelope.content, policy=email.policy.default))
+        self.envelopes += envelope.rcpt_tos
         return "250 OK"
 
 
@@ -49,6 +57,7 @@ class Web(ThreadingHTTPServer):
         self.url = f"json://{self.host}/hook"
         self.posts, self.gets, self.statuses = [], [], []
         self.status, self.mood, self.calls = 200, None, 0
+        self.delay, self.retry_after, self.times = 0, None, []
         self.called, self.closing = threading.Event(), threading.Event()
 
 
@@ -65,6 +74,8 @@ class _Handler(BaseHTTPRequestHandler):
         web, mood = self.server, self.server.mood
         web.calls += 1
         web.called.set()
+        web.times.append(time.monotonic())
+        web.closing.wait(web.delay)
         if mood:
             with suppress(OSError):
                 while not web.closing.wait(0.05):
@@ -74,6 +85,8 @@ class _Handler(BaseHTTPRequestHandler):
         if status == 200:
             accepted.append(request)
         self.send_response(status)
+        if web.retry_after:
+            self.send_header("Retry-After", web.retry_after)
         self.send_header("Content-Length", "2")
         self.end_headers()
         self.wfile.write(b"ok")

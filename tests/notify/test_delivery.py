@@ -157,3 +157,23 @@ def test_two_channels_cannot_share_a_name(monitor, web, mailbox):
     result = monitor.command("alerts", "test")
     assert result.exit_code == 2
     assert "same name" in result.output
+
+
+def test_one_bad_address_repeats_nothing_for_the_others_and_catches_up(monitor, mailbox):
+    mailbox.unknown.add("left@example.org")
+    others = "&cc=left@example.org&bcc=board@example.org"
+    configure(monitor.folder, channel(mailbox.url + others, name="desk"))
+    everyone_else = ["auditor@example.org", "board@example.org"]
+    for days, expected in ((20, everyone_else), (1, []), (7, everyone_else)):
+        monitor.live(days, gap=40)
+        result = monitor.run()
+        assert (result.exit_code, mailbox.envelopes) == (1, expected)
+        assert "not delivered to left@example.org" in result.output
+        mailbox.envelopes.clear()
+    assert "left@example.org" in monitor.command("status").output
+    mailbox.unknown.clear()
+    monitor.night_after(1, gap=40)
+    assert mailbox.envelopes == ["left@example.org"]
+    assert "BREACH" in mailbox.mails[-1].get_body(("plain",)).get_content().upper()
+    monitor.night_after(1, gap=40)
+    assert mailbox.envelopes == ["left@example.org"]

@@ -12,6 +12,7 @@ from fairwatch.config.schema import Address, Channel
 from fairwatch.domain.errors import FairwatchError
 from fairwatch.domain.message import Message
 from fairwatch.notify import faults
+from fairwatch.notify.services import deliveries, service_at
 from tests.notify.servers import free_port
 
 SECRET = "s3cretT0ken"
@@ -167,3 +168,27 @@ def test_heartbeat_calls_its_url_and_never_quotes_it(web):
 def test_heartbeat_takes_only_http(tmp_path):
     with pytest.raises(FairwatchError, match="must begin with https"):
         notify.heartbeat(Address(url=tmp_path.as_uri()))
+
+
+def test_webhook_may_take_longer_than_apprise_would_wait(web):
+    web.delay = 4.5
+    notify.send(Channel(url=web.url), MESSAGE)
+    assert web.calls == 1
+
+
+def test_retry_after_is_waited_for_or_left_to_the_next_run(web):
+    web.statuses, web.retry_after = [429], "2"
+    notify.send(Channel(url=web.url), MESSAGE)
+    assert web.times[1] - web.times[0] >= 2
+    web.statuses, web.retry_after = [503], "3600"
+    assert "503" in failure_of(web.url)
+    assert web.calls == 3
+
+
+def test_teams_gets_every_headline_and_the_link():
+    headlines = [f"BREACH: {number} " + "gap " * 35 for number in range(12)]
+    message = replace(MESSAGE, text="Details. " * 500, headlines=headlines)
+    service = service_at("workflow://127.0.0.1:1/workflow/signature")
+    bodies = [call.keywords["body"] for call in deliveries(service, message)]
+    assert [line for body in bodies for line in body.splitlines()[:-1]] == headlines
+    assert all(len(body) < service.body_maxlen and body.endswith("index.html") for body in bodies)

@@ -185,11 +185,13 @@ def test_id_column_named_as_a_group_is_refused_and_not_stored(monitor):
 
 def test_another_id_column_never_counts_people_twice(monitor):
     rows = [(*row, f"case-{i}") for i, row in enumerate(cohort(JAN, "male", 8, 2))]
-    for part in (rows[3::-1], rows):
-        monitor.write("reg.csv", part, (*HEADER, "case"))
+    gone = ("x", JAN, "male", 0.9, "", "case-x")
+    for name, part in (("reg0.csv", [gone]), ("reg.csv", rows[:4]), ("reg.csv", rows)):
+        monitor.write(name, part, (*HEADER, "case"))
         monitor.run()
+    (monitor.folder / "inbox/reg0.csv").unlink()
     monitor.configure(registrations=BASIC["registrations"] | {"id": "case"})
-    assert 'now reads "case" where inbox/reg.csv gave "id"' in monitor.run(status=2)
+    assert 'now reads "case" where inbox/reg0.csv gave "id"' in monitor.run(status=2)
     monitor.call("withdraw", "--outdated")
     monitor.run()
     assert monitor.row("counts", group="all")["n"] == "8"

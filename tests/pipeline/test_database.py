@@ -41,3 +41,18 @@ def test_database_that_is_down_fails_the_run_and_raises_an_alert(monitor, monkey
     monitor.configure(registrations=source(f"postgresql://auditor@127.0.0.1:{free_port()}/x"))
     assert "secret" not in monitor.run(status=1)
     assert monitor.export("alerts", metric="refused", state="open")
+
+
+def test_german_dates_and_an_ascii_database_are_read_like_any_other(monitor, postgres, monkeypatch):
+    monkeypatch.setenv("WAREHOUSE", postgres.password)
+    postgres.execute("CREATE DATABASE old ENCODING 'SQL_ASCII' TEMPLATE template0")
+    postgres.execute("ALTER DATABASE old SET DateStyle = 'German'")
+    query = (
+        "SELECT 1 AS id, '03.04.2025'::date AS day, 'männlich' AS gender, 0.9 AS score, "
+        "'2025-04-03 10:00+02'::timestamptz AS changed"
+    )
+    pull = source(postgres.url.removesuffix("postgres") + "old") | {"query": query}
+    monitor.configure(registrations=pull, outcomes=None)
+    for _ in ("in full", "from the watermark"):
+        monitor.run("2025-05-01")
+    assert monitor.row("counts", period="2025-04-01", group="männlich")["selected"] == "1"

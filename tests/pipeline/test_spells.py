@@ -98,3 +98,55 @@ def test_spells_that_match_nobody_give_no_outcomes_and_an_alert(monitor):
     monitor.run("2025-01-01")
     assert monitor.row("counts", group="all")["outcome_missing"] == "30"
     assert monitor.export("alerts", metric="outcomes_missing", state="open")
+
+
+def jobs(first, last):
+    """Two strangers start a job on each day."""
+    start = date.fromisoformat(first)
+    days = (start + timedelta(n) for n in range((date.fromisoformat(last) - start).days + 1))
+    return [(f"{n}-{day}", day, "", "job") for day in days for n in range(2)]
+
+
+def known(monitor, status=0):
+    """The months whose people have an outcome, with how many."""
+    monitor.run("2025-06-01", status=status)
+    rows = monitor.export("counts", model="m", group="all")
+    found = {r["period"][:7]: sum(int(r[cell]) for cell in ("tp", "fp")) for r in rows}
+    return {month: people for month, people in found.items() if people and month != "all"}
+
+
+@pytest.fixture
+def three_cohorts(monitor):
+    days = ("2024-01-10", "2024-05-10", "2024-09-10")
+    rows = [(f"{day}-{i}", day, "male", 0.9, f"p{day}-{i}") for day in days for i in range(20)]
+    monitor.write("reg.csv", rows, PEOPLE)
+    monitor.write("spells-theirs.csv", [("p2024-05-10-0", "2024-06-01", "", "job")], SPELLS)
+    return monitor
+
+
+def test_a_stray_spell_at_either_end_covers_no_window(three_cohorts):
+    strays = [("early", "2023-12-01", "", "job"), ("late", "2025-05-20", "", "job")]
+    three_cohorts.write("spells.csv", jobs("2024-05-01", "2024-12-31") + strays, SPELLS)
+    assert known(three_cohorts) == {"2024-05": 20}
+    assert "windows from 1 May 2024 up to 31 Dec 2024" in three_cohorts.call("check").output
+    spells = three_cohorts.config["spells"] | {"covers_from": date(2024, 1, 1)}
+    three_cohorts.configure(spells=spells)
+    assert known(three_cohorts) == {"2024-01": 20, "2024-05": 20}
+
+
+def test_while_a_file_is_refused_the_coverage_stands_still(three_cohorts):
+    three_cohorts.write("spells1.csv", jobs("2024-01-01", "2024-08-31"), SPELLS)
+    assert known(three_cohorts) == {"2024-01": 20}
+    three_cohorts.write("spells2.csv", jobs("2024-09-01", "2024-10-31"), ("x", *SPELLS[1:]))
+    three_cohorts.write("spells3.csv", jobs("2024-11-01", "2024-12-31"), SPELLS)
+    assert known(three_cohorts, status=1) == known(three_cohorts, status=1) == {"2024-01": 20}
+    three_cohorts.write("spells2.csv", jobs("2024-09-01", "2024-10-31"), SPELLS)
+    assert known(three_cohorts) == {"2024-01": 20, "2024-05": 20}
+
+
+def test_a_rejected_spell_leaves_its_person_unknown_until_it_is_mended(three_cohorts):
+    three_cohorts.write("spells1.csv", jobs("2024-01-01", "2024-08-31"), SPELLS)
+    assert known(three_cohorts) == {"2024-01": 20}
+    for end, people in (("soon", 19), ("2024-02-02", 20)):
+        three_cohorts.write("spells2.csv", [("p2024-01-10-3", "2024-02-01", end, "job")], SPELLS)
+        assert known(three_cohorts) == {"2024-01": people}

@@ -36,14 +36,18 @@ def free_port():
         return probe.getsockname()[1]
 
 
+def not_installed(what):
+    reason = f"{what} is not installed, so reading from it is not tested"
+    if os.environ.get("FAIRWATCH_REQUIRE_SERVICES") == "1":
+        pytest.fail(reason)
+    return pytest.skip(reason)
+
+
 def _programs():
     installed = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
     if initdb := shutil.which("initdb") or (installed and installed[-1]):
         return Path(initdb).resolve().parent
-    reason = "PostgreSQL is not installed, so pulling from it is not tested"
-    if os.environ.get("FAIRWATCH_REQUIRE_SERVICES") == "1":
-        pytest.fail(reason)
-    return pytest.skip(reason)
+    return not_installed("PostgreSQL")
 
 
 @pytest.fixture(scope="session")

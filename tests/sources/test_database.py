@@ -6,6 +6,7 @@ import pytest
 from fairwatch.domain.errors import PassingError, SourceError
 from fairwatch.domain.periods import Span
 from fairwatch.sources import Pull
+from fairwatch.sources.database.pull import can_be_nested
 from tests.sources.feeds import collect, feed
 from tests.sources.postgres import free_port, postgres  # noqa: F401
 
@@ -154,3 +155,15 @@ def test_missing_sqlite_file_is_not_created(tmp_path):
     with pytest.raises(SourceError, match="no database file"):
         Database(tmp_path, None, url="sqlite:///cases.db").pull()
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("query", "can"),
+    [
+        ("WITH r AS (SELECT 1) SELECT * FROM r", False),
+        ("SELECT * FROM r\nORDER BY id", False),
+        ("SELECT rank() OVER (ORDER BY id) AS n FROM r WITH (NOLOCK)", True),
+    ],
+)
+def test_what_sql_server_cannot_nest_is_pulled_in_full(query, can):
+    assert (can_be_nested(query, "mssql"), can_be_nested(query, "postgresql")) == (can, True)

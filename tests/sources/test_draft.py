@@ -1,4 +1,9 @@
 import csv
+import random
+from datetime import date, timedelta
+
+import openpyxl
+import pytest
 
 from fairwatch.config.columns import feeds_of
 from fairwatch.models.loading import load_workspace
@@ -62,3 +67,74 @@ def test_draft_from_a_tiny_file_loads_and_names_nobody(tmp_path):
     config, text = drafted(tmp_path, {"id": "ab", "date": ["2025-01-31"], "sex": ["xq", "xz"]}, 2)
     assert not config.groups
     assert "xq" not in text
+
+
+def usual(count, **more):
+    rng = random.Random(1)
+    columns = {
+        "id": range(count),
+        "day": [date(2025, 1, 1) + timedelta(n * 150 // count) for n in range(count)],
+        "gender": rng.choices(["male", "female"], k=count),
+        "score": [round(rng.random(), 3) for _ in range(count)],
+    }
+    return {name: cells for name, cells in (columns | more).items() if cells is not None}
+
+
+@pytest.mark.parametrize(
+    ("header", "cells"), [("score", ["1.0", "0.0"]), ("is_flagged", ["TRUE", "FALSE", "FALSE"])]
+)
+def test_yes_and_no_are_a_decision(tmp_path, header, cells):
+    config, _ = drafted(tmp_path, usual(60, score=None) | {header: cells})
+    assert (config.models["current"].column, config.models["current"].positive) == (
+        header,
+        (cells[0],),
+    )
+
+
+def test_indicators_are_groups_and_unknown_is_no_reference(tmp_path):
+    more = {"female": "110", "is_white": "001", "Foreign Background": "01", "gender": None}
+    config, _ = drafted(tmp_path, usual(60, race=["Unknown", "Unknown", "b"], **more))
+    references = {name: group.reference for name, group in config.groups.items()}
+    assert references == {"female": "0", "is_white": "1", "Foreign Background": "0", "race": "b"}
+
+
+def test_codes_are_categories_and_restatements_are_left_out(tmp_path):
+    rng, columns = random.Random(2), usual(600)
+    worked = [rng.randrange(200) for _ in range(600)]
+    columns |= {
+        "office_code": rng.choices(range(101, 141), k=600),
+        "wave": [day.month for day in columns["day"]],
+        "weekday": [day.weekday() for day in columns["day"]],
+        "band": ["high" if score > 0.5 else "low" for score in columns["score"]],
+        "percent": [round(100 * score) for score in columns["score"]],
+        "days_worked": worked,
+        "outcome": [int(days >= 90) for days in worked],
+        "income": [rng.randrange(3000) for _ in range(600)],
+    }
+    config, text = drafted(tmp_path, columns, 600)
+    assert config.features == {"gender": "category", "office_code": "category", "income": "number"}
+    assert [text.count(f"restates the {it}") for it in ("date", "score", "outcome")] == [2, 2, 1]
+
+
+def test_without_an_id_or_a_date_the_draft_still_loads(tmp_path):
+    times = [f"{n // 60 + 9}:{n % 60:02}:00" for n in range(60)]
+    config, _ = drafted(tmp_path, usual(60, id=None, day=None, time=times))
+    assert config.registrations.id == "@row"
+    assert date.fromisoformat(config.registrations.date) < date.today()
+
+
+def test_years_set_the_period(tmp_path):
+    config, _ = drafted(tmp_path, usual(60, day=None, year=[2022, 2023]))
+    assert (config.registrations.date, config.period) == ("year", "year")
+
+
+def test_draft_takes_the_longest_sheet_and_names_the_others(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["variable", "label", "type", "values", "remark"])
+    sheet, columns = book.create_sheet("Data"), usual(30)
+    for row in [list(columns), *zip(*columns.values(), strict=True)]:
+        sheet.append(row)
+    book.save(tmp_path / "a.xlsx")
+    text = draft_config(tmp_path / "a.xlsx", tmp_path)
+    assert 'sheet = "Data"  # CHECK: the others are "Sheet"' in text
+    assert 'column = "score"' in text

@@ -3,12 +3,17 @@
 import io
 import random
 import tarfile
+from datetime import date
 from pathlib import Path
 
+import duckdb
 import pandas as pd
 import pytest
 
 from fairwatch.analysis.counts import evidence
+from fairwatch.models.loading import load_workspace
+from fairwatch.pipeline.context import Context
+from fairwatch.storage.opening import open_store
 from tests.monitor import CommandLine
 
 ARCHIVE = Path(__file__).with_name("format-1") / "simulated-workspace.tar.xz"
@@ -152,3 +157,13 @@ def test_record_from_before_the_ledger_is_not_said_to_be_unchanged(old):
     text = old.text(old.call("record").output.split()[-1])
     assert "It is older than the ledger" in text
     assert "No setting has been restated" not in text
+
+
+def test_ids_that_it_holds_as_7_point_0_go_on_being_read_as_written(old):
+    with duckdb.connect(old.folder / "fairwatch.duckdb") as connection:
+        connection.execute(
+            "UPDATE registrations SET id = '7.0' WHERE row = (SELECT max(row) FROM registrations)"
+        )
+    with open_store(workspace := load_workspace(old.folder), "test") as store:
+        assert all(feed.keeps_ids for feed in Context(workspace, store, date.max).feeds())
+    assert "7.0 of 2024-12-31" in old.call("explain", "7.0").output

@@ -77,8 +77,25 @@ def test_foreign_or_damaged_file_is_refused_and_left_alone(monitor):
         connection.execute("CREATE TABLE mine (x INTEGER)")
     assert "was not made by fairwatch" in monitor.run(status=1)
     path.write_bytes(b"not a database" * 1000)
-    assert "restore it from a backup" in monitor.run(status=1)
+    assert "is damaged" in monitor.run(status=1)
     assert path.read_bytes() == b"not a database" * 1000
+
+
+@pytest.mark.parametrize("where", ["headers", "blocks", "end"])
+def test_damaged_store_says_so_and_its_advice_works(stored, where):
+    path, before = stored.folder / "fairwatch.duckdb", stored.figures()
+    backup = path.read_bytes()
+    content = bytearray(backup[: len(backup) // 2] if where == "end" else backup)
+    places = {"headers": range(4200, 12288, 4096), "blocks": range(12400, len(backup), 262_144)}
+    for place in places.get(where, ()):
+        content[place] ^= 0xFF
+    path.write_bytes(content)
+    said = stored.run(status=1)
+    assert "is damaged" in said
+    assert "put back the store from your latest backup" in said
+    path.write_bytes(backup)
+    stored.run()
+    assert stored.figures() == before
 
 
 def test_runs_say_which_inputs_and_configuration_gave_a_figure(stored):
