@@ -36,6 +36,8 @@ class Load(Struct):
     """Ids that it gave another date, unless that was allowed."""
     bulk_first: date | None = None
     bulk_last: date | None = None
+    first_end: date = date.min
+    """Of spells. An extract of the current ones says nothing of those that ended before."""
 
     @property
     def covers(self) -> DateRange | None:
@@ -65,6 +67,7 @@ class Replacement(NamedTuple):
     last: date
     warrant: Warrant
     """A `doubt` removes nothing until `mode` settles it."""
+    first_end: date = date.min
 
 
 class StoredDay(NamedTuple):

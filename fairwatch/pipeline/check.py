@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from datetime import date
 
 from msgspec import structs
 
@@ -90,10 +91,13 @@ def _check_afresh(workspace: Workspace, checked: Checked, *, has_store: bool) ->
         for feed in context.feeds():
             _check_columns(context, feed, checked, values)
         if workspace.config.spells:
-            covered = context.reader().spells.covered
-            until = covered and day_name(covered[1])
-            since = f"from {day_name(covered[0])} " if covered and covered[0].year > 1 else ""
-            reach = f"windows {since}up to {until}" if covered else "no window yet"
+            spans = [
+                f"from {day_name(first)} up to {day_name(last)}"
+                if first > date.min
+                else f"up to {day_name(last)}"
+                for first, last in context.reader().spells.covered
+            ]
+            reach = f"windows {', or '.join(spans)}" if spans else "no window yet"
             checked.lines.append(f"The spells give outcomes for {reach}.")
 
 

@@ -130,9 +130,10 @@ def _stale_blocks(
         by_block[Block.holding(day.day, config.period)].append(day.revisions(due))
     model_set = context.models()
     for block, revisions in by_block.items():
-        window = None
+        window = []
         if config.outcomes and covered:
-            window = overlap(covered, (block.first, config.outcomes.horizon.after(block.last)))
+            needed = block.first, config.outcomes.horizon.after(block.last)
+            window = [both for part in covered if (both := overlap(part, needed))]
         edges = references[POPULATION].edges
         models = [
             _in_force(workspace, *each, block, references) for each in model_set.rules.items()

@@ -51,6 +51,9 @@ class Intake:
         self.days: dict[int, DateRange] = {}
         """The first and the last date that was read, by load."""
         self.put_off: list[str] = []
+        self.present: set[str] = set()
+        self.vanished: set[str] = set()
+        """The digests of the files that are there now, and of those that were at the last run."""
         self.reread: set[int] = set()
         self.partial: set[int] = set()
         """Pulls from a watermark on."""
@@ -74,7 +77,10 @@ class Intake:
     def read_files(self) -> state.SeenFiles:
         before, seen = state.seen_files(self._feed.name).read(self._context.store), {}
         waited = set(self.order.entries)
-        for file in as_written(sources.find_files(self._context.workspace.root, self._feed)):
+        files = as_written(sources.find_files(self._context.workspace.root, self._feed))
+        if new := [file.name for file in files if file.name not in before]:
+            self.order.expect(new)
+        for file in files:
             stamp, content = before.get(file.name, ("", ""))
             known = content if stamp and stamp == file.stamp else None
             try:
@@ -89,6 +95,8 @@ class Intake:
                     self.put_off.append(file.name)
         self.order.keep_holding([*self.refused, *self.put_off])
         self._follow_renames(seen)
+        self.present = {content for _, content in seen.values()}
+        self.vanished = {content for _, content in before.values()} - self.present
         return seen
 
     def pull(self) -> state.Watermark:
@@ -96,6 +104,7 @@ class Intake:
         since = since if reading == self._reading else None
         pull = sources.Pull(self._context.workspace.root, self._feed, since)
         load = self._new_load(pull.name, "")
+        load.written = self._context.workspace.now().timestamp()
         self._add(load, pull)
         self.order.keep_holding([])
         self.order.fill(load.name, load.load)

@@ -1,15 +1,17 @@
 """Store what is new in a feed, and take out what it no longer holds."""
 
+from collections.abc import Iterator
+
 from fairwatch.config.feeds import Feed
 from fairwatch.domain.errors import ConfigError, SourceError
-from fairwatch.domain.load import Load
+from fairwatch.domain.load import Load, Returns
 from fairwatch.domain.periods import ALWAYS
 from fairwatch.pipeline.context import Context
 from fairwatch.pipeline.intake import Intake
 from fairwatch.pipeline.origin import listed, require_one_origin, settle_origins
 from fairwatch.pipeline.summary import StepResult
 from fairwatch.pipeline.withdraw import require_columns
-from fairwatch.sources.replacing import replacements
+from fairwatch.sources.replacing import Versions
 from fairwatch.storage import erasure, loads, records, state, versions
 from fairwatch.storage.spells import SpellFeed
 from fairwatch.storage.store import Store
@@ -45,15 +47,14 @@ def take_in(context: Context, intake: Intake) -> StepResult:
     with store.transaction():
         covered = None
         if feed.name == "spells":
-            covered = SpellFeed(store, context.workspace, context.as_of).covered
-        _store(context, intake, result)
+            covered = SpellFeed(store, context.workspace, context.as_of).extent
+        result.notes.extend(_take_out_replaced(store, intake, _merge(context, intake, result)))
         is_complete = not intake.refused and not intake.put_off
         if seen is not None:
             kept = {name: found for name, found in seen.items() if name not in intake.refused}
             state.seen_files(feed.name).write(store, kept)
         if is_complete:
-            present = {content for _, content in (seen or {}).values()}
-            result.notes.extend(settle_origins(context, feed, present))
+            result.notes.extend(settle_origins(context, feed, intake.present))
         if watermark and is_complete:
             state.watermark(feed.name).write(store, watermark)
         if feed.name == "spells":  # The missing file may hold anyone's job.
@@ -71,36 +72,47 @@ def require_clarity(store: Store, feed: Feed, result: StepResult) -> None:
         raise ConfigError(" ".join([str(error), *list(result.problems.values())[:1]])) from None
 
 
-def _store(context: Context, intake: Intake, result: StepResult) -> None:
+def _merge(context: Context, intake: Intake, result: StepResult) -> list[Returns]:
     store, stage, feed = context.store, intake.stage, intake.stage.feed
     loads.save(store, [load for load in intake.renamed if load.load not in stage.loads])
     state.order(feed.name).write(store, intake.order.entries)
+    if not stage.loads:
+        return []
+    allowed = context.workspace.config.registrations.allow_redating
+    names = {number: load.name for number, load in stage.loads.items()}
+    merged = records.merge(stage, reread=intake.reread, allow_redating=allowed)
+    for number, reason in merged.refused.items():
+        intake.refused[names[number]] = reason
+        intake.order.give_back(number)
+    state.order(feed.name).write(store, intake.order.entries)
     if stage.loads:
-        allowed = context.workspace.config.registrations.allow_redating
-        names = {number: load.name for number, load in stage.loads.items()}
-        merged = records.merge(stage, reread=intake.reread, allow_redating=allowed)
-        for number, reason in merged.refused.items():
-            intake.refused[names[number]] = reason
-            intake.order.give_back(number)
-        state.order(feed.name).write(store, intake.order.entries)
-        if feed.name == "outcomes":
-            loads.date_outcomes(store, merged.returns)
-        new = stage.loads.keys() - intake.reread - intake.partial
-        found = replacements(feed, loads.delivered(store, feed.name), new, merged.returns)
-        completed = [each for each in intake.completed if each.later in stage.loads]
-        versions.add_replacements(store, [*completed, *found])
-        loads.drop_rejects(store, feed.name, [each.load for each in completed])
-        if stage.loads:
-            result.loaded.append(_summary(feed, merged.changed, list(stage.loads.values())))
-    if feed.source.mode == "additions" and (back := versions.undo_snapshots(store, feed.name)):
-        result.notes.append(f'{back:,} {feed.name} count again, since mode is "additions".')
+        result.loaded.append(_summary(feed, merged.changed, list(stage.loads.values())))
+    return merged.returns
+
+
+def _take_out_replaced(store: Store, intake: Intake, returns: list[Returns]) -> Iterator[str]:
+    """Says how many rows went, or came back."""
+    staged, feed = intake.stage.loads, intake.stage.feed
+    new, mode = staged.keys() - intake.reread - intake.partial, feed.source.mode
+    if (before := state.mode(feed.name).read(store)) != (mode or ""):
+        state.mode(feed.name).write(store, mode or "")
+        if mode == "snapshot" or before is None:  # The files that are there were not yet judged.
+            new |= {load.load for load in loads.in_force(store) if load.digest in intake.present}
+    if feed.name == "outcomes" and new:
+        loads.date_outcomes(store, returns, of_all=mode == "snapshot")
+    found = Versions(feed, loads.delivered(store, feed.name), returns).replacements(
+        new, intake.vanished
+    )
+    completed = [each for each in intake.completed if each.later in staged]
+    versions.add_replacements(store, [*completed, *found])
+    loads.drop_rejects(store, feed.name, [each.load for each in completed])
+    if mode == "additions" and (back := versions.undo_snapshots(store, feed.name)):
+        yield f'{back:,} {feed.name} count again, since mode is "additions".'
     # Where no row is at stake, there is nothing to ask.
-    at_stake = () if feed.source.mode else versions.rows_in_doubt(store, feed.name)
+    at_stake = () if mode else versions.rows_in_doubt(store, feed.name)
     accepted = versions.accept_doubts(store, feed.name, but_for=at_stake)
-    if gone := versions.apply_replacements(store, feed.name, [*stage.loads, *accepted]):
-        result.notes.append(
-            f"{gone:,} {feed.name} no longer count, since a later version lacks them."
-        )
+    if gone := versions.apply_replacements(store, feed.name, {*staged, *new, *accepted}):
+        yield f"{gone:,} {feed.name} no longer count, since a later version lacks them."
 
 
 def _summary(feed: Feed, changed: int, stored: list[Load]) -> str:

@@ -6,10 +6,10 @@ from msgspec import structs
 
 from fairwatch.config.feeds import Feed
 from fairwatch.domain.errors import ConfigError
-from fairwatch.domain.load import Load, Replacement
+from fairwatch.domain.load import Load
 from fairwatch.pipeline.context import Context
 from fairwatch.sources.files import would_find
-from fairwatch.sources.replacing import replaced_days
+from fairwatch.sources.replacing import Versions
 from fairwatch.storage import loads, state, versions
 from fairwatch.storage.store import Store
 from fairwatch.support.digest import digest
@@ -89,11 +89,6 @@ def _still_named(context: Context, feed: Feed, load: Load, latest: Load) -> bool
 
 
 def _replace(store: Store, feed: Feed, former: Sequence[Load], current: Sequence[Load]) -> int:
-    ends = [day for load in current for day in load.covers or ()]
-    found = [
-        Replacement(load.load, current[-1].load, *days, "new_source")
-        for load in former
-        if (days := replaced_days(load.covers, (min(ends), max(ends))))
-    ]
+    found = list(Versions(feed, [], []).replacing(former, current, "new_source"))
     versions.add_replacements(store, found)
     return versions.apply_replacements(store, feed.name, [load.load for load in former])

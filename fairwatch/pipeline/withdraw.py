@@ -59,6 +59,10 @@ def withdraw(context: Context, files: Sequence[str], *, outdated: bool) -> list[
             state.watermark(name).write(store, state.NEVER_PULLED)
         follow_removal(context)
     erasure.purge(store)
+    for key in {(load.feed, load.name) for load in chosen.values()}:
+        earlier = [load for load in loads.in_force(store) if (load.feed, load.name) == key]
+        if left := loads.still_standing(store, earlier):
+            log.warning("Rows of an earlier version of %s still count.", listed(left))
     return list(chosen.values())
 
 

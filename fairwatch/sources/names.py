@@ -1,6 +1,7 @@
 """What a file's name says: its date, its place in a series, and its partition's values."""
 
 import re
+from collections.abc import Iterable
 from datetime import date
 from functools import lru_cache
 from urllib.parse import unquote
@@ -12,6 +13,7 @@ _YEAR = r"(?:19|20)\d\d"
 _WORD = r"(?<![^\W\d_])[^\W\d_]{3,9}(?![^\W\d_])"
 _DAYS = (
     rf"{_YEAR}([-_./]?)\d\d\1\d\d",
+    rf"{_YEAR}\d{{4}}(?=\d{{4}}(\d\d)?(?!\d))",  # With the time of day.
     rf"\d\d?([-_.])\d\d?\1{_YEAR}",
     rf"\d\d?[-_ ]?{_WORD}[-_ ]?{_YEAR}",
 )
@@ -24,6 +26,7 @@ _COARSE = (
 _SPARK_PART = re.compile(
     r"part-\d+-(?:tid-\d+-)?([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})[^/]*$"
 )
+_PART = re.compile(r"(?<![a-z])(part|chunk|teil)[-_ ]?\d+[^/]*$", re.IGNORECASE)
 _SPARE = r"copy|kopie|backup|sicherung|archiv|(?<![a-z])(bak|old|alt)(?![a-z])"
 _NO_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
@@ -33,7 +36,9 @@ def dated(name: str, order: str | None) -> tuple[date, str] | None:
     """The last day, week, month or quarter that a name holds: its first day, and its text."""
     name = _SPARK_PART.sub("", name)
     for shape in (*_DAYS, *_COARSE):
-        for found in reversed(list(re.finditer(rf"(?<!\d){shape}(?!\d)", name, re.IGNORECASE))):
+        for found in reversed(
+            list(re.finditer(rf"(?<!\d){shape}(?!\d{{1,3}}(?!\d))", name, re.IGNORECASE))
+        ):
             if shape in _DAYS:
                 day = only_day(found[0].replace("_", "-"), order)
             else:
@@ -54,9 +59,8 @@ def date_cell(name: str, order: str | None) -> str | None:
 
 @lru_cache(maxsize=65_536)
 def series(name: str, order: str | None) -> str:
-    """What the versions of one file share: their name, but for a date or Spark's part."""
+    """What the versions of one file share: their name, but for a date."""
     found = dated(name, order)
-    name = _SPARK_PART.sub("*", name)
     return (name.replace(found[1], "*") if found else name).casefold()
 
 
@@ -69,17 +73,29 @@ def pattern(name: str, order: str | None) -> str:
 def is_copy(name: str, *, of: str) -> bool:
     """Whether it is named as an archived or spare copy of another file."""
     ours, theirs = (each.rpartition("/")[2].casefold() for each in (name, of))
+    if dated(name, None) and dated(of, None) and dated(name, None) != dated(of, None):
+        return False
     return ours == theirs or bool(re.search(_SPARE, ours) and not re.search(_SPARE, theirs))
 
 
-def is_part(name: str) -> bool:
-    return bool(_SPARK_PART.search(name))
+@lru_cache(maxsize=65_536)
+def dataset(name: str, order: str | None) -> str | None:
+    """What the parts of one extract share, in any of its versions. None for a file of its own."""
+    if not _PART.search(name):
+        return None
+    folders = (part for part in series(name, order).split("/") if "=" not in part)
+    return _PART.sub("*", "/".join(folders))
 
 
-def are_parts(one: str, other: str) -> bool:
-    """Whether one job of Spark's wrote both."""
-    ours, theirs = _SPARK_PART.search(one), _SPARK_PART.search(other)
-    return bool(ours and theirs and one != other and ours[1] == theirs[1])
+def order_shown(names: Iterable[str]) -> str | None:
+    """Whether days or months come first, if some of these names can be read in one way only."""
+    shown = {
+        order
+        for name in names
+        for order, other in (("dmy", "mdy"), ("mdy", "dmy"))
+        if dated(name, order) and not dated(name, other)
+    }
+    return shown.pop() if len(shown) == 1 else None
 
 
 def partitions(name: str) -> dict[str, str | None]:

@@ -33,6 +33,10 @@ class Order:
         self.entries, self._names, self._date_order = list(entries), dict(loads), date_order
         self._latest: dict[str, date] | None = None
 
+    def expect(self, files: Iterable[str]) -> None:
+        """Names that show whether days come first settle it for the others."""
+        self._date_order = self._date_order or names.order_shown({*files, *self._names.values()})
+
     def hold(self, name: str) -> None:
         """Give it the last place, but before the files like it whose names have a later date."""
         if name in self.entries:

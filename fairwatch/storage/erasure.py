@@ -82,7 +82,9 @@ def widen(store: Store, named: Traces) -> Traces:
     }
     more = store.rows(
         "SELECT id FROM registrations GROUP BY id "
-        "HAVING max_by(person, (current, row)) IN $persons::VARCHAR[]",
+        "HAVING max_by(person, (current, row)) IN $persons::VARCHAR[] "
+        "UNION SELECT id FROM rejects ANTI JOIN registrations USING (id) "
+        "WHERE person IN $persons::VARCHAR[] AND id <> person",
         {"persons": list(persons)},
     )
     return Traces(named.ids | {id for (id,) in more}, persons)

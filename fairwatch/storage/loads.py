@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 import pyarrow as pa
 
-from fairwatch.domain.extent import bulk
+from fairwatch.domain.extent import covered_by
 from fairwatch.domain.load import Load, Returns
 from fairwatch.domain.periods import ALWAYS
 from fairwatch.storage import days, state
@@ -82,7 +82,7 @@ def reject_counts(store: Store) -> dict[int, dict[str | None, int]]:
     return found
 
 
-def date_outcomes(store: Store, returns: Iterable[Returns]) -> None:
+def date_outcomes(store: Store, returns: Iterable[Returns], *, of_all: bool) -> None:
     """Where a load repeats much of another, let both cover their registrations' days only."""
     own = {load.load: load for load in in_force(store) if load.feed == "outcomes"}
     pairs = [(own[r.earlier], own[r.load], r.ids) for r in returns if r.load != r.earlier]
@@ -92,6 +92,8 @@ def date_outcomes(store: Store, returns: Iterable[Returns]) -> None:
         for load in (old, new)
         if 2 * ids >= min(old.rows, new.rows) and load.covers == ALWAYS
     }
+    if of_all:
+        wanted = {number: load for number, load in own.items() if load.covers == ALWAYS}
     for load in wanted.values():
         by_day = store.rows(
             """SELECT day, count(*) FROM outcomes
@@ -99,5 +101,5 @@ def date_outcomes(store: Store, returns: Iterable[Returns]) -> None:
             JOIN registrations USING (id) WHERE registrations.current GROUP BY day""",
             [load.load],
         )
-        load.bulk_first, load.bulk_last = bulk(dict(by_day)) or ALWAYS
+        load.bulk_first, load.bulk_last = covered_by(dict(by_day)) or ALWAYS
     save(store, list(wanted.values()))

@@ -9,10 +9,10 @@ import numpy as np
 import pyarrow as pa
 
 from fairwatch.config.feeds import DATE, ID, PERSON, SPELL_KIND, Feed
-from fairwatch.domain.extent import bulk, first_plausible
+from fairwatch.domain.extent import covered_by, first_plausible
 from fairwatch.domain.labels import fold
 from fairwatch.domain.load import Returns
-from fairwatch.domain.periods import ALWAYS
+from fairwatch.domain.periods import ALWAYS, DateRange
 from fairwatch.storage import days, erasure, loads, redating, state, versions
 from fairwatch.storage.columns import value_columns
 from fairwatch.storage.staging import Stage
@@ -182,13 +182,18 @@ def _bound_days(stage: Stage) -> None:
         )
         store.execute("DELETE FROM stage WHERE day < ?", [first])
     for number, rows in by_load.items():
-        load = stage.loads[number]
-        covers = (
-            ALWAYS
-            if feed.name == "outcomes"
-            else bulk({d: n for d, n in rows.items() if d >= first})
-        )
+        load, covers = stage.loads[number], _covered(feed, rows, first)
         load.rows, (load.bulk_first, load.bulk_last) = sum(rows.values()), covers or (None, None)
+    if feed.name == "spells":
+        for number, end in store.rows('SELECT load, min("end") FROM stage GROUP BY load'):
+            stage.loads[number].first_end = end or date.max
+
+
+def _covered(feed: Feed, rows: Mapping[date, int], first: date) -> DateRange | None:
+    if feed.name == "outcomes":
+        return ALWAYS
+    kept = {day: size for day, size in rows.items() if day >= first}
+    return (min(kept), max(kept)) if kept and feed.is_numbered else covered_by(kept)
 
 
 def _owner(feed: Feed) -> str:

@@ -91,6 +91,11 @@ def order(feed: str) -> Memo[list[int | str]]:
     return Memo(f"order:{feed}", list[int | str], [])
 
 
+def mode(feed: str) -> Memo[str | None]:
+    """At its last load. Empty if none was set."""
+    return Memo(f"mode:{feed}", str, None)
+
+
 def former(feed: str) -> Memo[tuple[str, list[int]]]:
     """A digest of its path or query, and the loads that came from another."""
     return Memo(f"former:{feed}", tuple[str, list[int]], ("", []))

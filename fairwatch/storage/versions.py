@@ -11,14 +11,15 @@ from fairwatch.storage.store import Store
 from fairwatch.storage.vocabulary import Vocabulary
 
 _IN_FORCE = "FROM replacements WHERE later NOT IN (SELECT load FROM loads WHERE withdrawn)"
+_COVERS = "dated BETWEEN first AND last AND coalesce(ended >= first_end, true)"
 _SETTLE = f"""
 CREATE OR REPLACE TEMP TABLE flipped AS
-    WITH gone AS (SELECT DISTINCT load, first, last {_IN_FORCE} AND warrant <> 'doubt')
-    SELECT * EXCLUDE (place, dated, is_held) FROM (
+    WITH gone AS (SELECT DISTINCT load, first, last, first_end {_IN_FORCE} AND warrant <> 'doubt')
+    SELECT * EXCLUDE (place, dated, ended, is_held) FROM (
         SELECT *, NOT EXISTS (
-            FROM gone WHERE gone.load = versions.load AND dated BETWEEN first AND last
+            FROM gone WHERE gone.load = versions.load AND {_COVERS}
         ) AS is_held FROM (
-            SELECT *, {{day}} AS dated
+            SELECT *, {{dates}}
             FROM {{table}} AS stored SEMI JOIN contested USING (id) JOIN places USING (load)
         ) AS versions
     )
@@ -42,10 +43,10 @@ DELETE FROM {table} WHERE load IN (FROM retracted)
 _IN_DOUBT = f"""
 WITH doubts AS ({_IN_FORCE} AND warrant = 'doubt')
 SELECT later, count(DISTINCT row) FROM (
-    SELECT row, load, {{day}} AS dated FROM {{table}} AS stored
+    SELECT row, load, {{dates}} FROM {{table}} AS stored
     WHERE current AND load IN (SELECT load FROM doubts)
 ) JOIN doubts USING (load)
-WHERE dated BETWEEN first AND last GROUP BY later ORDER BY later
+WHERE {_COVERS} GROUP BY later ORDER BY later
 """
 _OF_FEED = "later IN (SELECT load FROM loads WHERE feed = $feed)"
 
@@ -62,7 +63,7 @@ def set_places(store: Store, table: str) -> None:
 
 def settle(store: Store, table: str) -> None:
     """For the ids in `contested`. It leaves the rows whose state changed in `flipped`."""
-    store.execute(_SETTLE.format(table=table, day=_day(store, table)))
+    store.execute(_SETTLE.format(table=table, dates=_dates(store, table)))
     days.touch(store, table, "flipped")
 
 
@@ -107,7 +108,7 @@ def rows_in_doubt(store: Store, table: str) -> dict[int, int]:
     sql = f"SELECT count(*) FROM replacements WHERE warrant = 'doubt' AND {_OF_FEED}"
     if not store.value(sql, {"feed": table}):
         return {}
-    return dict(store.rows(_IN_DOUBT.format(table=table, day=_day(store, table))))
+    return dict(store.rows(_IN_DOUBT.format(table=table, dates=_dates(store, table))))
 
 
 def accept_doubts(store: Store, table: str, *, but_for: Collection[int] = ()) -> list[int]:
@@ -141,6 +142,11 @@ def _settle_loads(store: Store, table: str, numbers: list[int]) -> int:
     )
     settle(store, table)
     return store.value("SELECT coalesce(sum(if(current, 1, -1)), 0) FROM flipped")
+
+
+def _dates(store: Store, table: str) -> str:
+    end = '"end"' if table == "spells" else "NULL::DATE"
+    return f"{_day(store, table)} AS dated, {end} AS ended"
 
 
 def _day(store: Store, table: str) -> str:

@@ -203,6 +203,8 @@ def test_completed_copy_leaves_no_phantom_and_no_reject(monitor):
         (("reg_9.csv", 0), ("reg_10.csv", 0)),
         (("reg_final.csv", 0), ("reg_corrected.csv", 5)),
         (("reg 31.03.2025.csv", 5), ("reg 01.04.2025.csv", 0)),
+        (("reg_31-03-2025.csv", 0), ("reg_01-04-2025.csv", 0)),
+        (("reg_20250401120000.csv", 5), ("reg_20250403120000.csv", 0)),
         (("reg_März_2025.csv", 0), ("reg_April_2025.csv", 0)),
     ],
 )
@@ -218,7 +220,7 @@ def test_backfilled_or_repaired_file_does_not_overrule_a_newer(monitor):
     put(monitor, "reg-2025-02-02.csv", people(range(30)), 1)
     monitor.run(AS_OF, status=1)
     put(monitor, "reg-old.csv", people(range(30), 0.2), 2)
-    put(monitor, "reg-2025-02-01.csv", people(range(31), 0.1), 3)
+    put(monitor, "reg-2025-02-01.csv", people(range(31), 0.1, days=31), 3)
     monitor.run(AS_OF)
     assert counted(monitor) == (31, 30)
 
@@ -269,6 +271,72 @@ def test_numbered_rows_are_added_for_new_days_and_asked_about_for_the_same(monit
     source(monitor, mode="snapshot")
     monitor.run(AS_OF)
     assert counted(monitor) == (79, 40)
+
+
+def by_day(first, last, each=10, score=0.9):
+    ids = range(first * each, last * each)
+    return [(f"r{i}", date(2025, 1, 1) + timedelta(i // each), "male", score, "") for i in ids]
+
+
+def test_rescored_extract_with_the_time_in_its_name_is_a_new_version(monitor):
+    put(monitor, "reg_20250129031200.csv", by_day(0, 28))
+    monitor.run(AS_OF)
+    rows = by_day(7, 35, score=0.8)
+    put(monitor, "reg_20250205031500.csv", rows[:50] + rows[54:])
+    assert "lacks 4 registrations" in monitor.run(AS_OF, status=2)
+
+
+def test_quiet_day_with_a_correction_asks_nothing(monitor):
+    for rows in (by_day(0, 1, 40), by_day(0, 1, 1, 0.1) + by_day(1, 2, 40)[:1]):
+        put(monitor, "reg.csv", rows)
+        monitor.run(AS_OF)
+    assert counted(monitor) == (41, 40)
+
+
+def test_setting_snapshot_reaches_the_files_that_are_there(monitor):
+    source(monitor, mode="additions")
+    for ids in (range(90), range(60)):
+        put(monitor, "reg.csv", people(ids))
+        monitor.run(AS_OF)
+    source(monitor, mode="snapshot")
+    monitor.run(AS_OF)
+    assert counted(monitor)[0] == 60
+
+
+def test_numbered_rolling_extract_counts_no_day_twice(monitor):
+    source(monitor, id="@row", mode="snapshot")
+    for night in range(3):
+        put(monitor, "reg.csv", by_day(night, night + 30))
+        monitor.run(AS_OF)
+    assert counted(monitor)[0] == 320
+
+
+def test_dataset_is_replaced_as_a_whole_and_appended_parts_add(monitor):
+    def job(number, parts, *, overwrites):
+        for old in (monitor.folder / "inbox").rglob("part-*") if overwrites else ():
+            old.unlink()
+        for office, rows in parts.items():
+            (monitor.folder / f"inbox/office={office}").mkdir(exist_ok=True)
+            put(monitor, f"office={office}/part-00000-{number:08}-aaaa-bbbb-cccc-{0:012}.csv", rows)
+
+    source(monitor, path="inbox")
+    job(1, {"a": by_day(0, 10), "b": by_day(10, 20), "c": by_day(20, 30)}, overwrites=True)
+    monitor.run(AS_OF)
+    job(2, {"a": by_day(0, 5), "d": by_day(5, 10) + by_day(20, 30)}, overwrites=True)
+    assert "lacks 100 registrations" in monitor.run(AS_OF, status=2)
+    source(monitor, mode="snapshot")
+    job(3, {"a": people(range(900, 930))}, overwrites=False)
+    monitor.run(AS_OF)
+    assert counted(monitor)[0] == 230
+
+
+def test_good_content_in_a_later_days_folder_is_no_spare_copy(monitor):
+    source(monitor, path="inbox/**/*.csv")
+    for day, score in ((1, 0.9), (2, 0.1), (3, 0.9)):
+        (monitor.folder / f"inbox/2025-03-0{day}").mkdir()
+        put(monitor, f"2025-03-0{day}/reg.csv", people(range(30), score), day)
+        monitor.run(AS_OF)
+    assert counted(monitor) == (30, 30)
 
 
 @pytest.mark.parametrize("seed", range(6))

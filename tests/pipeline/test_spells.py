@@ -150,3 +150,34 @@ def test_a_rejected_spell_leaves_its_person_unknown_until_it_is_mended(three_coh
     for end, people in (("soon", 19), ("2024-02-02", 20)):
         three_cohorts.write("spells2.csv", [("p2024-01-10-3", "2024-02-01", end, "job")], SPELLS)
         assert known(three_cohorts) == {"2024-01": people}
+
+
+def test_a_month_without_spells_in_a_steady_feed_is_a_hole(three_cohorts):
+    rows = jobs("2024-01-01", "2024-02-29") + jobs("2024-04-01", "2025-05-01")
+    three_cohorts.write("spells.csv", rows, SPELLS)
+    assert known(three_cohorts) == {"2024-05": 20, "2024-09": 20}
+
+
+def test_jobs_agreed_for_later_do_not_extend_a_stalled_feed(three_cohorts):
+    agreed = [(f"a{n}", "2025-05-01", "", "job") for n in range(60)]
+    three_cohorts.write("spells.csv", jobs("2024-01-01", "2024-08-31") + agreed, SPELLS)
+    three_cohorts.run("2024-09-01")
+    assert known(three_cohorts) == {"2024-01": 20}
+
+
+def test_spells_that_may_be_anyones_or_are_misspelt_make_nobody_a_no(three_cohorts):
+    rows = [*jobs("2024-01-01", "2024-08-31"), ("P2024-01-10-7", "2024-02-01", "", "job")]
+    three_cohorts.write("spells.csv", rows, SPELLS)
+    assert known(three_cohorts) == {"2024-01": 19}
+    nameless = [("", *row[1:]) for row in jobs("2024-03-01", "2024-03-10")]
+    three_cohorts.write("spells2.csv", nameless + jobs("2024-03-05", "2024-03-09"), SPELLS)
+    assert known(three_cohorts) == {}
+
+
+def test_an_extract_of_current_spells_drops_none_that_ended_before(three_cohorts):
+    three_cohorts.configure(spells=three_cohorts.config["spells"] | {"mode": "snapshot"})
+    ended = ("p2024-01-10-0", "2024-02-01", "2024-06-30", "job")
+    for more in ([ended], [("x", "2024-08-01", "2024-08-20", "job")]):
+        three_cohorts.write("spells.csv", more + jobs("2024-01-01", "2024-08-31"), SPELLS)
+        known(three_cohorts)
+    assert three_cohorts.row("counts", group="all")["tp"] == "1"

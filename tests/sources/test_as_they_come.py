@@ -159,3 +159,10 @@ def test_delta_table_is_refused_since_it_keeps_deleted_rows(tmp_path):
     (tmp_path / "table/_delta_log").mkdir(parents=True)
     with pytest.raises(SourceError, match="Delta table"):
         find_files(tmp_path, feed(path="table"))
+
+
+def test_statas_months_are_months(tmp_path):
+    frame = pd.DataFrame({"id": ["a"], "day": [datetime(2025, 4, 1)]})
+    frame.to_stata(tmp_path / "a", write_index=False, convert_dates={"day": "tm"})
+    wanted = replace(feed(KEY, DAY, path="a"), period="month")
+    assert read_all(tmp_path, wanted)[0] == [("a", "2025-04-01")]

@@ -138,3 +138,11 @@ def test_draft_takes_the_longest_sheet_and_names_the_others(tmp_path):
     text = draft_config(tmp_path / "a.xlsx", tmp_path)
     assert 'sheet = "Data"  # CHECK: the others are "Sheet"' in text
     assert 'column = "score"' in text
+
+
+def test_pending_is_no_decision_and_nine_no_reference(tmp_path):
+    columns = usual(60, score=None, gender="9912", decision=["denied", "approved", "pending"])
+    config, _ = drafted(tmp_path, columns)
+    model = config.models["current"]
+    assert (model.positive, model.negative) == (("approved",), ("denied",))
+    assert (config.groups["gender"].reference, config.features) == ("1", {"gender": "category"})

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from fairwatch.config import Workspace
-from fairwatch.domain.labels import fold
+from fairwatch.domain.labels import fold, narrow
 
 
 class Names:
@@ -11,7 +11,7 @@ class Names:
         """`spelled` holds (folded column, text, uses). The configured or commonest one wins."""
         self._attributes = workspace.attributes
         self._names = {
-            (column, fold(text)): " ".join(text.split())
+            (column, fold(text)): " ".join(narrow(text).split())
             for column, text, _ in sorted(spelled, key=lambda found: (found[2], found[1]))
         }
         for column, spellings in workspace.spellings.items():

@@ -184,11 +184,7 @@ class _Draft:
             self._take(f"{words.SCORE}|{words.DECISION}", lambda c: c.is_yes_no and c.counts)
             or self._take(words.DECISION, lambda c: len(c.counts) <= 5 and c.common)
         ):
-            chosen = [value for value in column.common if fold(value) in YES] or ["yes"]
-            values = ", ".join(
-                map(toml.value, chosen if column.is_yes_no else [min(column.common)])
-            )
-            rule = f"positive = [{values}]  # CHECK: the values that mean selected"
+            rule = _decision_words(column)
         else:
             return
         self._results["decision" if rule.startswith("positive") else "score"] = column
@@ -273,12 +269,30 @@ def _is_serial(column: ColumnSample) -> bool:
     )
 
 
-def _reference(column: ColumnSample) -> str | None:
-    known = [
+def _known(column: ColumnSample) -> list[str]:
+    return [
         value
         for value in column.common
         if fold(value) not in NO_VALUE and not re.fullmatch(words.UNKNOWN, fold(value))
     ]
+
+
+def _decision_words(column: ColumnSample) -> str:
+    """With `negative`, any other word is unscored."""
+    known = _known(column) or column.common
+    chosen = [
+        value for value in known if fold(value) in YES or re.match(words.SELECTED, fold(value))
+    ]
+    chosen = chosen or (["yes"] if column.is_yes_no else [min(known)])
+    others = ["no"] if column.is_yes_no else [value for value in known if value not in chosen]
+    positive, negative = (", ".join(map(toml.value, each)) for each in (chosen, others))
+    return (
+        f"positive = [{positive}]  # CHECK: the values that mean selected\nnegative = [{negative}]"
+    )
+
+
+def _reference(column: ColumnSample) -> str | None:
+    known = _known(column)
     if column.is_yes_no and re.search(words.INDICATOR, column.words):
         wanted = YES if re.search(words.USUAL_REFERENCE, column.words) else NO
         known.sort(key=lambda value: fold(value) not in wanted)
@@ -288,7 +302,10 @@ def _reference(column: ColumnSample) -> str | None:
 def _kind(column: ColumnSample) -> ColumnKind | None:
     """As a feature."""
     is_few = len(column.counts) <= _MOST_CODES and column.common
-    if re.search(words.CODE, column.words) and (column.is_whole or not column.numbers):
+    is_coded = _is_group(column) and not re.search(words.AGE, column.words)
+    if (is_coded or re.search(words.CODE, column.words)) and (
+        column.is_whole or not column.numbers
+    ):
         return "category" if is_few else None
     if re.search(words.ID, column.words):
         return None

@@ -12,8 +12,9 @@ OUTCOME = r"outcome|label|target|re ?employ|rehired|recid|default|success|erfolg
 SCORE = r"score|prob|risk|chance|predict|prognose|\bpred\b"
 DECISION = (
     r"decision|decid|predict|\bpred\b|select|chosen|admit|approv|accept|grant|flag|refer|hired|"
-    r"invit|shortlist|offer|action|entscheid|bewillig|amas|segment"
+    r"reject|denied|refus|abgelehnt|invit|shortlist|offer|action|entscheid|bewillig|amas|segment"
 )
+SELECTED = r"approv|accept|admit|grant|hired|select|flag|bewillig"
 AGE = r"\b(age|alter)\b"
 GROUP = (
     rf"gender|\bsex\b|geschlecht|\brace\b|ethni|citizen|national|staats|migra|religio|{AGE}|"
@@ -31,7 +32,8 @@ CODE = (
 )
 UNKNOWN = (
     r"unknown|unbekannt|undisclosed|unspecified|declined|refused|other|sonstige\w*|keine angabe|"
-    r"(not|no|prefer not|ohne|nicht) .+|.*not (provided|available|applicable)|-\d+|99+|u"
+    r"(not|no|prefer not|ohne|nicht) .+|.*not (provided|available|applicable)|"
+    r"-\d+|9+|u|pending|open|offen"
 )
 """Such a value is never the reference."""
 AMAS_IN_GERMAN = {

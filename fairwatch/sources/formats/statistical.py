@@ -18,6 +18,8 @@ _STARTS = {
     "sas7bdat": rb"\x00{12}\xc2\xea\x81\x60",
     "xport": rb"HEADER RECORD\*{7}LIB",
 }
+_STATA_UNITS = {"%tm": ("M", 12), "%tq": ("Q", 4)}
+"""Months and quarters since 1960, which pyreadstat leaves as numbers."""
 _CELLS = 10_000_000
 """The size of a chunk. It is large, since a packed file is read from its start for each."""
 
@@ -70,6 +72,11 @@ def _column(series: Any, field: Field, described: Any) -> pa.Array:
         coded = cells.dictionary_encode()
         texts = [labels.get(code) or chunks.spelled(code) for code in coded.dictionary.to_pylist()]
         return pa.array(texts, pa.string()).take(coded.indices)
+    display = described.original_variable_types.get(series.name) or ""
+    if field.kind != "number" and (unit := _STATA_UNITS.get(display[:3])):
+        letter, each_year = unit
+        counts = (None if n is None else divmod(int(n), each_year) for n in cells.to_pylist())
+        return pa.array([n and f"{1960 + n[0]}{letter}{n[1] + 1}" for n in counts], pa.string())
     is_single = described.readstat_variable_types.get(series.name) == "float"
     return cells.cast(pa.float32()) if is_single and pa.types.is_floating(cells.type) else cells
 

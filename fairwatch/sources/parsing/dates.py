@@ -66,7 +66,7 @@ def from_typed(cells: pa.Array, timezone: str) -> Ints:
         # Arrow's own conversion knows no summer time after 2037; pandas's ends with the year 9999.
         moments = cells.cast(pa.timestamp("s", "UTC"), safe=False).to_pandas()
         moments = moments.clip(datetime(1000, 1, 1, tzinfo=UTC), datetime(9000, 1, 1, tzinfo=UTC))
-        cells = pa.array(moments.dt.tz_convert(timezone).dt.tz_localize(None))
+        cells = pa.array(moments.dt.tz_convert(ZoneInfo(timezone)).dt.tz_localize(None))
     days = cells.cast(pa.date32(), safe=False)
     return days.cast(pa.int32()).fill_null(MISSING).to_numpy()
 
