@@ -70,19 +70,21 @@ class Versions:
         self, parts: Sequence[Load], new: Collection[int], vanished: Collection[str]
     ) -> Iterator[Replacement]:
         """Rows move between parts, so a dataset is replaced as a whole. Parts that stay, stay."""
-        by_date = defaultdict(list)
-        for part in parts:
-            if part.load in new:
-                by_date[self._date_of(part)].append(part)
-        for day, later in by_date.items():
+        arrived, by_date = [part for part in parts if part.load in new], defaultdict(list)
+        yield from self._of_parts([part for part in parts if part.digest in vanished], arrived)
+        for part in arrived:
+            by_date[self._date_of(part)].append(part)
+        for day, later in by_date.items():  # Each day's extract may be kept in a folder of its own.
             before = parts[: parts.index(later[0])]
-            old = [part for part in before if part.digest in vanished or self._date_of(part) != day]
-            numbers = {part.load for part in old}
-            returns = (pair for part in later for pair in self._returns[part.load])
-            ids = sum(found.ids for earlier, found in returns if earlier.load in numbers)
-            is_whole = ids >= max(FEWEST_REPEATS, sum(part.rows for part in later) / 2)
-            if is_whole or self._is_snapshot or self._feed.is_numbered:
-                yield from self.replacing(old, later)
+            yield from self._of_parts([x for x in before if self._date_of(x) != day], later)
+
+    def _of_parts(self, old: Sequence[Load], later: Sequence[Load]) -> Iterator[Replacement]:
+        numbers = {part.load for part in old}
+        returns = (pair for part in later for pair in self._returns[part.load])
+        ids = sum(found.ids for earlier, found in returns if earlier.load in numbers)
+        is_whole = ids >= max(FEWEST_REPEATS, sum(part.rows for part in later) / 2)
+        if is_whole or self._is_snapshot or self._feed.is_numbered:
+            yield from self.replacing(old, later)
 
     def _earlier_versions(self, load: Load, in_series: Sequence[Load]) -> list[Load]:
         repeated = [

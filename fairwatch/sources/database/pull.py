@@ -7,7 +7,7 @@ from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Connection, CursorResult, text
+from sqlalchemy import Connection, CursorResult
 
 from fairwatch.config.feeds import Feed, Field
 from fairwatch.domain.batch import Batch
@@ -22,6 +22,15 @@ from fairwatch.sources.parsing.batches import to_batches
 FETCH_ROWS = 100_000
 _MYSQL = ("mysql", "mariadb")
 _MYSQL_BIT = 16
+_PARAMETER = {
+    "qmark": "?",
+    "format": "%s",
+    "pyformat": "%s",
+    "named": ":1",
+    "numeric": ":1",
+    "numeric_dollar": "$1",
+}
+"""How each kind of driver marks one. SQLAlchemy's own marks would clash with the query's text."""
 
 
 class Pull:
@@ -83,12 +92,13 @@ class Pull:
             names = list(empty.keys())
         column = dialect.identifier_preparer.quote(names[_position(names, header)])
         bound = lower_bound(self._since, self._feed.source.overlap)
+        if dialect.paramstyle in ("format", "pyformat"):  # With a parameter, % begins one.
+            everything = everything.replace("%", "%%")
         wanted = f"{everything} WHERE {column} IS NULL"
         if dialect.name in _MYSQL and isinstance(bound, date):
             wanted += f" OR {column} < '1000-01-01'"  # A zero date stands for none.
-        # The query's own colons are no parameters.
-        statement = text(wanted.replace(":", r"\:") + f" OR {column} >= :since")
-        return connection.execute(statement, {"since": bound})
+        statement = f"{wanted} OR {column} >= {_PARAMETER[dialect.paramstyle]}"
+        return connection.exec_driver_sql(statement, (bound,))
 
 
 def can_be_nested(query: str, dialect: str) -> bool:
