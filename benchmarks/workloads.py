@@ -129,7 +129,24 @@ def write_csv(table: pa.Table, path: Path) -> None:
         csv.write_csv(table, file, options)
 
 
-def history(folder: Path, n: int, weeks: int, *, horizon: Span = HORIZON) -> pa.Table:
+def with_offices(table: pa.Table, seed: int = 0) -> pa.Table:
+    """A hundred, of which the largest has ten times the people of the smallest."""
+    sizes = np.geomspace(1, 10, 100)
+    office = np.random.default_rng(seed).choice(100, len(table), p=sizes / sizes.sum())
+    return table.drop_columns("office").append_column("office", [office])
+
+
+def by_office(config: str) -> str:
+    return config.replace("[[limits]]\n", '[[limits]]\nby = "office"\n')
+
+
+def one_live(config: str) -> str:
+    return config.replace("live = true", "").replace("0.66\n", "0.66\nlive = true", 1)
+
+
+def history(
+    folder: Path, n: int, weeks: int, *, horizon: Span = HORIZON, offices: bool = False
+) -> pa.Table:
     """One file a feed. Returns the people whose outcomes come next."""
     shutil.rmtree(folder, ignore_errors=True)
     due, parts = horizon.last_ended_by(AS_OF), -(-n // 2_500_000)
@@ -137,7 +154,10 @@ def history(folder: Path, n: int, weeks: int, *, horizon: Span = HORIZON) -> pa.
     following = []
     for i in range(parts):
         table = people(n // parts, edges[i], edges[i + 1] - DAY, seed=i + 1)
-        deliver(folder, table, "history", due=due)
+        extra = ("office",) if offices else ()
+        deliver(
+            folder, with_offices(table, i) if offices else table, "history", due=due, extra=extra
+        )
         following.append(table.filter(pc.greater(table["registered_on"], due)).slice(0, 3000))
     (folder / "fairwatch.toml").write_text(column_config().replace("7 months", str(horizon)))
     return pa.concat_tables(following).slice(0, 3000)

@@ -4,7 +4,7 @@ A breach on record keeps its dates while the counts behind it stay the same. So 
 table that is added later, and shares the limit's false alarms, nor a new release moves it.
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import date, timedelta
 from hashlib import sha256
 
@@ -29,6 +29,10 @@ NEAR_A_CHANGE = timedelta(days=7)
 """A gap that seems to have come back so near to a change of the model did so with the change."""
 
 
+CoveredUntil = Callable[[Breach], date | None]
+"""If another alert speaks for a breach: the day after which the search for one goes on."""
+
+
 class ScopeEvidence:
     """Of one scope, on the days that can be judged."""
 
@@ -44,19 +48,33 @@ class ScopeEvidence:
             self.sides[:, 1] = self._counts.sum(axis=1) - self.sides[:, 0]
         among = tuple({cell for rate in scope.metric.rates for cell in rate.among})
         people = count(self.sides, among).cumsum(axis=0).min(axis=1)
-        self.first_seen = self._first_day(people > 0)
+        self._first_seen = self._first_day(people > 0)
         self._first_shown = self._first_day(history.disclosure.allows(people))
 
-    def breaches(self, false_alarms: Floats, on_record: Sequence[Proof]) -> list[Proof]:
+    def breaches(
+        self,
+        false_alarms: Floats,
+        on_record: Sequence[Proof],
+        covered_until: CoveredUntil | None = None,
+    ) -> list[Proof]:
         """`false_alarms` runs over the history's days."""
         if self._first_shown == date.max:
             return []
-        found = self._find(false_alarms[self._span], list(self._standing(on_record)))
+        standing, skipped = list(self._standing(on_record)), list[Breach]()
+        found = self._find(false_alarms[self._span], standing)
+        while covered_until and (
+            general := _first_covered(found, standing + skipped, covered_until)
+        ):
+            skipped.append(general)
+            before = [b for b in found if b.breached < general.breached or b in standing]
+            known = sorted([*before, general], key=lambda breach: breach.breached)
+            found = self._find(false_alarms[self._span], known)
+        found = [breach for breach in found if breach not in skipped]
         return [
             self.proof(
                 structs.replace(
                     breach,
-                    since=max(breach.since, min(self.first_seen, breach.breached)),
+                    since=max(breach.since, min(self._first_seen, breach.breached)),
                     breached=max(breach.breached, self._first_shown),
                 )
             )
@@ -146,18 +164,15 @@ class ScopeEvidence:
         return digest(sha256(used.tobytes()).hexdigest(), sorted(chances), selection)
 
 
-def false_alarm_shares(
-    history: History, evidence: Mapping[Scope, ScopeEvidence]
-) -> dict[Scope, Floats]:
-    """By day. A limit's chance is shared among the comparisons that it has seen by then."""
-    days, shares = history.days, dict[Scope, Floats]()
-    for limit in dict.fromkeys(history.workspace.config.limits):
-        scopes = [scope for scope in evidence if limit in scope.limits]
-        seen = {scope.about: evidence[scope].first_seen for scope in reversed(scopes)}
-        sharing = np.searchsorted(np.array(sorted(seen.values()), days.dtype), days, side="right")
-        share = among_days(days, [limit.days]) * limit.false_alarms / np.maximum(sharing, 1)
-        shares |= {scope: np.maximum(shares.get(scope, 0), share) for scope in scopes}
-    return shares
+def _first_covered(
+    found: Sequence[Breach], settled: Sequence[Breach], covered_until: CoveredUntil
+) -> Breach | None:
+    """With that day as its end."""
+    known = {(breach.side, breach.breached) for breach in settled}
+    for breach in found:
+        if (breach.side, breach.breached) not in known and (until := covered_until(breach)):
+            return structs.replace(breach, resolved=until)
+    return None
 
 
 def with_proofs(history: History, alerts: Iterable[Alert]) -> Iterator[Alert]:

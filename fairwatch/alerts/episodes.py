@@ -29,14 +29,18 @@ def closed_after(alert: Alert, last: date, cause: Closure, as_of: date) -> Alert
     return structs.replace(alert, resolved=ended, closed=cause, last=min(alert.last, last))
 
 
-def episodes(*, bad: Bools, good: Bools, people: Counts) -> Iterator[Episode]:
+def episodes(
+    *, bad: Bools, good: Bools, people: Counts, opens: Bools | None = None
+) -> Iterator[Episode]:
     """A period that is neither bad nor good, such as an empty one, opens and ends nothing.
 
     Nor does a stub: the good periods end an episode once they hold half as many people as its
-    last bad one.
+    last bad one. With `opens`, only those bad periods begin one.
     """
     first = last = None
     for period in np.flatnonzero(bad | good).tolist() if bad.any() else ():
+        if bad[period] and first is None and opens is not None and not opens[period]:
+            continue
         if bad[period]:
             first, last = period if first is None else first, period
         elif first is not None and last is not None:

@@ -1,53 +1,56 @@
-"""Limits to alerts: a watch when a period lies outside, a breach when the evidence says so.
+"""Limits to alerts: a watch when a period is clearly outside, a breach when the evidence says so.
 
 No date depends on later data, so one run over a year finds what nightly runs would.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import date
 from functools import cached_property, partial
 
 import numpy as np
 from msgspec import structs
 
-from fairwatch.alerts.breaches import ScopeEvidence, false_alarm_shares
+from fairwatch.alerts.breaches import ScopeEvidence
 from fairwatch.alerts.episodes import Episode, closed_after, episodes
 from fairwatch.alerts.scope import (
     Scope,
+    is_beyond_chance,
     is_inside,
     is_outside,
+    judged_by,
     known_on,
+    last_days,
     last_judged_day,
     outside,
     scopes_of,
 )
+from fairwatch.alerts.segments import General, worth_a_look
+from fairwatch.alerts.shares import shares_of
 from fairwatch.analysis.counts.history import History
+from fairwatch.analysis.counts.intervals import Counts
 from fairwatch.analysis.counts.measure import Measured, is_unbounded
 from fairwatch.analysis.counts.outlook import is_estimated, outlook
 from fairwatch.domain.alert import Alert
-from fairwatch.domain.breach import Proof
 from fairwatch.domain.people import Bools, Floats
 
 
-def fairness_alerts(history: History, stored: Iterable[Alert]) -> Iterator[Alert]:
-    """Without their facts."""
-    on_record = defaultdict(list)
+def fairness_alerts(history: History, stored: Iterable[Alert], changed_from: date) -> list[Alert]:
+    """Without their facts. Segments without an alert are looked at only from `changed_from` on."""
+    on_record = defaultdict[object, list[Alert]](list)
     for alert in stored:
-        if alert.proof and (not alert.is_void or alert.closed == "looked_back"):
-            on_record[alert.subject].append(alert.proof)
-    scopes = scopes_of(history)
-    evidence = {
-        scope: ScopeEvidence(history, scope) for scope in scopes if scope.metric.has_evidence
-    }
-    shares = false_alarm_shares(history, evidence)
-    for scope in scopes:
-        check, breaches = _ScopeCheck(history, scope), []
-        if scope in evidence:
-            proofs = on_record[scope.alert(history, date.min).subject]
-            breaches = list(check.breaches(evidence[scope], shares[scope], proofs))
-        for alert in (*check.with_watches(breaches), *check.estimated()):
-            yield closed_after(alert, scope.days[1], scope.ends_with, history.as_of)
+        if not alert.is_void or alert.closed == "looked_back":
+            on_record[alert.subject].append(alert)
+    found, shares = list[Alert](), shares_of(history)
+    for scope in scopes_of(history):
+        found += _ScopeCheck(history, scope, shares[scope], on_record).alerts(None)
+    general = list(found)
+    for one, scope in worth_a_look(
+        history, [a for own in on_record.values() for a in own], changed_from
+    ):
+        check = _ScopeCheck(one, scope, shares_of(history, one.by)[scope], on_record)
+        found += check.alerts(General(one, scope, general))
+    return found
 
 
 def _last_turn(episode: Episode, bad: Bools, above: Bools) -> int:
@@ -58,15 +61,32 @@ def _last_turn(episode: Episode, bad: Bools, above: Bools) -> int:
 
 
 class _ScopeCheck:
-    def __init__(self, history: History, scope: Scope) -> None:
-        self._history, self._scope, self._metric = history, scope, scope.metric
+    def __init__(
+        self, history: History, scope: Scope, chances: Floats, stored: Mapping[object, list[Alert]]
+    ) -> None:
+        """`chances` holds each day's share of false alarms, and `stored` the alerts by subject."""
+        self._history, self._scope, self._metric, self._chances = (
+            history,
+            scope,
+            scope.metric,
+            chances,
+        )
+        self._on_record = stored.get(scope.alert(history, date.min).subject, [])
         self._known_on = partial(known_on, history, scope.metric)
 
-    def breaches(
-        self, evidence: ScopeEvidence, false_alarms: Floats, on_record: Sequence[Proof]
-    ) -> Iterator[Alert]:
+    def alerts(self, general: General | None) -> Iterator[Alert]:
+        """`general` tells what a segment only shares with the others, and is no alert."""
+        scope, breaches = self._scope, list(self._breaches(general))
+        for alert in (*self._with_watches(breaches, general), *self._estimated()):
+            yield closed_after(alert, scope.days[1], scope.ends_with, self._history.as_of)
+
+    def _breaches(self, general: General | None) -> Iterator[Alert]:
+        if not self._metric.has_evidence:
+            return
+        evidence = ScopeEvidence(self._history, self._scope)
         last = min(self._scope.days[1], last_judged_day(self._history, self._metric))
-        for proof in evidence.breaches(false_alarms, on_record):
+        proofs = [alert.proof for alert in self._on_record if alert.proof]
+        for proof in evidence.breaches(self._chances, proofs, general.covers if general else None):
             breach = proof.breach
             yield structs.replace(
                 self._scope.alert(self._history, self._known_on(breach.breached)),
@@ -77,11 +97,15 @@ class _ScopeCheck:
                 proof=proof,
             )
 
-    def with_watches(self, breaches: Sequence[Alert]) -> Iterator[Alert]:
+    def _with_watches(self, breaches: Sequence[Alert], general: General | None) -> Iterator[Alert]:
         """Only evidence resolves a breach. A period that it overlaps opens no watch of its own."""
         history, scope = self._history, self._scope
-        found, judged = self._period_values()
+        found, judged, counts = self._period_values()
         bad = judged & is_outside(scope, found)
+        if not bad.any():
+            yield from breaches
+            return
+        opens = self._opening(bad, found, counts, general)
         good = judged & ~bad & (np.logical_not(found.is_bounded) | is_inside(scope, found))
         above = np.where(found.is_bounded, found.low, found.value) > (
             np.inf if scope.high is None else scope.high
@@ -94,7 +118,7 @@ class _ScopeCheck:
             return [
                 self._watch(episode, _last_turn(episode, bad, above), self._known_on)
                 for episode in episodes(
-                    bad=bad & between, good=good & between, people=found.smallest
+                    bad=bad & between, good=good & between, people=found.smallest, opens=opens
                 )
             ]
 
@@ -112,7 +136,7 @@ class _ScopeCheck:
             after = max(after, breach.resolved or date.max)
         yield from watches(after, date.max)
 
-    def estimated(self) -> Iterator[Alert]:
+    def _estimated(self) -> Iterator[Alert]:
         """An estimate opens a watch only when its whole interval is outside."""
         history, scope, (model, attribute, group) = self._history, self._scope, self._scope.about
         if not is_estimated(history, self._metric.name):
@@ -127,6 +151,23 @@ class _ScopeCheck:
             watch = self._watch(episode, episode.first, lambda day: day)
             yield structs.replace(watch, estimated=True)
 
+    def _opening(
+        self, bad: Bools, found: Measured, counts: Counts, general: General | None
+    ) -> Bools:
+        """The bad periods that chance does not explain. A watch on record stands all the same."""
+        history, scope = self._history, self._scope
+        chances = self._chances[last_days(history)]
+        opens = bad & is_beyond_chance(scope, found, counts, chances, is_segment=bool(general))
+        for period in np.flatnonzero(opens).tolist() if general else ():
+            opens[period] = not (
+                general and general.shares((history.starts[period], history.ends[period]))
+            )
+        for alert in self._on_record:
+            if alert.opened != alert.breached:
+                day = judged_by(history, self._metric, alert.opened)
+                opens[history.span(day, day)] = True
+        return opens
+
     @cached_property
     def _inside(self) -> Bools:
         """The periods that hold no day outside the scope, and end within it."""
@@ -135,8 +176,8 @@ class _ScopeCheck:
         inside[history.periods_within((first, last))] = True
         return inside & (np.array(history.ends, "datetime64[D]") <= np.datetime64(last))
 
-    def _period_values(self) -> tuple[Measured, Bools]:
-        """Each period's value, and whether it can be judged."""
+    def _period_values(self) -> tuple[Measured, Bools, Counts]:
+        """Each period's value, whether it can be judged, and its counts by group."""
         history, metric, (model, attribute, group) = self._history, self._metric, self._scope.about
         found, inside = history.measure(model, attribute, metric.name), self._inside
         counts, (first, last) = history.counts(model, attribute), self._scope.days
@@ -151,7 +192,7 @@ class _ScopeCheck:
             is_endless = is_unbounded(metric, counts[:, group], counts[:, 0])
             found = found._replace(value=np.where(is_endless, np.inf, found.value))
         judged = history.judged(metric) & inside & history.disclosure.allows(found.smallest)
-        return found, judged & (found.is_bounded | ~np.isnan(found.value))
+        return found, judged & (found.is_bounded | ~np.isnan(found.value)), counts
 
     def _watch(self, episode: Episode, since: int, dated: Callable[[date], date]) -> Alert:
         starts, ends = self._history.starts, self._history.ends

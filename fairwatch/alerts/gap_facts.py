@@ -6,7 +6,15 @@ from itertools import pairwise
 
 import numpy as np
 
-from fairwatch.alerts.scope import Comparison, comparison_of, is_outside, judged_by, last_judged_day
+from fairwatch.alerts.places import counted_columns, figure_of, places_of
+from fairwatch.alerts.scope import (
+    Comparison,
+    comparison_of,
+    history_of,
+    is_outside,
+    judged_by,
+    last_judged_day,
+)
 from fairwatch.analysis.counts.history import History
 from fairwatch.analysis.counts.measure import Measured, count
 from fairwatch.analysis.counts.outlook import outlook
@@ -14,7 +22,6 @@ from fairwatch.domain import cells
 from fairwatch.domain.alert import Alert
 from fairwatch.domain.facts import (
     Effect,
-    Figure,
     Fraction,
     GapFacts,
     OtherModel,
@@ -33,6 +40,7 @@ MOST_SIDE_EFFECTS = 8
 
 
 def gap_facts(history: History, alert: Alert) -> GapFacts:
+    history = history_of(history, alert)
     about = comparison_of(history, alert)
     assert about
     metric, days = METRICS[alert.metric], (alert.first, alert.last)
@@ -51,7 +59,7 @@ def gap_facts(history: History, alert: Alert) -> GapFacts:
         period=history.period,
         last_day=with_people[-1].item() if len(with_people) else alert.last,
         smallest=int(found.smallest),
-        figure=None if np.isnan(found.value) else _figure(found),
+        figure=None if np.isnan(found.value) else figure_of(found),
         rates=() if alert.estimated or found.is_bounded else _rates(history, metric, about, days),
         false_alarms=max(
             limit.false_alarms
@@ -61,6 +69,7 @@ def gap_facts(history: History, alert: Alert) -> GapFacts:
         other_models=tuple(_other_models(history, alert, about)),
         now=_now(history, alert, about, effect),
         effect=effect,
+        places=places_of(history, alert, about, counted_columns(history, alert)),
         bounds=(float(found.low), float(found.high) if found.high < np.inf else None)
         if found.is_bounded
         else None,
@@ -137,15 +146,15 @@ def _side_effects(
 ) -> tuple[SideEffect, ...]:
     """The other groups: first those that are now outside the bounds, then those that moved most."""
     metric, found = METRICS[alert.metric], []
-    for attribute in history.workspace.plain_attributes:
+    for attribute in filter(history.groups.get, history.workspace.plain_attributes):
         before, after = (history.measure_days(about.model, attribute, metric, d) for d in spans)
         shown = history.disclosure.shows(before) & history.disclosure.shows(after)
         found += [
             SideEffect(
                 attribute,
                 history.group_name(attribute, i),
-                _figure(before.at(i)),
-                _figure(after.at(i)),
+                figure_of(before.at(i)),
+                figure_of(after.at(i)),
             )
             for i in np.flatnonzero(shown).tolist()
             if (attribute, i) != about[1:] and (i or not metric.has_reference)
@@ -156,7 +165,7 @@ def _side_effects(
 
 
 def _other_models(history: History, alert: Alert, about: Comparison) -> Iterator[OtherModel]:
-    if alert.estimated or (alert.resolved and not alert.breached):
+    if alert.estimated or alert.by or (alert.resolved and not alert.breached):
         return
     days, metric = (alert.first, alert.last), METRICS[alert.metric]
     for model, rules in history.rules.items():
@@ -170,7 +179,7 @@ def _other_models(history: History, alert: Alert, about: Comparison) -> Iterator
             history.measure(model, EVERYONE, name, history.span(*days)).value[0]
             for name in ("selection_rate", "auc")
         )
-        yield OtherModel(model, _figure(found), is_within, bool(cautions_for(rate, auc)))
+        yield OtherModel(model, figure_of(found), is_within, bool(cautions_for(rate, auc)))
 
 
 def _stretch(
@@ -187,7 +196,7 @@ def _stretch(
     reference = history.counterpart_name(
         about.attribute, _counterpart(history, metric, about, days)
     )
-    return Stretch(days, _figure(found), reference)
+    return Stretch(days, figure_of(found), reference)
 
 
 def _measure(history: History, metric: Metric, about: Comparison, days: DateRange) -> Measured:
@@ -207,13 +216,3 @@ def _rates(history: History, metric: Metric, about: Comparison, days: DateRange)
 
 def _counterpart(history: History, metric: Metric, about: Comparison, days: DateRange) -> int:
     return history.counterpart(*about[:2], metric, about.group, days)
-
-
-def _figure(found: Measured) -> Figure:
-    return Figure(
-        float(found.value),
-        float(found.low),
-        float(found.high),
-        int(found.smallest),
-        bool(found.is_bounded),
-    )

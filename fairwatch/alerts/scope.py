@@ -1,20 +1,24 @@
 """Whom each limit covers, and on which days."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from fairwatch.analysis.counts.chance import from_parity, from_value, needed
 from fairwatch.analysis.counts.history import History
+from fairwatch.analysis.counts.intervals import Counts
 from fairwatch.analysis.counts.measure import Measured
+from fairwatch.analysis.counts.segments import SegmentHistory, Segments, segments_of
 from fairwatch.config.schema import Limit
 from fairwatch.domain.alert import Alert, Closure
 from fairwatch.domain.facts import Figure
 from fairwatch.domain.labels import EVERYONE
 from fairwatch.domain.metrics import METRICS, Metric
-from fairwatch.domain.people import Bools, Floats
+from fairwatch.domain.people import Bools, Floats, Ints
 from fairwatch.domain.periods import DAY, DateRange, joined, overlap
 
 _ROUNDING = 1e-12
@@ -27,10 +31,12 @@ class Comparison(NamedTuple):
     group: int
 
 
-def covered(history: History, limit: Limit) -> list[Comparison]:
+def covered(history: History, limit: Limit, by: str = "") -> list[Comparison]:
     """A limit on a per-group metric covers the reference too, and everyone together."""
     workspace, metric = history.workspace, METRICS[limit.metric]
     attributes = workspace.attributes_under(limit)
+    if by:
+        attributes = workspace.attributes_inside(by, attributes)
     if not metric.is_comparison and not limit.groups:
         attributes = [EVERYONE, *attributes]
     return [
@@ -43,8 +49,20 @@ def covered(history: History, limit: Limit) -> list[Comparison]:
     ]
 
 
+def history_of(history: History, alert: Alert) -> History:
+    """The counts of its segment, if it has one and that is still counted."""
+    if alert.by not in history.workspace.segmentations:
+        return history
+    segments = segments_of(history, alert.by)
+    if alert.segment not in segments.labels or not segments.models:
+        return history
+    return segments.one(segments.labels.index(alert.segment))
+
+
 def comparison_of(history: History, alert: Alert) -> Comparison | None:
-    """None unless it is a fairness alert whose model and group are still in the counts."""
+    """None unless it is a fairness alert whose model, group and segment these counts are of."""
+    if (alert.by, alert.segment) != (history.by, history.segment):
+        return None
     groups = history.groups.get(alert.attribute, ())
     if alert.kind != "fairness" or alert.model not in history.models or alert.group not in groups:
         return None
@@ -96,6 +114,9 @@ class Scope:
             attribute=attribute,
             group=history.groups[attribute][group],
             group_name=history.group_name(attribute, group),
+            by=history.by,
+            segment=history.segment,
+            segment_name=history.segment_name,
             low=self.low,
             high=self.high,
             opened=opened,
@@ -104,14 +125,30 @@ class Scope:
         )
 
 
-def scopes_of(history: History) -> list[Scope]:
-    return history.derived(_scopes)
+def scopes_of(history: History, by: str = "") -> list[Scope]:
+    """Those of these counts or, with `by`, those inside each of their segments."""
+    if isinstance(history, SegmentHistory):
+        return scopes_of(history.whole, history.by)
+    return history.derived(_scopes, by)
 
 
-def _scopes(history: History) -> list[Scope]:
+def judged_segments(history: History) -> Iterator[tuple[Segments, Scope, Bools]]:
+    """Each scope inside segments, with the segments that its limits do not leave out."""
+    workspace = history.workspace
+    for by in dict.fromkeys(limit.by for limit in workspace.config.limits if limit.by):
+        segments = segments_of(history, by)
+        column = workspace.attributes[by].column if by in workspace.attributes else by
+        for scope in scopes_of(history, by) if segments.labels else ():
+            excepted = (
+                {workspace.label(column, w) for w in each.excepted} for each in scope.limits
+            )
+            yield segments, scope, ~np.isin(segments.labels, list(set.intersection(*excepted)))
+
+
+def _scopes(history: History, by: str) -> list[Scope]:
     found = defaultdict(list)
     for limit in history.workspace.config.limits:
-        for about in covered(history, limit):
+        for about in covered(history, limit, by) if by in ("", limit.by) else ():
             for days in history.workspace.days_under(limit, about.model):
                 found[about, METRICS[limit.metric], limit.low, limit.high].append((days, limit))
     return [
@@ -136,3 +173,26 @@ def known_on(history: History, metric: Metric, day: date) -> date:
 def judged_by(history: History, metric: Metric, day: date) -> date:
     """The reverse of `known_on`."""
     return history.workspace.due_through(day) if metric.needs_outcomes else day
+
+
+def last_days(history: History) -> Ints:
+    """For each period, the position of the latest day with registrations up to its end."""
+    ends = np.array(history.ends, history.days.dtype)
+    return np.maximum(np.searchsorted(history.days, ends, side="right") - 1, 0)
+
+
+def is_beyond_chance(
+    scope: Scope, found: Measured, counts: Counts, chances: Any, *, is_segment: bool
+) -> Bools:
+    """Whether a value is further from parity than chance takes it. `counts` end in [group, cell].
+
+    A rate has no parity. In a segment it must be that far past its limit.
+    """
+    metric = scope.metric
+    if metric.is_comparison:
+        sides = counts[..., scope.about.group, :], counts[..., 0, :]
+        return from_parity(metric, found, *sides) >= needed(chances)
+    if not is_segment:
+        return np.ones(np.shape(found.value), bool)
+    nearest = np.clip(found.value, scope.low, scope.high)
+    return from_value(found, nearest) >= needed(chances)

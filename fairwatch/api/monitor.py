@@ -178,10 +178,15 @@ class Monitor:
         with self._last_run("explain") as context:
             return models.explain_person(context, *as_texts([id]))
 
-    def record(self, first: Day | None = None, last: Day | None = None) -> Path:
-        """Write a dated audit record for exactly these days, and return its path."""
+    def record(
+        self, first: Day | None = None, last: Day | None = None, *, segment: str | None = None
+    ) -> Path:
+        """Write a dated audit record for exactly these days, and return its path.
+
+        With a `segment` such as "office=Graz", it covers only that.
+        """
         with self._last_run("record") as context:
-            return publish.write_record(context, day_or_none(first), day_or_none(last))
+            return publish.write_record(context, day_or_none(first), day_or_none(last), segment)
 
     def restate(self, reason: str, *, by: str | None = None) -> list[LedgerEntry]:
         """Accept that the edited settings were true all along. The next run applies them."""

@@ -13,7 +13,7 @@ from fairwatch.domain.errors import ConfigError
 
 TABLES = (
     *("counts", "metrics", "estimates", "scores", "drift", "alerts", "slices", "rejects", "runs"),
-    *("loads", "events", "splits", "causes", "flips", "proxies", "changes", "verdicts"),
+    *("loads", "events", "splits", "causes", "flips", "proxies", "changes", "verdicts", "segments"),
 )
 FORMATS = ("csv", "json", "parquet")
 
@@ -41,10 +41,11 @@ def export(
 @click.command()
 @click.option("--from", "first", type=DATE, help="[default: the first registration]")
 @click.option("--until", "last", type=DATE, help="[default: the last run's date]")
+@click.option("--segment", metavar="COLUMN=VALUE", help="Only this one, such as office=Graz.")
 @workspace_option
-def record(folder: Path, first: date | None, last: date | None) -> None:
+def record(folder: Path, first: date | None, last: date | None, segment: str | None) -> None:
     """Write a dated, printable audit record for a span. It is never overwritten."""
-    say(str(fairwatch.Monitor(folder).record(first, last)), label="Record")
+    say(str(fairwatch.Monitor(folder).record(first, last, segment=segment)), label="Record")
 
 
 @click.command()

@@ -192,6 +192,11 @@ def _limit(limit: Limit, workspace: Workspace) -> Faults:
         yield "it covers no model. Set live = true on the model in use, or list models = [...]."
     if metric.is_comparison and not config.groups:
         yield "it covers no groups. Add a [groups] table."
+    if limit.by and not metric.is_daily:
+        yield f"{metric.name} cannot be judged by segment. Take out `by`."
+    inside = workspace.attributes_inside(limit.by or "", workspace.attributes_under(limit))
+    if limit.by and metric.is_comparison and not inside:
+        yield f'no group that it covers can differ inside one "{limit.by}". Name another with `by`.'
     if lacking := workspace.lacks_for(metric):
         yield f"{metric.name} needs {lacking}."
 

@@ -85,7 +85,12 @@ def _always_needed(workspace: Workspace) -> list[NamedColumn]:
         columns += [(name, "number") for name in ("age", config.tiers.column) if name]
     strata = config.conditional.on if config.conditional else ()
     caseworkers = config.caseworkers
-    for name in (*strata, caseworkers.office, caseworkers.support):
+    for name in (
+        *strata,
+        *(limit.by for limit in config.limits),
+        caseworkers.office,
+        caseworkers.support,
+    ):
         if name and name not in workspace.attributes:
             columns.append((name, "category"))
     if caseworkers.decision:

@@ -149,6 +149,7 @@ class Limit(Section, frozen=True):
     max: float | None = None
     groups: tuple[Name, ...] = ()
     models: tuple[Name, ...] = ()
+    by: Name | None = None
     false_alarms: Share = 0.05
     excepted: Words = field(default=(), name="except")
     first: date | None = field(default=None, name="from")

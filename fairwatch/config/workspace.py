@@ -6,6 +6,7 @@ from datetime import date, datetime
 from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
+from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 from msgspec import structs
@@ -43,6 +44,13 @@ class Attribute:
             for low, high in pairwise(self.bands)
         ]
         return [f"under {self.bands[0]:g}", *inner, f"{self.bands[-1]:g} and over"]
+
+
+class Segmentation(NamedTuple):
+    """What is counted inside each value of a column."""
+
+    models: list[str]
+    attributes: list[str]
 
 
 @dataclass(frozen=True)
@@ -154,6 +162,31 @@ class Workspace:
 
     def attributes_under(self, limit: Limit) -> list[str]:
         return list(limit.groups or self.config.groups)
+
+    def attributes_inside(self, by: str, attributes: Iterable[str]) -> list[str]:
+        """Those of them that can differ inside a segment."""
+
+        def columns(name: str) -> set[str]:
+            spec = self.attributes.get(name)
+            if spec and spec.of:
+                return set().union(*map(columns, spec.of))
+            return {fold(spec.column if spec else name)}
+
+        return [name for name in attributes if not columns(name) & columns(by)]
+
+    @cached_property
+    def segmentations(self) -> dict[str, Segmentation]:
+        """By column: each limit's `by`, and the caseworkers' office."""
+        limits, found = self.config.limits, {}
+        for by in filter(None, [*(limit.by for limit in limits), self.config.caseworkers.office]):
+            own = [limit for limit in limits if limit.by == by]
+            models = [model for limit in own for model in self.models_under(limit)]
+            attributes = [name for limit in own for name in self.attributes_under(limit)]
+            found[by] = Segmentation(
+                list(dict.fromkeys(models)) or self.main_models,
+                self.attributes_inside(by, dict.fromkeys([*self.plain_attributes, *attributes])),
+            )
+        return found
 
     def excepts(self, limit: Limit, attribute: str, label: str) -> bool:
         """An intersection's group is left out if one of its parts is."""

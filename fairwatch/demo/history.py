@@ -1,4 +1,4 @@
-"""The demo's workspace: two simulated years with three planted incidents, and one fix."""
+"""The demo's workspace: two simulated years with four planted incidents, and one fix."""
 
 from dataclasses import dataclass
 from datetime import date
@@ -43,6 +43,7 @@ class Incident:
     """The input that carries it."""
     attribute: str | None
     group: str | None
+    office: str | None = None
 
 
 def incidents(today: date) -> list[Incident]:
@@ -59,6 +60,17 @@ def incidents(today: date) -> list[Incident]:
             column="region_type",
             attribute="citizenship",
             group="eu",
+        ),
+        # A care home near the Hill Country office trains women and keeps none of them. They are
+        # put in group A far more often than the men there, which the national figure hardly shows.
+        Incident(
+            "one_office",
+            _month(today, 14),
+            today - DAY,
+            column="education",
+            attribute="gender",
+            group="female",
+            office="Hill Country",
         ),
         # A changed form leaves health_impairment empty for about 35% of people for two months.
         # The column drifts, and AMAS cannot score them.
@@ -126,18 +138,21 @@ def _plant(rng: Generator, traits: Traits, days: Days, today: date) -> None:
         rows = (days >= np.datetime64(incident.since)) & (days <= np.datetime64(incident.until))
         if incident.attribute:
             rows &= traits[incident.attribute] == LABELS[incident.attribute].index(incident.group)
+        if incident.office:
+            rows &= traits["office"] == LABELS["office"].index(incident.office)
         return rows & (rng.random(len(days)) < share)
 
     def change(rows: Bools, **labels: str | None) -> None:
         for name, label in labels.items():
             traits[name][rows] = LABELS[name].index(label)
 
-    hotels, form, retail = incidents(today)
+    hotels, care_home, form, retail = incidents(today)
     laid_off = struck(hotels, 0.6)
     change(laid_off, office="Lakeside")
     change(laid_off & (rng.random(len(days)) < 0.3), education="apprenticeship")
     change(struck(form, 0.34), health_impairment=None)
     change(struck(retail, 0.44), education="apprenticeship")
+    change(struck(care_home, 0.95), education="apprenticeship", care_duties="no")
 
 
 def _with_bad_cells(rng: Generator, table: pa.Table) -> pa.Table:

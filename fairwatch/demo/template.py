@@ -7,18 +7,20 @@ from string import Template
 
 def amas_config(until: date) -> str:
     """AMAS live beside the study's trained models, which learn up to `until`."""
-    return _filled('name = "Young job seekers"', until)
+    return _filled('name = "Young job seekers"', until, '# by = "office"')
 
 
 def demo_config(until: date, fixed_on: date) -> str:
     heading = 'name = "Young job seekers"\nsimulated = true'
-    return _filled(heading, until) + Template(_text("extras.toml")).substitute(
+    return _filled(heading, until, 'by = "office"  ') + Template(_text("extras.toml")).substitute(
         fixed_on=fixed_on.isoformat()
     )
 
 
-def _filled(heading: str, until: date) -> str:
-    return Template(_text("fairwatch.toml")).substitute(heading=heading, until=until.isoformat())
+def _filled(heading: str, until: date, by: str) -> str:
+    return Template(_text("fairwatch.toml")).substitute(
+        heading=heading, by=by, until=until.isoformat()
+    )
 
 
 def _text(name: str) -> str:

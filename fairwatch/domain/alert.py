@@ -30,6 +30,9 @@ class Alert(Struct, frozen=True, kw_only=True):
     attribute: str = ""
     """A group table, a drifting column or a feed."""
     group: str = ""
+    by: str = ""
+    segment: str = ""
+    """The column and its value, if the gap is inside one segment."""
     low: float | None = None
     high: float | None = None
     estimated: bool = False
@@ -44,7 +47,8 @@ class Alert(Struct, frozen=True, kw_only=True):
     closed: Closure = ""
     """Why it ended, if not because the gap or the data came back."""
     group_name: str = ""
-    """As users spell it."""
+    segment_name: str = ""
+    """As users spell them."""
     facts: Facts | None = None
     """None only until they have been gathered, which is before the alert is stored."""
     proof: Proof | None = None
@@ -59,7 +63,8 @@ class Alert(Struct, frozen=True, kw_only=True):
     def subject(self) -> tuple[object, ...]:
         """What stays the same from one episode to the next."""
         about = (self.kind, self.metric, self.model, self.attribute, self.group)
-        return (*about, self.low, self.high, self.estimated)
+        place = (self.by, self.segment) if self.by else ()
+        return (*about, self.low, self.high, self.estimated, *place)
 
     @property
     def level(self) -> Literal["watch", "breach"]:

@@ -94,6 +94,17 @@ class Effect(Struct, frozen=True):
     others: tuple[SideEffect, ...] = ()
 
 
+class Places(Struct, frozen=True):
+    """Whether a gap is general, or sits in a few of a column's values."""
+
+    column: str
+    judged: int
+    """The values with enough people to tell."""
+    standing_out: tuple[str, ...] = ()
+    rest: Figure | None = None
+    """Of everybody else, if some stand out."""
+
+
 class GapFacts(Struct, frozen=True, kw_only=True, tag=True):
     """Of a fairness alert, over its own days."""
 
@@ -114,6 +125,7 @@ class GapFacts(Struct, frozen=True, kw_only=True, tag=True):
     """What the missing outcomes allow, where they are missing by decision. None is no end."""
     is_above: bool | None = None
     """Whether the value is above parity."""
+    places: Places | None = None
 
 
 class FormerWords(Struct, frozen=True, tag=True):

@@ -4,6 +4,7 @@ from typing import Literal
 
 from msgspec import Struct, field
 
+from fairwatch.domain.facts import Places
 from fairwatch.domain.periods import DateRange
 
 NOTABLE_GAP = 0.02
@@ -168,6 +169,8 @@ class Findings(Struct, frozen=True):
     overview: Overview = Overview()
     misjudged: tuple[Slices, ...] = ()
     alerts: dict[str, Why] = field(default_factory=dict)
+    places: dict[str, Places] = field(default_factory=dict)
+    """By alert, where no column of segments is counted."""
 
     @property
     def slices(self) -> list[Slices]:

@@ -56,6 +56,8 @@ class WrittenRecord(NamedTuple):
     """How many the ledger had."""
     counts: str
     """A digest of the counts behind it. Empty if that is not known."""
+    by: str = ""
+    segment: str = ""
 
 
 class Expiry(Struct, frozen=True):

@@ -15,6 +15,7 @@ Grounds = Literal[
     "period",  # A watch on a period's value,
     "estimate",  # on an estimate,
     "interval",  # or on a longer span, in which no single period could be judged outside.
+    "general",  # A segment has the gap that everybody has.
     "untrained",  # The rest say why it is unknown.
     "no_group",
     "nothing_to_judge",
@@ -48,6 +49,8 @@ class Verdict(NamedTuple):
     """The registrations that the figures are of."""
     alert: str = ""
     may_be_named: bool = True
+    by: str = ""
+    segment: str = ""
 
 
 def count_standings(verdicts: Iterable[Verdict]) -> dict[Standing, int]:

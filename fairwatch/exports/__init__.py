@@ -27,13 +27,16 @@ _STORED = {
     "changes": stored.changes,
     "verdicts": stored.verdicts,
 }
-TABLES = (*_MEASURED, *_STORED)
+TABLES = (*_MEASURED, "segments", *_STORED)
 
 
 def export(context: Context, table: str) -> stored.Tables:
     if table in _MEASURED:
         require_current(context)
         return iter([_MEASURED[table](context.history())])
+    if table == "segments":
+        require_current(context)
+        return measured.segments(context.history())
     if table in _STORED:
         return _STORED[table](context)
     raise ConfigError(f'There is no table "{table}". {suggestion(table, TABLES)}')

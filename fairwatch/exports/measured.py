@@ -1,6 +1,6 @@
 """The exports that are worked out from the counts."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import date
 from typing import Any
 
@@ -13,6 +13,7 @@ from fairwatch.analysis.counts.history import WHOLE, History
 from fairwatch.analysis.counts.intervals import Counts
 from fairwatch.analysis.counts.measure import count
 from fairwatch.analysis.counts.outlook import is_estimated, outlook
+from fairwatch.analysis.counts.segments import SegmentHistory, segments_of
 from fairwatch.analysis.drift.columns import drifts_of
 from fairwatch.analysis.drift.reference import band_names
 from fairwatch.domain import cells
@@ -51,7 +52,7 @@ def counts(history: History) -> pa.Table:
 
 def metrics(history: History, names: Iterable[str] = METRICS) -> pa.Table:
     config, parts = history.workspace.config, []
-    for model in [*history.models, *([OBSERVED] if config.outcomes else [])]:
+    for model in [*history.models, *([OBSERVED] if config.outcomes and not history.by else [])]:
         for attribute in history.attributes:
             for name in OBSERVED_METRICS if model == OBSERVED else names:
                 metric = METRICS[name]
@@ -69,6 +70,19 @@ def metrics(history: History, names: Iterable[str] = METRICS) -> pa.Table:
                     | {"value": value, "low": low, "high": high, "n": n, "note": note}
                 )
     return _table(_METRICS, parts, keys=6)
+
+
+def segments(history: History) -> Iterator[pa.Table]:
+    """One segment at a time."""
+    names = [name for name, metric in METRICS.items() if metric.is_daily]
+    yield pa.schema(_METRICS | {"by": "string", "segment": "string"}).empty_table()
+    for by in sorted(history.workspace.segmentations):
+        found = segments_of(history, by)
+        for at, name in enumerate(found.names if found.models else ()):
+            table = metrics(SegmentHistory(found, at), names)
+            for column, text in (("by", by), ("segment", name)):
+                table = table.append_column(column, pa.repeat(text, len(table)))
+            yield table
 
 
 def estimates(history: History) -> pa.Table:

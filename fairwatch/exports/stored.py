@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache, partial
 from operator import attrgetter
 from typing import Any
 
@@ -71,12 +72,12 @@ def alerts(context: Context) -> Tables:
     words = context.words()
     return _records(
         "id kind level state model attribute group metric opened breached resolved page estimated "
-        "closed headline",
+        "closed headline by segment",
         (
             (
                 *(a.id, a.kind, a.level, a.state, a.model, a.attribute, a.group_name, a.metric),
                 *(a.opened, a.breached, a.resolved, f"reports/{a.page}", int(a.estimated)),
-                *(words.say("closure", a.closed), words.headline(a)),
+                *(words.say("closure", a.closed), words.headline(a), a.by, a.segment_name),
             )
             for a in stored_alerts.all_alerts(context.store)
         ),
@@ -124,17 +125,20 @@ def verdicts(context: Context) -> Tables:
         context.words(),
         verdicts_of(context.history(), stored_alerts.all_alerts(context.store)),
     )
+    note = cache(partial(words.say, "verdict_note"))
     return _records(
         "model attribute group metric by segment verdict value low high note min max first last "
         "alert",
         (
             (
-                *(v.model, v.attribute, v.group, v.metric, "", "", v.standing),
+                *(v.model, v.attribute, v.group, v.metric, v.by, v.segment, v.standing),
                 *(number if math.isfinite(number) else None for number in (v.value, v.low, v.high)),
-                *(words.say("verdict_note", v.grounds), v.limit_low, v.limit_high),
+                *(note(v.grounds), v.limit_low, v.limit_high),
                 *(*(v.days or (None, None)), v.alert),
             )
-            for v in sorted(found, key=attrgetter("model", "attribute", "group", "metric"))
+            for v in sorted(
+                found, key=attrgetter("model", "attribute", "group", "metric", "by", "segment")
+            )
         ),
     )
 

@@ -15,7 +15,7 @@ from fairwatch.alerts.life import reconcile
 from fairwatch.alerts.verdicts import verdicts_of
 from fairwatch.domain.alert import Alert, Event, EventKind
 from fairwatch.domain.errors import ConfigError
-from fairwatch.domain.periods import Block, overlap
+from fairwatch.domain.periods import DAY, Block, overlap
 from fairwatch.domain.staleness import Staleness
 from fairwatch.domain.verdict import count_standings
 from fairwatch.pipeline import publish, status
@@ -34,11 +34,15 @@ def check_limits(context: Context, refused: state.Refusals, untrained: Mapping[s
     entries, stored = ledger.entries(store), alerts.all_alerts(store)
     is_restated = any(entry.restates for entry in entries[state.ENTRIES_JUDGED.read(store) :])
     situation = Situation(history, feeds, loaded, refused, untrained, is_restated)
-    found = list(fairness_alerts(history, stored))
-    for kind in KINDS.values():
-        found += kind.find(situation)
-    standing, events = reconcile(stored, found, context.as_of, situation)
-    with store.transaction(), bases.doing(store, "facts") as staleness:
+    with (
+        store.transaction(),
+        bases.doing(store, "screen") as screened,
+        bases.doing(store, "facts") as staleness,
+    ):
+        found = fairness_alerts(history, stored, _changed_from(context, screened))
+        for kind in KINDS.values():
+            found += kind.find(situation)
+        standing, events = reconcile(stored, found, context.as_of, situation)
         standing = list(_with_facts(context, standing, staleness))
         _save(context, stored, standing, events)
         state.STANDINGS.write(store, count_standings(verdicts_of(history, standing)))
@@ -80,6 +84,19 @@ def handle(
     alerts.record(store, [event], context.workspace.now())
     publish.refresh_pages(context)
     return status.summaries(context, matches)[0]
+
+
+def _changed_from(context: Context, screened: Staleness) -> date:
+    """The first day of the earliest block that has changed, or has had another day completed."""
+    workspace, changed = context.workspace, [date.max]
+    if any(limit.by for limit in workspace.config.limits):
+        for key, basis in bases.read(context.store, "blocks").done.items():
+            block = Block.parse(key)
+            ends = context.as_of - DAY, workspace.due_through(context.as_of)
+            judged = [overlap(block, (date.min, last)) for last in ends]
+            if screened.is_stale(key, __version__, workspace.digest, basis, judged):
+                changed.append(block.first)
+    return min(changed + [Block.parse(key).first for key in screened.obsolete])
 
 
 def _with_facts(

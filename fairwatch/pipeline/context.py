@@ -84,6 +84,8 @@ class Context:
             return respelled(workspace, table, kept_from) if kept_from > date.min else table
 
         def read(table: str, **where: str) -> pa.Table:
+            if table == "segments":  # Its rows are whole blocks.
+                return counts.read(store, table, ALWAYS, **where)
             return spelled(
                 counts.read(store, table, days if table == "counts" else periods, **where)
             )

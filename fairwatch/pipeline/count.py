@@ -74,6 +74,7 @@ def made_with(context: Context) -> tuple[object, ...]:
         _settings(context),
         [(fitted.name, fitted.version) for fitted in context.versions()],
         *dated,
+        *sorted({limit.by for limit in context.workspace.config.limits if limit.by}),
     )
 
 
@@ -138,7 +139,9 @@ def _stale_blocks(
         models = [
             _in_force(workspace, *each, block, references) for each in model_set.rules.items()
         ]
-        if blocks.is_stale(block.key, settings, revisions, window, edges, models, booleans):
+        if blocks.is_stale(
+            block.key, settings, revisions, window, edges, models, booleans, workspace.segmentations
+        ):
             yield block
 
 

@@ -1,12 +1,18 @@
 """Keep the stored findings in line with the samples of rows that they come from."""
 
-from fairwatch.alerts.scope import comparison_of
+from collections.abc import Mapping
+from typing import TypeVar
+
+from msgspec import structs
+
+from fairwatch.alerts.places import counted_columns, places_of
+from fairwatch.alerts.scope import comparison_of, history_of
 from fairwatch.analysis.counts.history import History
 from fairwatch.analysis.explain.explainer import Explainer
 from fairwatch.analysis.explain.samples import Samples
 from fairwatch.domain.alert import Alert, most_pressing_first
-from fairwatch.domain.facts import GapFacts
-from fairwatch.domain.findings import Findings
+from fairwatch.domain.facts import GapFacts, Places
+from fairwatch.domain.findings import Findings, Why
 from fairwatch.domain.metrics import METRICS
 from fairwatch.domain.people import People
 from fairwatch.domain.periods import DateRange
@@ -14,8 +20,11 @@ from fairwatch.pipeline.context import Context
 from fairwatch.pipeline.count import made_with
 from fairwatch.storage import alerts, bases, days, state
 
-MOST_ALERTS = 6
-METHOD = 2
+T = TypeVar("T")
+
+MOST_OTHER_ALERTS = 6
+"""Besides the open breaches."""
+METHOD = 3
 """Raise this when the explanations change, so that stores make them again."""
 
 
@@ -37,35 +46,79 @@ def explain(context: Context) -> None:
 
     explainer = Explainer(history, context.models(), read)
     pressing = [
-        a for a in most_pressing_first(alerts.all_alerts(store)) if _is_explainable(history, a)
+        a for a in most_pressing_first(alerts.all_alerts(store)) if _is_measured(history, a)
     ]
-    overview, misjudged, whys = old.overview, old.misjudged, {}
+    open_breaches = sum(bool(alert.breached and not alert.resolved) for alert in pressing)
+    overview, misjudged, whys, places = old.overview, old.misjudged, {}, {}
     with store.transaction(), bases.doing(store, "findings") as staleness:
 
         def is_stale(key: str, *used: DateRange | None, outcomes: bool) -> bool:
             revisions = samples.revisions(*used, outcomes=outcomes)
             return staleness.is_stale(key, settings, used, revisions)
 
-        if is_stale("overview", samples.recent, *samples.then_and_now(), outcomes=False):
+        if is_stale(
+            "overview", samples.recent, samples.latest, *samples.then_and_now(), outcomes=False
+        ):
             overview = explainer.overview(samples)
         if is_stale("misjudged", samples.judged, outcomes=True):
             misjudged = tuple(explainer.slices("accuracy_diff", samples.judged))
-        for alert in pressing[:MOST_ALERTS]:
+        for alert in pressing[: open_breaches + MOST_OTHER_ALERTS]:
             before, during = samples.before_and_during(alert)
             if not during:
                 continue
             if is_stale(alert.id, before, during, outcomes=METRICS[alert.metric].needs_outcomes):
-                subject = (alert.model, alert.attribute, alert.group)
-                whys[alert.id] = explainer.why(subject, alert.metric, during, before, during)
+                whys[alert.id] = _why(explainer, alert, before, during)
+                places[alert.id] = _places(history, explainer, alert, during)
             else:
-                whys[alert.id] = old.alerts[alert.id]
-        state.FINDINGS.write(store, Findings(overview, misjudged, whys))
+                whys[alert.id], places[alert.id] = (
+                    old.alerts.get(alert.id),
+                    old.places.get(alert.id),
+                )
+        found = Findings(overview, misjudged, _present(whys), _present(places))
+        state.FINDINGS.write(store, found)
+        placed = (
+            _with_places(alert, found.places[alert.id])
+            for alert in pressing
+            if alert.id in found.places
+        )
+        alerts.save(store, list(placed))
 
 
-def _is_explainable(history: History, alert: Alert) -> bool:
-    is_measured = (
-        comparison_of(history, alert) is not None and not alert.estimated and not alert.is_void
+def _is_measured(history: History, alert: Alert) -> bool:
+    is_counted = comparison_of(history_of(history, alert), alert) is not None
+    return is_counted and not alert.estimated and not alert.is_void
+
+
+def _why(
+    explainer: Explainer, alert: Alert, before: DateRange | None, during: DateRange
+) -> Why | None:
+    is_bounded = isinstance(alert.facts, GapFacts) and alert.facts.bounds is not None
+    if is_bounded or not METRICS[alert.metric].compares_selection:
+        return None
+    if alert.by:
+        explainer = explainer.inside(alert.by, alert.segment)
+    return explainer.why(
+        (alert.model, alert.attribute, alert.group), alert.metric, during, before, during
     )
-    facts = alert.facts
-    is_bounded = isinstance(facts, GapFacts) and facts.bounds is not None
-    return is_measured and METRICS[alert.metric].compares_selection and not is_bounded
+
+
+def _places(
+    history: History, explainer: Explainer, alert: Alert, during: DateRange
+) -> Places | None:
+    """Among the features, where no column of segments is counted."""
+    about = comparison_of(history, alert)
+    if not about or counted_columns(history, alert):
+        return None
+    outcomes = METRICS[alert.metric].needs_outcomes
+    columns = explainer.by_features(alert.model, alert.attribute, during, outcomes=outcomes)
+    return places_of(history, alert, about, list(columns))
+
+
+def _with_places(alert: Alert, places: Places) -> Alert:
+    if not isinstance(alert.facts, GapFacts):
+        return alert
+    return structs.replace(alert, facts=structs.replace(alert.facts, places=places))
+
+
+def _present(found: Mapping[str, T | None]) -> dict[str, T]:
+    return {id: each for id, each in found.items() if each}

@@ -5,8 +5,12 @@ from datetime import date
 from functools import cache
 from pathlib import Path
 
+from fairwatch.analysis.counts.history import History
+from fairwatch.analysis.counts.segments import segments_of
+from fairwatch.config.decoding import suggestion
 from fairwatch.domain.alert import Alert, most_pressing_first
 from fairwatch.domain.errors import ConfigError, FairwatchError
+from fairwatch.domain.labels import fold
 from fairwatch.models.training import settings_changed
 from fairwatch.pipeline import count, policy
 from fairwatch.pipeline.context import Context
@@ -40,17 +44,45 @@ def write_plain_alert(context: Context, alert: Alert) -> None:
     Pages(context.workspace, context.as_of, context.words()).write("alert.html", values, alert.page)
 
 
-def write_record(context: Context, first: date | None, last: date | None) -> Path:
+def write_record(
+    context: Context, first: date | None, last: date | None, segment: str | None
+) -> Path:
     require_judged(context)
     report, history = gather_report(context), context.history()
     days = first or date.min, min(last or date.max, context.as_of)
     with_people = history.days[history.day_span(*days)]
     if not len(with_people):
         raise ConfigError("No registration is dated in that span. Change --from or --until.")
-    written = site.write_record(report, (first or with_people[0].item(), days[1]))
+    written = site.write_record(
+        report, (first or with_people[0].item(), days[1]), *_place(history, segment)
+    )
     ledger.add_records(context.store, [written])
     site.write_documents(replace(report, records=[*report.records, written]))
     return context.workspace.reports / written.page
+
+
+def _place(history: History, segment: str | None) -> tuple[str, str]:
+    """The column and the label that "office=Graz" stands for."""
+    if segment is None:
+        return "", ""
+    workspace, (column, _, value) = history.workspace, segment.partition("=")
+    columns = {fold(by): by for by in workspace.segmentations}
+    if not (by := columns.get(fold(column))):
+        raise ConfigError(
+            f"--segment takes COLUMN=VALUE, where the column is a limit's `by`. "
+            f'"{column}" is none. '
+            f"{suggestion(column, columns.values())}"
+        )
+    found = segments_of(history, by)
+    label = workspace.label(
+        workspace.attributes[by].column if by in workspace.attributes else by, value
+    )
+    named = [each for each, may in zip(found.labels, found.may_be_named, strict=True) if may]
+    if label not in named:
+        raise ConfigError(
+            f'"{value}" is no {by} with enough people. {suggestion(label, named[:200])}'
+        )
+    return by, label
 
 
 def require_judged(context: Context) -> None:

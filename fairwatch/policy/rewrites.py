@@ -158,6 +158,7 @@ def _successors(new: Workspace, limit: Limit, model: str) -> list[Limit]:
         for other in new.config.limits
         if terms(other) == terms(limit)
         and model in (other.models or new.live_models)
+        and limit.by in (None, other.by)
         and folded(other.excepted) <= folded(limit.excepted)
     ]
 

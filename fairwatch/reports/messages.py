@@ -93,6 +93,8 @@ def _item(words: Words, alert: Alert, change: str, base: str) -> dict[str, Any]:
         "attribute": alert.attribute,
         "group": alert.group_name,
         "metric": alert.metric,
+        "by": alert.by,
+        "segment": alert.segment_name,
         **{name: day and day.isoformat() for name, day in dates.items()},
         "closed": words.say("closure", alert.closed) or None,
         "headline": words.headline(alert),

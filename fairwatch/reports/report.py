@@ -9,6 +9,7 @@ from functools import cached_property
 from fairwatch.alerts.scope import Comparison
 from fairwatch.alerts.verdicts import verdicts_of
 from fairwatch.analysis.counts.history import WHOLE, History
+from fairwatch.analysis.counts.segments import segments_of
 from fairwatch.config import Workspace
 from fairwatch.config.schema import Limit
 from fairwatch.domain.alert import Alert, Event, Handling
@@ -26,6 +27,10 @@ from fairwatch.reports.words import Words
 
 MOST_GROUPS = 40
 """Rows of one attribute in one table. The exports hold them all."""
+
+
+def _words(history: History) -> Words:
+    return Words(history.workspace, history.disclosure)
 
 
 @dataclass(frozen=True)
@@ -55,7 +60,21 @@ class Report:
     def of_days(self, days: DateRange) -> "Report":
         """With the counts of exactly these days."""
         history = self.history_of(days)
+        if self.history.by:
+            return replace(self, history=history).of_segment(self.history.by, self.history.segment)
         return self if history is self.history else replace(self, history=history)
+
+    def of_segment(self, by: str, label: str) -> "Report":
+        """With the counts of one segment. Without a column, it is this report."""
+        if not by:
+            return self
+        segments = segments_of(self.history, by)
+        return replace(self, history=segments.one(segments.labels.index(label)))
+
+    @property
+    def attributes(self) -> list[str]:
+        """The group tables that its counts hold."""
+        return self.history.attributes[1:]
 
     @property
     def workspace(self) -> Workspace:
@@ -63,7 +82,7 @@ class Report:
 
     @cached_property
     def words(self) -> Words:
-        return Words(self.workspace, self.history.disclosure)
+        return self.history.derived(_words)
 
     @property
     def show(self) -> Numbers:
@@ -131,6 +150,7 @@ class Report:
             for limit in workspace.config.limits
             if limit.metric == metric
             and attribute in workspace.attributes_under(limit)
+            and self.history.by in ("", limit.by)
             and applies(limit)
             and (
                 group is None

@@ -1,10 +1,12 @@
 """All of a night's pages, and those that are written on request."""
 
 import itertools
+import re
 from collections.abc import Callable
+from dataclasses import replace
 from datetime import date, timedelta
 
-from fairwatch.alerts.scope import Comparison
+from fairwatch.alerts.scope import Comparison, history_of
 from fairwatch.analysis.counts.history import WHOLE
 from fairwatch.domain.ledger import WrittenRecord
 from fairwatch.domain.periods import ALWAYS, DateRange
@@ -12,7 +14,17 @@ from fairwatch.domain.staleness import Staleness
 from fairwatch.reports.components.groups import GroupTables
 from fairwatch.reports.components.in_force import limits_in, rules_in
 from fairwatch.reports.components.trends import Trends
-from fairwatch.reports.pages import alert, card, datasheet, index, models, outlook, record, why
+from fairwatch.reports.pages import (
+    alert,
+    card,
+    datasheet,
+    index,
+    models,
+    outlook,
+    record,
+    where,
+    why,
+)
 from fairwatch.reports.rendering import Pages
 from fairwatch.reports.report import Report
 from fairwatch.support.version import __version__
@@ -36,9 +48,10 @@ def write_site(report: Report, lasting: Staleness, has_drill_down: Callable[[], 
         events, cause = report.events[found.id], report.findings.alerts.get(found.id)
         if is_stale(found.page, found, events, cause) or not found.resolved:
             values = alert.plain_values(found, events, history.as_of)
+            own = replace(report, history=history_of(history, found)) if found.by else report
             if rank < MOST_ILLUSTRATED or not found.resolved:
-                values |= alert.illustrations(report, found)
-            pages.write("alert.html", values, found.page)
+                values |= alert.illustrations(own, found)
+            (_pages(own) if found.by else pages).write("alert.html", values, found.page)
     cards, card_basis = card.cards(report), card.basis(report)
     for one in cards:
         if is_stale(one.page, card_basis):
@@ -49,6 +62,10 @@ def write_site(report: Report, lasting: Staleness, has_drill_down: Callable[[], 
     for path in lasting.obsolete:
         (folder / path).unlink(missing_ok=True)
     pages.write("why.html", why.values(report))
+    if workspace.segmentations:
+        pages.write("where.html", where.values(report))
+    else:
+        (folder / "where.html").unlink(missing_ok=True)
     pages.write("outlook.html", outlook.values(report))
     pages.write("models.html", models.values(report))
     pages.write("datasheet.html", datasheet.values(report))
@@ -69,17 +86,21 @@ def write_documents(report: Report) -> None:
     )
 
 
-def write_record(report: Report, days: DateRange) -> WrittenRecord:
+def write_record(report: Report, days: DateRange, by: str, segment: str) -> WrittenRecord:
     """Under a name that no record has had."""
-    part, as_of = report.of_days(days), report.history.as_of
-    name, taken = f"records/{days[0]}-to-{days[1]}-as-of-{as_of}", {r.page for r in report.records}
+    report, as_of = report.of_segment(by, segment), report.history.as_of
+    part, taken = report.of_days(days), {written.page for written in report.records}
+    place = re.sub(r"\W+", "-", f"{by}-{segment}")[:60] + "-" if by else ""
+    name = f"records/{place}{days[0]}-to-{days[1]}-as-of-{as_of}"
     pages = (
         f"{name}-{number}.html" if number > 1 else f"{name}.html" for number in itertools.count(1)
     )
     page = next(p for p in pages if p not in taken and not (report.workspace.reports / p).exists())
     earlier = list(record.since_earlier_records(report, days))
     _pages(part).write("record.html", record.values(part, days) | {"earlier": earlier}, page)
-    return WrittenRecord(page, *days, as_of, len(report.ledger), record.counts_digest(part))
+    return WrittenRecord(
+        page, *days, as_of, len(report.ledger), record.counts_digest(part), by, segment
+    )
 
 
 def _write_last_year(report: Report) -> None:

@@ -1,7 +1,7 @@
 """The shapes of inline SVG charts. Colours and strokes come from the style sheet, by class."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from typing import Any, NamedTuple
@@ -136,6 +136,60 @@ def scatter(
             + _text(right + 11, row + 4, point.name[:16], "start")
         )
     return Markup("".join(shapes))
+
+
+def funnel(
+    people: Floats,
+    values: Floats,
+    marked: Mapping[int, str],
+    bounds: Callable[[Floats], tuple[Floats, Floats]],
+    y_text: Callable[[float], str],
+) -> Markup:
+    """Each value against its people, on a log scale. `marked` names some by their position."""
+    low, high = np.log(people.min() / 1.3), np.log(people.max() * 1.3)
+    x, along = _Scale(low, high, _LEFT, WIDTH - _RIGHT), np.linspace(low, high, 24)
+    below, above = bounds(np.exp(along))
+    ticks = nice_ticks(min(values.min(), below[12]), max(values.max(), above[12]))
+    y = _Scale(ticks[0], ticks[-1], HEIGHT - _BOTTOM, _TOP)
+    sizes = [size * 10**power for power in range(9) for size in (1, 2, 5)]
+    sizes = [size for size in sizes if low <= math.log(size) <= high]
+    sizes = sizes[:: len(sizes) // 6 + 1] or [int(people.max())]
+    shapes = _frame(x, y, [(math.log(n), f"{n:,}") for n in sizes], [(t, y_text(t)) for t in ticks])
+    outline = f"{_path(x(along), y(below))} {_path(x(along), y(above), -1)}"
+    centre = y((below[0] + above[0]) / 2)
+    shapes.append(f'<g class="s0"><path class="band" d="M{outline}Z"/></g>')
+    shapes.append(f'<path class="base" d="M{_LEFT} {centre}H{WIDTH - _RIGHT}"/>')
+    places = list(zip(x(np.log(people)).tolist(), y(values).tolist(), strict=True))
+    for style, is_marked in (("dots", False), ("flag", True)):
+        dots = "".join(
+            f"M{a} {b}h0" for i, (a, b) in enumerate(places) if (i in marked) == is_marked
+        )
+        shapes.append(f'<path class="{style}" d="{dots}"/>' if dots else "")
+    written: list[tuple[float, float]] = []
+    for i, name in marked.items():
+        across, up = places[i]
+        if all(abs(up - b) > 12 or abs(across - a) > 130 for a, b in written):
+            is_right = across > WIDTH / 2
+            shapes.append(
+                _text(
+                    across + (-8 if is_right else 8),
+                    up + 4,
+                    name[:18],
+                    "end" if is_right else "start",
+                )
+            )
+            written.append(places[i])
+    return Markup("".join(shapes))
+
+
+def sparkline(values: Floats, extent: tuple[float, float], centre: float) -> Markup:
+    """For a table cell. All rows share the `extent`."""
+    x, y = np.linspace(3, 157, len(values)).round(), _Scale(*extent, 29, 3)
+    line = "".join(_series(x, y, Series(values)))
+    return Markup(
+        f'<svg class="spark" viewBox="0 0 160 32" aria-hidden="true">'
+        f'<path class="grid" d="M0 {y(centre)}H160"/><g class="s0">{line}</g></svg>'
+    )
 
 
 def bar(value: float, extent: tuple[float, float], interval: Sequence[float] = ()) -> Markup:

@@ -32,6 +32,8 @@ class Words:
         return _on_one_line(getattr(self._macros, macro)(*arguments))
 
     def headline(self, alert: Alert) -> str:
+        if (words := self.about(alert.by)) is not self:
+            return words.headline(alert)
         if isinstance(alert.facts, FormerWords):
             return alert.facts.headline
         if isinstance(alert.facts, NamedFacts):
@@ -40,6 +42,8 @@ class Words:
 
     def answers(self, alert: Alert) -> dict[str, str]:
         """Who, how much, since when, how sure, and what it means: by question."""
+        if (words := self.about(alert.by)) is not self:
+            return words.answers(alert)
         if isinstance(alert.facts, FormerWords):
             return dict(alert.facts.answers)
         answers = {}
@@ -54,6 +58,14 @@ class Words:
         else:
             self.say("gap_answers", alert, alert.facts, METRICS[alert.metric], answer)
         return {question: text for question, text in answers.items() if text}
+
+    def about(self, by: str) -> "Words":
+        """Figures of a segment are always coarse: see `SegmentHistory`."""
+        return self._coarse if by and not self.show.disclosure.coarse else self
+
+    @cached_property
+    def _coarse(self) -> "Words":
+        return Words(self._workspace, self._workspace.disclosure)
 
     @cached_property
     def meanings(self) -> Wording:

@@ -7,7 +7,9 @@ from typing import Literal
 from fairwatch.domain.staleness import Staleness
 from fairwatch.storage.store import Store
 
-Work = Literal["counts", "references", "blocks", "facts", "findings", "pages", "drill-down"]
+Work = Literal[
+    "counts", "references", "blocks", "screen", "facts", "findings", "pages", "drill-down"
+]
 WHOLE_WORK = ""
 """The key of work that has only one piece."""
 

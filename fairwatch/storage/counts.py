@@ -10,7 +10,7 @@ from fairwatch.domain.labels import EVERYONE, OBSERVED
 from fairwatch.domain.periods import Block, DateRange
 from fairwatch.storage.store import Store, quote
 
-TABLES = ("counts", "splits", "rankings", "sketches")
+TABLES = ("counts", "splits", "rankings", "sketches", "segments")
 
 
 def clear(store: Store, blocks: Sequence[Block]) -> None:

@@ -9,7 +9,7 @@ from fairwatch.analysis.counts import counter
 from fairwatch.analysis.counts.counter import BlockCounter, Partition, banded
 from fairwatch.config import Workspace
 from fairwatch.domain.cells import DECISIONS, UNCOVERED, UNSCORED
-from fairwatch.domain.labels import OBSERVED
+from fairwatch.domain.labels import EVERYONE, OBSERVED
 from fairwatch.domain.people import Categories, Ints, People, Scored, among_days, crossed
 from fairwatch.domain.periods import Block
 from fairwatch.domain.reference import POPULATION, Reference, score_references
@@ -52,6 +52,10 @@ def count_block(
     for model in workspace.overseen_models:
         if model in scored:
             _caseworkers(workspace, tables, people, model, scored[model].decision)
+    for by, (counted, attributes) in workspace.segmentations.items():
+        decisions = {model: scored[model].decision for model in counted if model in scored}
+        for attribute in attributes or [EVERYONE]:
+            tables.segment(by, people.group_or_category(by), attribute, decisions)
     return tables.finished()
 
 

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from fairwatch.analysis.counts.packing import packed, require_room
 from fairwatch.analysis.counts.ranking import POINT, Ranking
 from fairwatch.domain import cells
 from fairwatch.domain.labels import EVERYONE, MISSING
@@ -92,7 +93,7 @@ class _Axis:
 
 
 class BlockCounter:
-    """Collects one block's rows for the store's four tables of counts."""
+    """Collects one block's rows for the store's tables of counts."""
 
     def __init__(self, people: People, block: Block, period: Period) -> None:
         self._outcome = people.outcome
@@ -105,6 +106,7 @@ class BlockCounter:
         day = (people.day - np.datetime64(block.first)).view(np.int64)
         self._daily, self._periodic = _Axis(_days(dates), day), _Axis(starts, of_day.take(day))
         self._pieces: dict[str, list[Piece]] = defaultdict(list)
+        self._segments: list[Piece] = []
 
     def count(self, model: str, decision: Ints) -> None:
         for piece in self._tally(self._daily, self.partition, decision, None):
@@ -115,6 +117,22 @@ class BlockCounter:
     ) -> None:
         for piece in self._tally(self._periodic, partition, decision, by):
             self._pieces["splits"].append(piece | {"split": name, "model": model})
+
+    def segment(
+        self, by: str, segments: Categories, attribute: str, decisions: Mapping[str, Ints]
+    ) -> None:
+        """`decisions` are by model."""
+        days, groups = self._daily.days, self.partition.groups[attribute]
+        shape = len(days), len(segments.labels), len(groups.labels)
+        require_room(by, *shape)
+        place = (self._daily.codes * shape[1] + segments.codes) * shape[2] + groups.codes
+        place = place * 16 + self._outcome
+        for model, decision in decisions.items():
+            counts = np.bincount(place + decision * 4, minlength=int(np.prod(shape)) * 16)
+            counts = counts.reshape(*shape, 16)[..., : len(cells.NAMES)]
+            row = packed(days[0].item(), segments.labels, groups.labels, counts)
+            if row["segments"]:
+                self._segments.append(row | {"by": by, "model": model, "attribute": attribute})
 
     def rank(
         self, model: str, scored: Scored, also: Mapping[str, Categories], eras: Ints | None
@@ -155,7 +173,8 @@ class BlockCounter:
             )
 
     def finished(self) -> dict[str, pa.Table]:
-        return {name: _table(pieces) for name, pieces in self._pieces.items()}
+        tables = {name: _table(pieces) for name, pieces in self._pieces.items()}
+        return tables | {"segments": pa.Table.from_pylist(self._segments)}
 
     def _tally(
         self, axis: _Axis, partition: Partition, decision: Ints, by: Categories | None

@@ -58,6 +58,9 @@ class History:
     Where a method takes `span`, None keeps the periods apart and a slice of them pools those.
     """
 
+    by = segment = segment_name = ""
+    """The column and its value, if these are the counts of one segment."""
+
     def __init__(
         self,
         workspace: Workspace,
@@ -91,7 +94,7 @@ class History:
         for attribute, reference in {EVERYONE: EVERYONE, **first_groups}.items():
             rows = by_period.filter(pc.equal(by_period["attribute"], attribute))
             others = set(pc.unique(rows["group"]).to_pylist()) - {reference}
-            groups = self.groups[attribute] = (reference, *_in_order(others))
+            groups = self.groups[attribute] = (reference, *in_order(others))
             self._counts[attribute] = _dense(
                 rows, model=[OBSERVED, *rules], day=self.starts, group=groups
             )
@@ -209,10 +212,10 @@ class History:
         return self.due if metric.needs_outcomes else self.complete
 
     def counts(self, model: str, attribute: str = EVERYONE, span: slice | None = None) -> Counts:
-        return _pooled(self._counts[attribute][[OBSERVED, *self.models].index(model)], span)
+        return pooled_over(self._counts[attribute][[OBSERVED, *self.models].index(model)], span)
 
     def people(self, attribute: str = EVERYONE, span: slice | None = None) -> Counts:
-        return _pooled(self._people[attribute], span)
+        return pooled_over(self._people[attribute], span)
 
     def measure(
         self, model: str, attribute: str, metric: str, span: slice | None = None
@@ -278,7 +281,9 @@ class History:
     ) -> Floats:
         """Exact for one period. For several, only people of the same period are compared."""
         table = self._read("rankings", model=model, attribute=attribute)
-        pairs = _pooled(_dense(table, ("concordant", "pairs"), day=self.starts, group=groups), span)
+        pairs = pooled_over(
+            _dense(table, ("concordant", "pairs"), day=self.starts, group=groups), span
+        )
         return share(pairs[..., 0], pairs[..., 1])
 
     def span(self, first: date, last: date) -> slice:
@@ -292,6 +297,9 @@ class History:
         table = self._read("counts", model=OBSERVED, attribute=EVERYONE)
         return np.sort(table["day"].to_numpy())
 
+    def stored(self, table: str, **where: str) -> pa.Table:
+        return self._query(table, **where)
+
     def _read(self, table: str, *, model: str, **where: str) -> pa.Table:
         """A query costs about the same for all models as for one."""
         rows = self._query(table, **where)
@@ -304,9 +312,9 @@ class History:
 
     def _split(self, name: str, model: str, attribute: str = EVERYONE) -> Split:
         table = self._read("splits", split=name, model=model, attribute=attribute)
-        labels = _in_order(set(pc.unique(table["label"]).to_pylist()))
+        labels = in_order(set(pc.unique(table["label"]).to_pylist()))
         if attribute not in self.groups:
-            self.groups[attribute] = _in_order(set(pc.unique(table["group"]).to_pylist()))
+            self.groups[attribute] = in_order(set(pc.unique(table["group"]).to_pylist()))
         return Split(
             labels, _dense(table, day=self.starts, group=self.groups[attribute], label=labels)
         )
@@ -317,7 +325,7 @@ class History:
         metric, span = METRICS[name], slice(*ends) if ends else None
         counts = self.counts(model, attribute, span)
         if metric.form == "stratified":
-            strata = _pooled(self.split(STRATUM, model, attribute).counts, span)
+            strata = pooled_over(self.split(STRATUM, model, attribute).counts, span)
             return measure_stratified(metric, strata, strata[..., :1, :, :])
         if metric.form != "auc":
             return self.measure_counts(metric, attribute, counts)
@@ -347,7 +355,7 @@ def _measure_days(
     )
 
 
-def _pooled(counts: Counts, span: slice | None) -> Counts:
+def pooled_over(counts: Counts, span: slice | None) -> Counts:
     return counts if span is None else counts[span].sum(axis=0)
 
 
@@ -355,7 +363,7 @@ def _prefix(band: str) -> str:
     return band[: band.rfind("/") + 1]
 
 
-def _in_order(labels: set[str]) -> tuple[str, ...]:
+def in_order(labels: set[str]) -> tuple[str, ...]:
     return tuple(sorted(labels, key=lambda label: (MISSING in label, label)))
 
 

@@ -29,7 +29,9 @@ WINDOWS = {"day": 180, "week": 26, "month": 6, "quarter": 4, "year": 2}
 
 def is_estimated(history: History, metric: str) -> bool:
     outcomes = history.workspace.config.outcomes
-    return bool(outcomes and outcomes.horizon.count and can_estimate(METRICS[metric]))
+    return bool(
+        outcomes and outcomes.horizon.count and not history.by and can_estimate(METRICS[metric])
+    )
 
 
 def outlook(history: History, model: str, attribute: str) -> "Outlook":

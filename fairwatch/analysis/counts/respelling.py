@@ -36,6 +36,12 @@ def respelled(workspace: Workspace, table: pa.Table, before: date) -> pa.Table:
     return table if table is original or "points" in table.column_names else _merged(table)
 
 
+def labels_today(workspace: Workspace, name: str, labels: Sequence[str]) -> list[str]:
+    """Of a column or a group table."""
+    columns = _columns(workspace, "attribute", name)
+    return [_today(workspace, columns, label) for label in labels]
+
+
 def _columns(workspace: Workspace, owner: str, name: str) -> list[str]:
     """Those whose values make up the labels of an attribute or a split. "" is one without any."""
     config, attributes = workspace.config, workspace.attributes

@@ -9,6 +9,7 @@ import numpy as np
 from msgspec import structs
 
 from fairwatch.analysis.counts.history import History
+from fairwatch.analysis.counts.intervals import Counts
 from fairwatch.analysis.counts.measure import tally
 from fairwatch.analysis.counts.missing import depends_on_decision, is_exposed
 from fairwatch.analysis.explain.bands import label_features
@@ -27,6 +28,8 @@ from fairwatch.models.model_set import ModelSet
 from fairwatch.models.whatif import as_reference
 
 MOST_GAPS = 6
+MOST_PLACES = 100_000
+"""Of a column's values and the groups together."""
 
 Subject = tuple[str, str, str]
 """A model, an attribute and a group."""
@@ -48,6 +51,37 @@ class Explainer:
             name: "category" for name in strata if fold(name) not in named
         }
 
+    def inside(self, by: str, segment: str) -> "Explainer":
+        """For the people of one segment."""
+
+        def read(sample: DateRange, outcomes: bool) -> People:
+            people = self._people(sample, outcomes=outcomes)
+            return people[people.group_or_category(by).holds(segment)]
+
+        return Explainer(self._history, self._all_models, read)
+
+    def by_features(
+        self, model: str, attribute: str, sample: DateRange, *, outcomes: bool
+    ) -> Iterator[tuple[str, list[str], Counts]]:
+        """Each other category column, with its values' names and counts, [value, group, cell]."""
+        history, people = self._history, self._people(sample, outcomes=outcomes)
+        cell = self._all_models.score(people, [model])[model].decision * 4 + people.outcome
+        groups, position = history.groups[attribute], np.zeros(len(people), int)
+        if attribute in people.groups:
+            own = people.groups[attribute]
+            position = own.lookup(
+                np.array([groups.index(g) if g in groups else 0 for g in own.labels])
+            )
+        features = [name for name, kind in self._features.items() if kind == "category"]
+        columns = {fold(name): name for name in [*features, *self._workspace.plain_attributes]}
+        for name in self._workspace.attributes_inside(attribute, columns.values()):
+            column = people.group_or_category(name)
+            if (size := len(column.labels) * len(groups)) <= MOST_PLACES:
+                keys = (column.codes.astype(int) * len(groups) + position) * 16 + cell
+                counts = np.bincount(keys, minlength=size * 16).reshape(-1, len(groups), 16)
+                names = [history.names.value(name, label) for label in column.labels]
+                yield name, names, counts[..., : len(cells.NAMES)]
+
     def overview(self, samples: Samples) -> Overview:
         recent, plain = samples.recent, self._workspace.plain_attributes
         if not recent:
@@ -67,7 +101,7 @@ class Explainer:
             not_rerun=tuple(
                 name for name in self._history.current_models if name not in rerunnable
             ),
-            slices=tuple(self.slices("spd", recent)),
+            slices=tuple(self._old_and_new_slices(recent, samples.latest)),
             movers=tuple(self._movers(people)),
         )
 
@@ -165,6 +199,15 @@ class Explainer:
                 disclosure=self._disclosure,
             )
             yield Slices(model, metric, sample, found)
+
+    def _old_and_new_slices(self, recent: DateRange, latest: DateRange | None) -> Iterator[Slices]:
+        """Those of the latest periods alone are listed where the longer search lacks them."""
+        found = list(self.slices("spd", recent))
+        known = {(search.model, each.conditions) for search in found for each in search.slices}
+        for search in self.slices("spd", latest):
+            if new := [s for s in search.slices if (search.model, s.conditions) not in known]:
+                yield structs.replace(search, slices=new)
+        yield from found
 
     def _clearest_gaps(self, sample: DateRange) -> list[Subject]:
         """By how far the selection gap's interval lies from zero."""

@@ -20,6 +20,7 @@ from fairwatch.domain.reference import POPULATION
 MOST_ROWS = 100_000
 MOST_DAYS = 366
 DAYS_BEFORE_AN_ALERT = 183
+LATEST_PERIODS = {"day": 28, "week": 6, "month": 2, "quarter": 1, "year": 1}
 
 
 class Samples:
@@ -29,6 +30,18 @@ class Samples:
         self.recent = self._within(date.min, self._complete)
         self.judged = self._within(date.min, self._last_end(history.due) or date.min)
         """The most recent people whose outcomes are due."""
+
+    @property
+    def latest(self) -> DateRange | None:
+        """The last complete periods alone, where `recent` would dilute a new fault in them."""
+        history = self._history
+        starts = history.starts[history.span(date.min, self._complete)][
+            -LATEST_PERIODS[history.period] :
+        ]
+        found = self._within(starts[0], self._complete) if starts else None
+        if not (found and self.recent):
+            return None
+        return found if 2 * (found[1] - found[0]) <= self.recent[1] - self.recent[0] else None
 
     def then_and_now(self) -> tuple[DateRange | None, DateRange | None]:
         """The drift reference of the model in use, and the latest periods after it."""

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fairwatch.alerts.scope import is_outside
+from fairwatch.analysis.counts.chance import from_parity, needed
 from fairwatch.analysis.counts.counter import REASON
 from fairwatch.analysis.counts.history import WHOLE
 from fairwatch.analysis.counts.measure import count
@@ -27,12 +28,16 @@ class Performance(NamedTuple):
 
 
 class GroupTables:
-    def __init__(self, report: Report) -> None:
+    def __init__(self, report: Report, *, marks_all: bool = False) -> None:
+        """Only a record marks each value outside a limit. Other pages leave out those of chance."""
+        self._marks_all = marks_all
         self._report, self._history, self._show = report, report.history, report.show
         self.omitted = report.omitted
         config = report.workspace.config
         usual = ["selection_rate", "spd", *(["eod_fpr", "eod_tpr"] if config.outcomes else ["di"])]
         self.metrics = list(dict.fromkeys(usual + [limit.metric for limit in config.limits]))
+        if report.history.by:
+            self.metrics = [name for name in self.metrics if METRICS[name].is_daily]
 
     def rows(self, model: str, attribute: str, span: slice) -> Iterator[Row]:
         """The group, its people and each of `metrics`."""
@@ -101,6 +106,11 @@ class GroupTables:
             return replace(cell, sub=_("%(interval)s, of whole periods only", interval=cell.sub))
         limit = self._report.limit_on(name, attribute, model, history.days_of(span), group)
         if limit and not cell.tone and is_outside(limit, found):
+            if metric.is_comparison and not self._marks_all:
+                counts = history.counts(model, attribute, span)
+                chance = limit.false_alarms / max(len(counts) - 1, 1)
+                if not from_parity(metric, found, counts[group], counts[0]) >= needed(chance):
+                    return cell
             sub = _("%(interval)s, outside the limit", interval=cell.sub)
             return replace(cell, sub=sub, tone="watch")
         return cell

@@ -34,27 +34,39 @@ class Remark(NamedTuple):
     groups: list[str]
     others: int
     """Groups that are too small, or too many, to be named."""
+    by: str
+    segments: int
 
 
 def remarks(verdicts: Sequence[Verdict]) -> Iterator[Remark]:
     alike = defaultdict(list)
     for verdict in verdicts:
         if verdict.grounds and not verdict.alert:
-            alike[verdict.metric, verdict.standing, verdict.grounds].append(verdict)
-    for (metric, standing, grounds), found in alike.items():
+            alike[verdict.metric, verdict.standing, verdict.grounds, verdict.by].append(verdict)
+    for (metric, standing, grounds, by), found in alike.items():
         groups = {
             (v.attribute, v.group): v.may_be_named
-            for v in found
+            for v in sorted(found, key=lambda verdict: verdict.may_be_named)
             if v.group and v.attribute != EVERYONE
         }
         names = [group for (_, group), may_be_named in groups.items() if may_be_named][:MOST_NAMES]
-        yield Remark(METRICS[metric], standing, grounds, names, len(groups) - len(names))
+        yield Remark(
+            METRICS[metric],
+            standing,
+            grounds,
+            names,
+            len(groups) - len(names),
+            by,
+            len({v.segment for v in found}),
+        )
 
 
 def verdict_rows(report: Report) -> Iterator[Row]:
-    show, words = report.show, report.words
+    """A segment has a row only for an alert of its own."""
+    words = report.words
     pages = {alert.id: alert.page for alert in report.open_alerts}
-    for verdict in [verdict for verdict in report.verdicts if verdict.may_be_named][:MOST_ROWS]:
+    own = (v for v in report.verdicts if not v.by or (v.alert and v.grounds != "general"))
+    for verdict in [verdict for verdict in own if verdict.may_be_named][:MOST_ROWS]:
         metric, standing = METRICS[verdict.metric], verdict.standing
         value, low, high = np.array([verdict.value, verdict.low, verdict.high])
         people = np.array(verdict.smallest)
@@ -64,13 +76,18 @@ def verdict_rows(report: Report) -> Iterator[Row]:
         )
         who = f"{verdict.attribute}: {verdict.group}" if verdict.group else verdict.attribute
         yield [
-            Cell(_("everyone") if verdict.attribute == EVERYONE else who, verdict.model),
+            Cell(
+                _("everyone") if verdict.attribute == EVERYONE else who,
+                f"{verdict.model}, {verdict.by}: {verdict.segment}"
+                if verdict.by
+                else verdict.model,
+            ),
             Cell(_(metric.title), limit),
             Cell(
                 words.say("verdict_name", standing),
                 tone=_TONES[standing],
                 href=pages.get(verdict.alert, ""),
             ),
-            show.cell(metric, found) if verdict.days else "–",
+            words.about(verdict.by).show.cell(metric, found) if verdict.days else "–",
             words.say("days", verdict.days) if verdict.days else "–",
         ]

@@ -39,7 +39,7 @@ def illustrations(report: Report, alert: Alert) -> dict[str, Any]:
     values["against"] = history.counterpart(
         *about[:2], metric, about.group, (alert.first, alert.last)
     )
-    if not alert.resolved and not metric.needs_outcomes and not values["against"]:
+    if not alert.resolved and not metric.needs_outcomes and not (values["against"] or alert.by):
         values["strata"] = like_for_like(report, about)
         values["flips"] = [
             flip

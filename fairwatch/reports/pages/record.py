@@ -5,11 +5,12 @@ from dataclasses import replace
 from datetime import date
 from typing import Any, NamedTuple
 
-from fairwatch.analysis.counts.history import WHOLE
+from fairwatch.analysis.counts.history import WHOLE, History
 from fairwatch.analysis.counts.impact import benchmarks, best_treated
 from fairwatch.analysis.counts.measure import count, measure, measure_impact
 from fairwatch.config.schema import Limit
 from fairwatch.domain import cells
+from fairwatch.domain.alert import Alert
 from fairwatch.domain.ledger import LedgerEntry, WrittenRecord
 from fairwatch.domain.metrics import METRICS
 from fairwatch.domain.periods import DAY, DateRange, joined, overlap, ranges_from
@@ -57,6 +58,7 @@ def values(report: Report, days: DateRange) -> dict[str, Any]:
             alert
             for alert in report.alerts
             if min(alert.first, alert.opened) <= last and (alert.resolved or date.max) >= first
+            if _bears_on(report.history, alert)
         ],
     }
 
@@ -68,7 +70,8 @@ def since_earlier_records(
     and whether its counts are still the same, if that is known."""
     for earlier in report.records:
         span = earlier.first, earlier.last
-        if shared := overlap(span, days):
+        place = earlier.by, earlier.segment
+        if place == (report.history.by, report.history.segment) and (shared := overlap(span, days)):
             restated = [e for e in report.ledger[earlier.entries :] if _restates(e, shared)]
             is_same = counts_digest(report.of_days(span)) == earlier.counts
             yield earlier, restated, is_same if earlier.counts else None
@@ -88,6 +91,13 @@ def counts_digest(report: Report) -> str:
                 strict=True,
             )
         ]
+    )
+
+
+def _bears_on(history: History, alert: Alert) -> bool:
+    return not (history.by and alert.by) or (alert.by, alert.segment) == (
+        history.by,
+        history.segment,
     )
 
 
@@ -115,11 +125,9 @@ def _results(
             parts += own
         for days, rule in parts:
             part = report.of_days(days)
-            if part.history.starts:
-                ratios = {
-                    name: _impact_ratios(part, model, name) for name in report.workspace.attributes
-                }
-                yield Results(model, days, rule, GroupTables(part), ratios)
+            if part.history.starts and part.history.people().any():
+                ratios = {name: _impact_ratios(part, model, name) for name in report.attributes}
+                yield Results(model, days, rule, GroupTables(part, marks_all=True), ratios)
 
 
 def _impact_ratios(report: Report, model: str, attribute: str) -> ImpactRatios | None:

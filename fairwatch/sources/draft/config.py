@@ -10,13 +10,13 @@ from pathlib import Path
 from fairwatch.config import shipped_formula
 from fairwatch.config.feeds import FILE_NAME, ROW_NUMBER
 from fairwatch.config.schema import ColumnKind
-from fairwatch.config.workspace import Attribute
+from fairwatch.config.workspace import MOST_GROUPS, Attribute
 from fairwatch.domain.labels import NO, YES, fold
 from fairwatch.domain.metrics import Selection
 from fairwatch.domain.periods import DAY, Period
 from fairwatch.sources import names
 from fairwatch.sources.draft import words
-from fairwatch.sources.draft.sample import COMMON, ColumnSample, Sample, sample_of
+from fairwatch.sources.draft.sample import COMMON, SAMPLE_ROWS, ColumnSample, Sample, sample_of
 from fairwatch.sources.parsing.coarse_dates import coarse_date
 from fairwatch.sources.parsing.day_numbers import ONLY_EXCEL
 from fairwatch.sources.parsing.text import NO_VALUE
@@ -79,7 +79,7 @@ class _Draft:
             "live = true",
         )
         yield from self._features()
-        limit = ["[[limits]]", 'metric = "spd"', "within = 0.10"]
+        limit = ["[[limits]]", 'metric = "spd"', "within = 0.10", *self._by()]
         remark = "Alert when a group's selection rate is over 10 points from its reference's."
         yield from (
             [f"\n# CHECK: {remark}", *limit] if models and groups else _example(remark, *limit)
@@ -209,6 +209,23 @@ class _Draft:
                     yield f"reference = {toml.value(band)}  {remark}"
             elif len(column.counts) <= _MOST_CODES and (reference := _reference(column)):
                 yield from (table, f"reference = {toml.value(reference)}  {remark}")
+
+    def _by(self) -> Lines:
+        """Switched on only where the segments are large enough to be judged."""
+        for column in self._free:
+            is_place = re.search(words.PLACE, column.words) and not re.search(
+                words.NO_PLACE, column.words
+            )
+            if (
+                is_place
+                and 2 <= len(column.counts) <= MOST_GROUPS
+                and column.common
+                and not _is_group(column)
+            ):
+                is_large = len(column.cells) >= min(SAMPLE_ROWS, 500 * len(column.counts))
+                line = f"by = {toml.value(column.header)}  # CHECK: judged inside each, too"
+                yield line if is_large else f"# {line}"
+                return
 
     def _features(self) -> Lines:
         found = []

@@ -30,6 +30,11 @@ CODE = (
     r"code|\b(type?|class|categ\w*|kategorie|group|gruppe|status|office|branch|agency|region|"
     r"district|bezirk|state|county|zip|plz|sector|industry|occupation|beruf|rgs|nace|isco|site)\b"
 )
+PLACE = (
+    r"\b(office|branch|agency|job ?cent(re|er)|site|region|district|rgs|geschäftsstelle|standort|"
+    r"bezirk)\b"
+)
+NO_PLACE = r"typ|class|rate|size"
 UNKNOWN = (
     r"unknown|unbekannt|undisclosed|unspecified|declined|refused|other|sonstige\w*|keine angabe|"
     r"(not|no|prefer not|ohne|nicht) .+|.*not (provided|available|applicable)|"

@@ -1,0 +1,81 @@
+"""Whether an alert's gap is general, or sits in a few places."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from fairwatch.alerts.scope import Comparison, is_outside
+from fairwatch.analysis.counts.history import History
+from fairwatch.analysis.counts.intervals import Counts
+from fairwatch.analysis.counts.measure import Measured, count
+from fairwatch.analysis.counts.places import Estimates, funnel, gaps, rates
+from fairwatch.analysis.counts.segments import SegmentHistory, segments_of
+from fairwatch.domain.alert import Alert
+from fairwatch.domain.facts import Figure, Places
+from fairwatch.domain.labels import EVERYONE
+from fairwatch.domain.metrics import METRICS
+
+Column = tuple[str, Sequence[str], Counts]
+"""Its name, the names of its values, and their counts as [value, group, cell]."""
+
+
+def counted_columns(history: History, alert: Alert) -> list[Column]:
+    """The columns of segments in which the alert's comparison is counted, over its days."""
+    whole, found = history.whole if isinstance(history, SegmentHistory) else history, list[Column]()
+    for by in [alert.by] if alert.by else whole.workspace.segmentations:
+        segments = segments_of(whole, by)
+        if alert.model in segments.models and alert.attribute in (EVERYONE, *segments.attributes):
+            days = alert.first, alert.last
+            found.append(
+                (by, segments.names, segments.counts_on(alert.model, alert.attribute, days))
+            )
+    return found
+
+
+def places_of(
+    history: History, alert: Alert, about: Comparison, columns: Sequence[Column]
+) -> Places | None:
+    """In the column whose outliers leave least of the gap, or else in the first."""
+    if alert.estimated or not METRICS[alert.metric].is_daily:
+        return None
+    found = [_places(history, alert, about, column, len(columns)) for column in columns]
+    local = [places for places in found if places and places.rest]
+    parity = METRICS[alert.metric].parity or 0
+    local.sort(key=lambda places: abs(places.rest.value - parity) if places.rest else 0)
+    return next(filter(None, [*local, *found]), None)
+
+
+def figure_of(found: Measured) -> Figure:
+    value, low, high = map(float, (found.value, found.low, found.high))
+    return Figure(value, low, high, int(found.smallest), bool(found.is_bounded))
+
+
+def _places(
+    history: History, alert: Alert, about: Comparison, column: Column, tests: int
+) -> Places | None:
+    (name, labels, counts), metric, group = column, METRICS[alert.metric], about.group
+    each = history.measure_counts(metric, about.attribute, counts).at((..., group))
+    judged = history.disclosure.allows(each.smallest)
+    if alert.by:
+        out = np.array(labels) == alert.segment_name
+    elif judged.sum() < 2:
+        return None
+    else:
+        if metric.is_comparison:
+            other = history.counterpart(*about[:2], metric, group, (alert.first, alert.last))
+            found = gaps(metric, counts[:, group], counts[:, other])
+        else:
+            rate = metric.rates[0]
+            found = rates(count(counts[:, group], rate.hits), count(counts[:, group], rate.among))
+        plot = funnel(
+            Estimates(np.where(judged, found.values, np.nan), found.variances), columns=tests
+        )
+        whole = np.nansum(found.values / found.variances) / np.nansum(1 / found.variances)
+        out = plot.is_outlier & is_outside(alert, each)
+        out &= np.sign(found.values - plot.centre) == np.sign(
+            whole if metric.is_comparison else whole - plot.centre
+        )
+    rest = history.measure_counts(metric, about.attribute, counts[~out].sum(axis=0)).at(group)
+    if not out.any() or not history.disclosure.shows(rest):
+        return None if out.any() else Places(name, int(judged.sum()))
+    return Places(name, int(judged.sum()), tuple(np.array(labels)[out].tolist()), figure_of(rest))

@@ -1,0 +1,76 @@
+"""Where a gap sits: which segments stand out from the others, and by how much."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fairwatch.analysis.counts.chance import needed
+from fairwatch.analysis.counts.intervals import Counts, share
+from fairwatch.analysis.counts.measure import count
+from fairwatch.domain.metrics import Metric
+from fairwatch.domain.people import Bools, Floats
+
+FALSE_OUTLIERS = 0.05
+"""The chance that any of a column's segments is marked when none is unusual."""
+_FEWEST_FOR_SPREAD = 10
+_TRIMMED, _TRIMMED_VARIANCE = 0.1, 0.678
+"""The share at either end that is drawn in, and the variance of a normal variable after that."""
+
+
+class Estimates(NamedTuple):
+    """One for each segment. NaN where it has nobody."""
+
+    values: Floats
+    variances: Floats
+
+
+class Funnel(NamedTuple):
+    centre: float
+    spread: float
+    """The variance of the ordinary segments' true values."""
+    needed: float
+    """The standard errors from the centre that make an outlier."""
+    is_outlier: Bools
+    shrunk: Floats
+
+
+def rates(hits: Counts, people: Counts) -> Estimates:
+    """A small segment's own rate may understate its noise, and so may everybody's."""
+    own, usual = (hits + 1) / (people + 2), (hits.sum() + 1) / (people.sum() + 2)
+    return Estimates(
+        share(hits, people), share(np.maximum(own * (1 - own), usual * (1 - usual)), people)
+    )
+
+
+def gaps(metric: Metric, ours: Counts, theirs: Counts) -> Estimates:
+    """The mean difference of a metric's rates, of counts [segment, cell]."""
+    values = variances = np.zeros(len(ours))
+    for rate in metric.rates:
+        one, other = (rates(count(c, rate.hits), count(c, rate.among)) for c in (ours, theirs))
+        values = values + (one.values - other.values) / len(metric.rates)
+        variances = variances + (one.variances + other.variances) / len(metric.rates) ** 2
+    return Estimates(values, variances)
+
+
+def funnel(found: Estimates, *, columns: int = 1) -> Funnel:
+    """Spiegelhalter's, with random effects: segments may differ somewhat without being outliers.
+
+    Each value is shrunk towards the centre by its noise, an outlier by at most one error.
+    """
+    known = ~np.isnan(found.values + found.variances)
+    values, variances = found.values[known], found.variances[known]
+    weights, order = 1 / variances, np.argsort(values)
+    middle = values[order][np.searchsorted(weights[order].cumsum(), weights.sum() / 2)]
+    distances = (values - middle) * np.sqrt(weights)
+    spread, limit = 0.0, float(needed(FALSE_OUTLIERS / len(values) / columns))
+    if len(values) >= _FEWEST_FOR_SPREAD:
+        drawn_in = np.clip(distances, *np.quantile(distances, [_TRIMMED, 1 - _TRIMMED]))
+        excess = (drawn_in**2).sum() / _TRIMMED_VARIANCE - (len(values) - 1)
+        spread = max(excess / (weights.sum() - (weights**2).sum() / weights.sum()), 0)
+    is_ordinary = np.abs(values - middle) <= limit * np.sqrt(variances + spread)
+    centre = float(np.average(values[is_ordinary], weights=1 / (variances + spread)[is_ordinary]))
+    is_outlier = np.abs(found.values - centre) > limit * np.sqrt(found.variances + spread)
+    shift = (centre - found.values) * found.variances / (found.variances + spread)
+    error = np.sqrt(found.variances)
+    shrunk = found.values + np.where(is_outlier, np.clip(shift, -error, error), shift)
+    return Funnel(centre, float(spread), limit, is_outlier, shrunk)

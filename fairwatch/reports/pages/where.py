@@ -1,0 +1,227 @@
+"""Each segment beside the others: in its gaps, its selection rate and its overrides."""
+
+from collections.abc import Callable, Iterator
+from itertools import pairwise
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from fairwatch.alerts.scope import Comparison
+from fairwatch.analysis.counts.counter import FINAL, OFFICE
+from fairwatch.analysis.counts.intervals import Counts
+from fairwatch.analysis.counts.measure import count
+from fairwatch.analysis.counts.places import Estimates, Funnel, funnel, gaps, rates
+from fairwatch.analysis.counts.segments import Segments, segments_of
+from fairwatch.domain import cells
+from fairwatch.domain.labels import EVERYONE
+from fairwatch.domain.metrics import METRICS, Metric
+from fairwatch.domain.people import Floats
+from fairwatch.domain.periods import DAY, DateRange
+from fairwatch.reports import svg
+from fairwatch.reports.components.groups import Row
+from fairwatch.reports.numbers import Cell, axis_text
+from fairwatch.reports.report import Report
+from fairwatch.support.language import _
+
+SPANS = (91, 364)
+"""The shorter is taken if the usual segment has `ENOUGH` people in it."""
+ENOUGH, STEPS = 300, 12
+MOST_GAPS, MOST_ROWS, FIRST_ROWS = 6, 150, 8
+
+
+class Panel(NamedTuple):
+    about: Comparison | Literal["selection", "overrides"]
+    metric: Metric
+    days: DateRange
+    trend_days: DateRange
+    centre: str
+    chart: svg.Chart
+    outliers: list[str]
+    rows: list[Row]
+    """The furthest from the centre first."""
+    left_out: int
+
+
+class _Figures(NamedTuple):
+    """Of each segment."""
+
+    found: Estimates
+    smallest: Counts
+
+
+def values(report: Report) -> dict[str, Any]:
+    history, columns = report.history, {}
+    for by in report.workspace.segmentations:
+        segments = segments_of(history, by)
+        has_counts = segments.labels and segments.models and len(history.days)
+        columns[by] = list(filter(None, _Panels(report, segments).all())) if has_counts else []
+    return {"columns": columns, "first_rows": FIRST_ROWS}
+
+
+class _Panels:
+    def __init__(self, report: Report, segments: Segments) -> None:
+        self._report, self._segments, self._history = report, segments, report.history
+        self._show = report.words.about(segments.by).show
+        self._model = next(
+            (m for m in report.main_models if m in segments.models), segments.models[0]
+        )
+        first, last = (self._history.days[at].item() for at in (0, -1))
+        spans = [(max(first, last - DAY * (size - 1)), last) for size in SPANS]
+        is_enough = np.median(segments.people(EVERYONE, spans[0])) >= ENOUGH
+        self._days, self._year = spans[0] if is_enough else spans[1], spans[1]
+
+    def all(self) -> Iterator[Panel | None]:
+        alerted = {
+            (a.model, a.attribute, a.group, a.metric): 0
+            for a in self._report.open_alerts
+            if a.by == self._segments.by
+        }
+        for model, attribute, label, name in list(alerted)[:MOST_GAPS]:
+            groups = self._history.groups.get(attribute, ())
+            if label in groups and METRICS[name].form == "difference":
+                yield self._gap(Comparison(model, attribute, groups.index(label)), METRICS[name])
+        usual = [
+            about
+            for about in self._report.comparisons([self._model])
+            if about.attribute in self._segments.attributes
+            and (*about[:2], self._history.groups[about.attribute][about.group], "spd")
+            not in alerted
+        ]
+        yield from (self._gap(about, METRICS["spd"]) for about in usual[:MOST_GAPS])
+        yield self._selection()
+        caseworkers = self._report.workspace.config.caseworkers
+        if caseworkers.decision and caseworkers.office == self._segments.by:
+            yield self._overrides() if self._report.overseen_model in self._history.models else None
+
+    def _gap(self, about: Comparison, metric: Metric) -> Panel | None:
+        def figures(days: DateRange) -> _Figures:
+            counts = self._segments.counts_on(*about[:2], days)[:, [about.group, 0]]
+            sizes = [count(counts, rate.among).min(axis=1) for rate in metric.rates]
+            return _Figures(gaps(metric, counts[:, 0], counts[:, 1]), np.min(sizes, axis=0))
+
+        days, year = self._days, self._year
+        if metric.needs_outcomes:
+            late = max(days[1] - self._report.workspace.due_through(self._history.as_of), DAY * 0)
+            days, year = ((first - late, last - late) for first, last in (days, year))
+        return self._panel(about, metric, figures, days, _steps(year))
+
+    def _selection(self) -> Panel | None:
+        def figures(days: DateRange) -> _Figures:
+            counts = self._segments.counts_on(self._model, EVERYONE, days)[:, 0]
+            people = count(counts, cells.SCORED)
+            return _Figures(rates(count(counts, cells.CHOSEN), people), people)
+
+        return self._panel(
+            "selection", METRICS["selection_rate"], figures, self._days, _steps(self._year)
+        )
+
+    def _overrides(self) -> Panel | None:
+        """They are counted by period."""
+        history = self._history
+        labels, counts = history.split(FINAL, self._report.overseen_model, OFFICE)
+        changed, people = np.zeros((2, len(counts), len(self._segments.labels)), int)
+        offices = history.groups[OFFICE]
+        ours = [at for at, label in enumerate(self._segments.labels) if label in offices]
+        theirs = [offices.index(self._segments.labels[at]) for at in ours]
+        for final, name in enumerate(cells.DECISIONS[:2]):
+            if name in labels:
+                decided = counts[:, theirs, labels.index(name)]
+                changed[:, ours] += count(decided, cells.where([1 - final]))
+                people[:, ours] += count(decided, cells.SCORED)
+
+        def figures(days: DateRange) -> _Figures:
+            hits, among = (each[history.span(*days)].sum(axis=0) for each in (changed, people))
+            return _Figures(rates(hits, among), among)
+
+        year = history.span(*self._year)
+        parts = np.array_split(np.arange(year.start, year.stop), min(STEPS, year.stop - year.start))
+        steps = [
+            (history.starts[part[0]], min(history.ends[part[-1]], self._year[1])) for part in parts
+        ]
+        days = history.days_of(history.span(*self._days)) or self._days
+        return self._panel("overrides", METRICS["selection_rate"], figures, days, steps)
+
+    def _panel(
+        self,
+        about: Comparison | Literal["selection", "overrides"],
+        metric: Metric,
+        figures: Callable[[DateRange], _Figures],
+        days: DateRange,
+        steps: list[DateRange],
+    ) -> Panel | None:
+        disclosure, names = self._show.disclosure, self._segments.names
+        found, smallest = figures(days)
+        shown = np.flatnonzero(disclosure.allows(smallest))
+        if len(shown) < 2:
+            return None
+        found, smallest = Estimates(*(part[shown] for part in found)), smallest[shown]
+        plot = funnel(found)
+        distances = (
+            np.abs(plot.shrunk - plot.centre),
+            np.abs(found.values - plot.centre) / found.variances**0.5,
+        )
+        ranked = np.lexsort((-distances[1], -distances[0].round(4), ~plot.is_outlier)).tolist()
+        trends = np.array([self._blurred(*figures(step))[shown] for step in steps]).T
+        known = trends[~np.isnan(trends)]
+        extent = (float(known.min()), float(known.max())) if len(known) else (0.0, 1.0)
+        rows: list[Row] = [
+            [
+                names[shown[at]],
+                Cell(
+                    self._show.value(metric, plot.shrunk[at], smallest[at], unit=False),
+                    _("stands out") if plot.is_outlier[at] else "",
+                    "watch" if plot.is_outlier[at] else "",
+                ),
+                self._show.value(metric, found.values[at], smallest[at], unit=False),
+                self._show.people(smallest[at]),
+                self._trend(metric, trends[at], extent, plot.centre),
+            ]
+            for at in ranked[:MOST_ROWS]
+        ]
+        marked = {at: names[shown[at]] for at in ranked if plot.is_outlier[at]}
+        return Panel(
+            about,
+            metric,
+            days,
+            (steps[0][0], steps[-1][1]),
+            self._show.value(metric, plot.centre),
+            self._chart(metric, _Figures(found, smallest), plot, marked),
+            list(marked.values()),
+            rows,
+            len(names) - len(rows),
+        )
+
+    def _chart(
+        self, metric: Metric, figures: _Figures, plot: Funnel, marked: dict[int, str]
+    ) -> svg.Chart:
+        usual = np.median(figures.found.variances * figures.smallest)
+
+        def bounds(people: Floats) -> tuple[Floats, Floats]:
+            margin = plot.needed * np.sqrt(usual / people + plot.spread)
+            return plot.centre - margin, plot.centre + margin
+
+        people = self._show.disclosure.head_count(figures.smallest)
+        return svg.Chart(
+            svg.funnel(people, self._blurred(*figures), marked, bounds, axis_text(metric))
+        )
+
+    def _trend(
+        self, metric: Metric, values: Floats, extent: tuple[float, float], centre: float
+    ) -> Cell:
+        if np.isnan(values).all():
+            return Cell("–", _("too few people"), "muted")
+        latest = self._show.value(metric, values[~np.isnan(values)][-1], unit=False)
+        return Cell(latest, picture=svg.sparkline(values, extent, centre))
+
+    def _blurred(self, found: Estimates, smallest: Counts) -> Floats:
+        disclosure = self._show.disclosure
+        return np.where(
+            disclosure.allows(smallest), disclosure.blurred(found.values, smallest), np.nan
+        )
+
+
+def _steps(days: DateRange) -> list[DateRange]:
+    """Equal parts, of a week at least."""
+    length = (days[1] - days[0]).days + 1
+    edges = np.linspace(0, length, min(STEPS, max(length // 7, 1)) + 1).astype(int).tolist()
+    return [(days[0] + DAY * first, days[0] + DAY * (end - 1)) for first, end in pairwise(edges)]
