@@ -1,7 +1,7 @@
 """fairwatch against the script that it replaces, and against itself on more data.
 
 Run `python -m benchmarks.speed [PART...]`; the parts are named in `PARTS`. It compares whole
-processes, prints a table and exits 1 if a target is missed. All parts take about 12 minutes, and
+processes, prints a table and exits 1 if a target is missed. All parts take about 25 minutes, and
 25 GB of temporary disk space.
 """
 
@@ -13,6 +13,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
+from dataclasses import astuple
 from datetime import date, timedelta
 from functools import cached_property
 from pathlib import Path
@@ -70,9 +71,11 @@ class Bench:
             sys.executable, "-m", "benchmarks.baseline", self.main, AS_OF, results
         ).seconds
         measured = (
-            f"{ours:.1f} s against {theirs:.0f} s: {theirs / ours:.1f} times faster, target 10"
+            f"{ours:.1f} s against {theirs:.0f} s: {theirs / ours:.1f} times faster, target 15"
         )
-        yield "5M rows, against the baseline", measured, theirs >= 10 * ours
+        yield "5M rows, against the baseline", measured, theirs >= 15 * ours
+        floor = timed(sys.executable, "-m", "benchmarks.floor", self.main).seconds
+        yield "the floor: DuckDB alone loads and counts", f"{floor:.1f} s", None
         drift = export(self.main, "drift").rename(
             columns={"column": "attribute", "distance": "value"}
         )
@@ -117,12 +120,45 @@ class Bench:
         yield at_most("a night on 5M rows, against 0.5M", full, thin, 1.3)
         yield at_most("a night on 260 weeks, against 26", full, short, 1.5)
 
-    def night(self, rows: int, weeks: int) -> float:
+    def offices(self) -> Iterator[Result]:
+        folder = self.scratch / "offices"
+        workloads.history(folder, ROWS, WEEKS, offices=True)
+        all_live = workloads.column_config()
+        for live, config in {"one": workloads.one_live(all_live), "all seven": all_live}.items():
+            took = []
+            for each in (workloads.by_office(config), config):
+                (folder / "fairwatch.toml").write_text(each)
+                took.append(self.fresh(folder).seconds)
+            yield at_most(f"limits by 100 offices, against none; {live} live", *took, 1.5)
+        config = workloads.by_office(workloads.one_live(all_live))
+        yield at_most("a night with them, 260 weeks against 26", *self.long_and_short(config), 1.5)
+
+    def daily(self) -> Iterator[Result]:
+        took = self.long_and_short(workloads.column_config("day"))
+        yield at_most("a night with daily periods, 260 weeks against 26", *took, 1.5)
+
+    def wide(self) -> Iterator[Result]:
+        folder, took = self.scratch / "wide", []
+        for features in (200, 20):
+            workloads.wide(folder, rows=10_000, features=features, labels=4, period="month")
+            took.append(self.fresh(folder).seconds)
+        yield at_most("200 features against 20, on 10,000 rows", *took, 10)
+        workloads.wide(folder, rows=30_000, features=5, labels=9_000, period="day")
+        seconds, gigabytes = astuple(self.fresh(folder, repeats=1))
+        measured = f"{gigabytes:.2f} GB, target 1; {seconds:.1f} s"
+        yield "five features of 9,000 labels, 730 days, 30,000 rows", measured, gigabytes <= 1
+
+    def long_and_short(self, config: str) -> tuple[float, float]:
+        return self.night(ROWS, WEEKS, config), self.night(ROWS // 10, WEEKS // 10, config)
+
+    def night(self, rows: int, weeks: int, config: str = workloads.column_config()) -> float:
         folder, trial = self.scratch / "night", self.scratch / "trial"
-        due_next = workloads.history(folder, rows, weeks, horizon=NIGHT_HORIZON)
+        due_next = workloads.history(folder, rows, weeks, horizon=NIGHT_HORIZON, offices=True)
+        (folder / "fairwatch.toml").write_text(config.replace("7 months", str(NIGHT_HORIZON)))
         run(folder)
         shutil.rmtree(folder / "inbox")
-        workloads.deliver(folder, workloads.people(3000, AS_OF, AS_OF, seed=99), "1", due=date.min)
+        new = workloads.with_offices(workloads.people(3000, AS_OF, AS_OF, seed=99))
+        workloads.deliver(folder, new, "1", due=date.min, extra=("office",))
         workloads.write_csv(due_next.select(["id", "reemployed"]), folder / "inbox/outcomes-1.csv")
 
         def once() -> Timed:
@@ -187,7 +223,7 @@ class Bench:
         yield "their memory", f"{took.gigabytes:.1f} GB, target 4", took.gigabytes < 4
 
 
-PARTS = ("history", "fitted", "nights", "commands", "flow", "large")
+PARTS = ("history", "fitted", "nights", "offices", "daily", "wide", "commands", "flow", "large")
 
 
 def main(parts: list[str]) -> int:

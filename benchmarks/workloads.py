@@ -163,6 +163,23 @@ def history(
     return pa.concat_tables(following).slice(0, 3000)
 
 
+def wide(folder: Path, *, rows: int, features: int, labels: int, period: str) -> None:
+    """Two years, one score and many features. With few labels, every other one is a number."""
+    shutil.rmtree(folder, ignore_errors=True)
+    table, rng = people(rows, AS_OF - 730 * DAY, AS_OF - DAY), np.random.default_rng(0)
+    kinds = {f"f{i}": "number" if i % 2 and labels < 10 else "category" for i in range(features)}
+    for name, kind in kinds.items():
+        values = rng.random(rows).round(3) if kind == "number" else rng.integers(0, labels, rows)
+        table = table.append_column(name, [values])
+    deliver(folder, table, "1", due=HORIZON.last_ended_by(AS_OF), extra=tuple(kinds))
+    (folder / "fairwatch.toml").write_text(
+        _COMMON.format(period=period)
+        + f'[models.m]\nkind = "column"\ncolumn = "score_7"\nthreshold = {THRESHOLD}\nlive = true\n'
+        + "[features]\n"
+        + "".join(f'{name} = "{kind}"\n' for name, kind in kinds.items())
+    )
+
+
 def copy(folder: Path, target: Path) -> None:
     """The inbox is linked, so that its files keep their stamps."""
     shutil.rmtree(target, ignore_errors=True)

@@ -20,13 +20,12 @@ from fairwatch.alerts.scope import (
     is_outside,
     judged_by,
     known_on,
-    last_days,
     last_judged_day,
     outside,
     scopes_of,
 )
 from fairwatch.alerts.segments import General, worth_a_look
-from fairwatch.alerts.shares import shares_of
+from fairwatch.alerts.shares import shares_of, watch_chances
 from fairwatch.analysis.counts.history import History
 from fairwatch.analysis.counts.intervals import Counts
 from fairwatch.analysis.counts.measure import Measured, is_unbounded
@@ -156,7 +155,7 @@ class _ScopeCheck:
     ) -> Bools:
         """The bad periods that chance does not explain. A watch on record stands all the same."""
         history, scope = self._history, self._scope
-        chances = self._chances[last_days(history)]
+        chances = watch_chances(history, self._chances)
         opens = bad & is_beyond_chance(scope, found, counts, chances, is_segment=bool(general))
         for period in np.flatnonzero(opens).tolist() if general else ():
             opens[period] = not (

@@ -15,7 +15,7 @@ from fairwatch.alerts.scope import (
     last_days,
     last_judged_day,
 )
-from fairwatch.alerts.shares import shares_of
+from fairwatch.alerts.shares import shares_of, watch_chances
 from fairwatch.analysis.counts.betting import Claim
 from fairwatch.analysis.counts.chance import needed
 from fairwatch.analysis.counts.history import History
@@ -101,7 +101,9 @@ class _Screen:
             sums = (self._daily[a:b].sum(axis=0, dtype=np.int32) for a, b in pairwise(edges))
             self._by_period = np.array(list(sums))
         counts, group = self._by_period, scope.about.group
-        chances = shares_of(history, self._segments.by)[scope][ends, None]
+        chances = watch_chances(history, shares_of(history, self._segments.by)[scope])[
+            periods, None
+        ]
         if scope.metric.has_reference:  # Most are ruled out at a fraction of the cost.
             is_far = np.abs(_rough_distance(scope, counts)) > 0.8 * needed(chances)
             places, counts = np.nonzero(is_far), counts[is_far]

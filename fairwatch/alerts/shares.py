@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from fairwatch.alerts.scope import Scope, last_judged_day, scopes_of
+from fairwatch.alerts.scope import Scope, last_days, last_judged_day, scopes_of
 from fairwatch.analysis.counts.history import History
 from fairwatch.analysis.counts.measure import count
 from fairwatch.analysis.counts.segments import segments_of
 from fairwatch.domain.people import Floats, among_days
+from fairwatch.domain.periods import length
 
 FOR_SEGMENTS = 0.5
 """The part of a limit with `by` that goes to its segments."""
@@ -46,3 +47,8 @@ def _first_seen(history: History, scope: Scope) -> int:
     if not (people[:, group].any() and others.any()):
         return len(history.days)
     return span.start + int(max((people[:, group] > 0).argmax(), (others > 0).argmax()))
+
+
+def watch_chances(history: History, shares: Floats) -> Floats:
+    """By period, from a scope's shares by day. Short periods divide a month's among them."""
+    return shares[last_days(history)] * min(length(history.period).days / 30, 1)

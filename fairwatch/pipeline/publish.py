@@ -3,6 +3,7 @@
 from dataclasses import replace
 from datetime import date
 from functools import cache
+from itertools import compress
 from pathlib import Path
 
 from fairwatch.analysis.counts.history import History
@@ -77,10 +78,10 @@ def _place(history: History, segment: str | None) -> tuple[str, str]:
     label = workspace.label(
         workspace.attributes[by].column if by in workspace.attributes else by, value
     )
-    named = [each for each, may in zip(found.labels, found.may_be_named, strict=True) if may]
+    named = dict(compress(zip(found.labels, found.names, strict=True), found.may_be_named))
     if label not in named:
         raise ConfigError(
-            f'"{value}" is no {by} with enough people. {suggestion(label, named[:200])}'
+            f'"{value}" is no {by} with enough people. {suggestion(value, named.values())}'
         )
     return by, label
 

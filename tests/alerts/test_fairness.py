@@ -8,13 +8,13 @@ DATES = ("opened", "breached", "resolved")
 
 
 def months(*selected):
-    """20 women and 20 men on each 15th of 2025, with 5 men selected: too few for a breach."""
+    """100 women and 100 men on each 15th of 2025. Of every 20 men, 5 are selected."""
     return [
         row
         for month, women in enumerate(selected, 1)
         if women is not None
         for gender, k in (("female", women), ("male", 5))
-        for row in cohort(date(2025, month, 15), gender, 20, k, "no")
+        for row in cohort(date(2025, month, 15), gender, 100, 5 * k, "no")
     ]
 
 
@@ -117,7 +117,7 @@ def test_corrected_data_closes_an_alert_without_erasing_it(monitor):
     monitor.call("withdraw", "inbox/reg2.csv")
     monitor.run()
     events = [event["event"] for event in monitor.export("events", alert=alert["id"])]
-    assert events == ["watch", "acknowledged", "closed", "reopened"]
+    assert events == ["breach", "acknowledged", "closed", "reopened"]
 
 
 def test_late_data_keeps_the_id_and_the_acknowledgement(monitor):
@@ -196,7 +196,7 @@ def test_resolved_alert_becomes_coarse_when_a_small_group_appears(monitor):
     assert "15.0 points" in monitor.export("alerts", kind="fairness")[0]["headline"]
     monitor.write("reg2.csv", cohort("2025-01-15", "diverse", 1, 1, "no"))
     monitor.run("2025-03-01")
-    assert "15 points" in monitor.export("alerts", kind="fairness")[0]["headline"]
+    assert "16 points" in monitor.export("alerts", kind="fairness")[0]["headline"]
 
 
 def test_a_resolved_alerts_figures_follow_corrected_data(monitor):
@@ -210,7 +210,7 @@ def test_a_resolved_alerts_figures_follow_corrected_data(monitor):
         (alert,) = monitor.export("alerts", kind="fairness", state="resolved")
         return alert["id"], monitor.text(alert["page"].removeprefix("reports/"))
 
-    (id, page), (same_id, corrected) = deliver("reg1.csv", 38), deliver("reg2.csv", 35)
+    (id, page), (same_id, corrected) = deliver("reg1.csv", 35), deliver("reg2.csv", 32)
     assert id == same_id
-    assert "12.0 points less often" in page
-    assert "15.0 points less often" in corrected
+    assert "15.0 points less often" in page
+    assert "18.0 points less often" in corrected

@@ -300,7 +300,7 @@ def test_stub_of_a_period_ends_no_watch_until_enough_people_follow(monitor):
         return cohort(day, "female", n, women, "no") + cohort(day, "male", n, n // 2, "no")
 
     monitor.write(
-        "reg.csv", month(1, 100, 38) + month(2, 20, 10) + month(3, 20, 10) + month(4, 20, 10)
+        "reg.csv", month(1, 100, 35) + month(2, 20, 10) + month(3, 20, 10) + month(4, 20, 10)
     )
     monitor.run("2025-04-01")
     assert [a["state"] for a in monitor.export("alerts", kind="fairness")] == ["open"]

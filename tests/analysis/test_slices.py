@@ -103,3 +103,10 @@ def test_nothing_to_compare_gives_nothing():
     assert (
         find_slices(PEOPLE[:0], np.zeros(0, bool), columns=empty, disclosure=Disclosure(10)) == []
     )
+
+
+def test_slice_is_found_among_hundreds_of_columns():
+    rng = np.random.default_rng(4)
+    idle = {f"idle{i}": Categories(rng.integers(0, 3, N), ("x", "y", "z")) for i in range(200)}
+    hit = noise < 0.2 + 0.3 * having("a1", "d0", "f2")
+    assert names(find(hit, idle | COLUMNS)) == [{"a1", "d0", "f2"}]

@@ -55,16 +55,18 @@ def own_pages(demo):
 
 def test_planted_incidents_are_found_and_nothing_else_breaches(demo):
     breaches = demo.export("alerts", level="breach")
-    assert {(a["group"] or a["metric"], a["state"]) for a in breaches} == {
-        ("female", "open"),
-        ("eu", "resolved"),
-        ("unscored", "resolved"),
+    assert {(a["group"] or a["metric"], a["segment"], a["state"]) for a in breaches} == {
+        ("female", "", "open"),
+        ("female", "Hill Country", "open"),
+        ("eu", "", "resolved"),
+        ("unscored", "", "resolved"),
     }
-    starts = sorted(incident.since for incident in incidents(date.today()))
-    for group, start in zip(("eu", "", "female"), starts, strict=True):
-        first = min(date.fromisoformat(a["opened"]) for a in breaches if a["group"] == group)
-        assert 0 <= (first - start).days <= 45
-    assert demo.text().count("A limit is breached") == 2  # In the title, and as the first heading.
+    for incident in incidents(date.today()):
+        about = incident.group or "", incident.office or ""
+        first = min(a["opened"] for a in breaches if (a["group"], a["segment"]) == about)
+        assert 0 <= (date.fromisoformat(first) - incident.since).days <= 45
+    assert "“Hill Country” stands out." in demo.text("where.html")
+    assert demo.text().count("2 breaches are open") == 2  # In the title, and as the first heading.
     causes = demo.export("causes", group="female", of="change", metric="spd")
     assert [row["part"] for row in causes[:2]] == ["(whole)", "education"]
 

@@ -50,6 +50,8 @@ def assert_as_released(monitor, tables):
         then = pd.read_csv(monitor.folder / f"expected/{table}.csv")
         if "metric" in then and table != "alerts" and len(then):
             now = now[now.metric.isin(then.metric)].reset_index(drop=True)  # There are more now.
+        if table == "alerts":
+            now = now.drop(columns=["by", "segment"])
         if table == "proxies":
             now = now[now.feature != "(together)"].reset_index(drop=True)
         if table == "estimates":  # Their intervals now take in their track record.

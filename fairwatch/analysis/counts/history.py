@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from fairwatch.analysis.counts.conditional import measure_stratified
-from fairwatch.analysis.counts.counter import BAND, STRATUM
+from fairwatch.analysis.counts.counter import BAND, STRATUM, column_split
 from fairwatch.analysis.counts.impact import benchmarks, best_treated
 from fairwatch.analysis.counts.intervals import Counts, share
 from fairwatch.analysis.counts.measure import (
@@ -169,6 +169,15 @@ class History:
         chosen = [i for i, label in enumerate(labels) if _prefix(label) == reference.prefix]
         plain = tuple(labels[i].removeprefix(reference.prefix) for i in chosen)
         return Split(plain, counts if len(chosen) == len(labels) else counts[:, :, chosen])
+
+    def people_by_label(self, feature: str) -> tuple[tuple[str, ...], Counts]:
+        """A feature's labels, and its people as [period, label]. It may have thousands."""
+        table = self._read(
+            "splits", split=column_split(feature), model=OBSERVED, attribute=EVERYONE
+        )
+        labels = in_order(set(pc.unique(table["label"]).to_pylist()))
+        table = table.append_column("people", [sum(table[name].to_numpy() for name in cells.NAMES)])
+        return labels, _dense(table, ["people"], day=self.starts, label=labels)[..., 0]
 
     def score_references(self, model: str) -> list[Reference]:
         return score_references(self.references, model)

@@ -125,7 +125,7 @@ def _add(
         np.array([groups[row["groups"][at]] for at in known], int),
     )
     if is_merged:  # Two stored labels have since been mapped to one.
-        np.add.at(dense[span], (slice(None), *places), counts)
+        np.add.at(dense[span].transpose(1, 2, 0, 3), places, counts.transpose(1, 2, 0, 3))
     else:
         dense[span][:, *places] = counts
 

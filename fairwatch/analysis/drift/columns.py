@@ -6,8 +6,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from fairwatch.analysis.counts.counter import column_split
-from fairwatch.analysis.counts.history import History, Split
+from fairwatch.analysis.counts.history import History
 from fairwatch.analysis.counts.intervals import Counts, share
 from fairwatch.analysis.counts.measure import count
 from fairwatch.analysis.drift.distance import judge
@@ -16,7 +15,7 @@ from fairwatch.analysis.drift.seasons import a_year_before, seasonal
 from fairwatch.domain import cells
 from fairwatch.domain.disclosure import Disclosure
 from fairwatch.domain.facts import Fraction
-from fairwatch.domain.labels import MISSING, OBSERVED, fold
+from fairwatch.domain.labels import MISSING, fold
 from fairwatch.domain.people import Bools, Floats
 from fairwatch.domain.periods import ALWAYS, DateRange, ranges_from
 from fairwatch.domain.reference import POPULATION, Reference, score_column
@@ -118,12 +117,11 @@ def _columns(history: History) -> Iterator[_Column]:
         return
     workspace, names, reference = history.workspace, history.names, references[POPULATION]
     for feature, kind in workspace.features.items():
-        split = history.split(column_split(feature), OBSERVED)
+        stored, counts = history.people_by_label(feature)
         if kind == "number":
-            labels, counts = _bands(split, reference.edges.get(feature, []))
+            labels = _band_names(stored, reference.edges.get(feature, []))
         else:
-            labels = [names.value(feature, label) for label in split.labels]
-            counts = split.counts[:, 0].sum(axis=-1)
+            labels = [names.value(feature, label) for label in stored]
         yield _Column(feature, "feature", feature, labels, counts, reference)
     features = {fold(name): kind for name, kind in workspace.features.items()}
     for name, attribute in workspace.attributes.items():
@@ -142,13 +140,13 @@ def _scores(history: History, model: str) -> Iterator[_Column]:
     for reference, days in zip(references, eras, strict=True):
         split = history.bands(model, reference)
         if edges := reference.edges[model]:
-            labels, counts = _bands(split, edges)
+            labels, counts = _band_names(split.labels, edges), split.counts[:, 0].sum(axis=-1)
         else:
             labels, everyone = ["not selected", "selected", MISSING], split.counts.sum(axis=(1, 2))
             counts = np.stack([count(everyone, cells.where([d])) for d in range(3)], axis=-1)
         yield _Column(score_column(model), "score", model, labels, counts, reference, days)
 
 
-def _bands(split: Split, edges: Sequence[float]) -> tuple[list[str], Counts]:
+def _band_names(labels: Sequence[str], edges: Sequence[float]) -> list[str]:
     names = band_names(edges)
-    return [names.get(label, label) for label in split.labels], split.counts[:, 0].sum(axis=-1)
+    return [names.get(label, label) for label in labels]

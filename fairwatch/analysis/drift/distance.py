@@ -9,6 +9,8 @@ FALSE_ALARMS = 0.01
 """The chance, in a period without any shift, that some column passes the test."""
 
 
+_CELLS_AT_ONCE = 100_000
+"""Of periods and labels. A few periods hold few of a column's thousands of labels."""
 _STAKES = (0.1, 0.4, 0.9)
 
 
@@ -16,10 +18,16 @@ def judge(
     counts: Counts, reference: Counts, *, columns: int, min_distance: float
 ) -> tuple[Floats, Bools]:
     """Distance and verdict for each period of one among `columns` columns."""
-    distance = jensen_shannon(counts, reference)
     false_alarms = FALSE_ALARMS / columns / 2
-    significant = beyond_chance(counts, reference, false_alarms)
-    significant |= _replacement(counts, reference) > -np.log(false_alarms)
+    distance, significant = np.full(len(counts), np.nan), np.zeros(len(counts), bool)
+    step = max(_CELLS_AT_ONCE // max(counts.shape[1], 1), 1)
+    for first in range(0, len(counts), step):
+        periods = slice(first, first + step)
+        sides = np.stack([side[periods] for side in np.broadcast_arrays(counts, reference)])
+        now, usual = sides[..., sides.any(axis=(0, 1))]
+        distance[periods] = jensen_shannon(now, usual)
+        significant[periods] = beyond_chance(now, usual, false_alarms)
+        significant[periods] |= _replacement(now, usual) > -np.log(false_alarms)
     return distance, (distance >= min_distance) & significant
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from fairwatch.domain.disclosure import Disclosure
 from fairwatch.domain.labels import MISSING
-from fairwatch.domain.people import Categories, Floats, People, rank_among
+from fairwatch.domain.people import Bools, Categories, Floats, People, rank_among
 
 POOLED = "(other)"
 MOST_LABELS = 127
@@ -78,3 +78,22 @@ def _edges(known: Floats, distinct: Floats, bands: int) -> list[float]:
 
 def _text(value: float) -> str:
     return np.format_float_positional(value + 0.0, trim="-")
+
+
+def most_telling(columns: Mapping[str, Categories], hit: Bools, most: int) -> dict[str, Categories]:
+    """Up to so many, in their order: those that alone say most about `hit`, beyond chance.
+
+    Work on pairs or triples of columns would otherwise grow with a power of their number.
+    """
+    if len(columns) <= most:
+        return dict(columns)
+    rate = hit.mean()
+
+    def excess(name: str) -> float:
+        people, hits = (np.bincount(columns[name].codes, weights) for weights in (None, hit))
+        freedom = max(np.count_nonzero(people) - 1, 1)
+        squares = ((hits - people * rate) ** 2 / np.maximum(people, 1)).sum()
+        return float((squares - freedom * rate * (1 - rate)) / freedom**0.5)
+
+    kept = set(sorted(columns, key=excess, reverse=True)[:most])
+    return {name: column for name, column in columns.items() if name in kept}

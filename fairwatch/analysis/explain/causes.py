@@ -12,12 +12,14 @@ import numpy as np
 
 from fairwatch.analysis.counts.intervals import Z
 from fairwatch.analysis.counts.ranking import as_points, weighted_auc
-from fairwatch.analysis.explain.bands import POOLED, label_features
+from fairwatch.analysis.explain.bands import POOLED, label_features, most_telling
 from fairwatch.analysis.explain.matching import matched_difference
 from fairwatch.domain.disclosure import Disclosure
 from fairwatch.domain.findings import NOTABLE_GAP, ChangeSplit, GapSplit, Part, Proxy
 from fairwatch.domain.people import Bools, Categories, Floats, Ints, People
 
+MOST_FEATURES = 40
+"""In one fit. The others are left to the remainder."""
 _BANDS = 16
 # Too small to shrink anything. It shares an effect evenly among features that repeat each other.
 _RIDGE = 1e-4
@@ -54,6 +56,7 @@ def split_gap(
     if _too_few(disclosure, group, reference):
         return None
     rows = group | reference
+    features = _worth_fitting(people, rows, selected, features, disclosure)
     columns = _columns(people, rows, features, disclosure)
     fit = _fit(columns, selected[rows], group[rows])
     parts = _ranked(features, fit.parts, fit.variances * people.repeats())
@@ -79,11 +82,13 @@ def split_change(
     sides = [side & span for span in (before, after) for side in (group, reference)]
     if _too_few(disclosure, *sides):
         return None
-    values, variances = np.zeros(len(features)), np.zeros(len(features))
+    fitted = _worth_fitting(people, np.any(sides, axis=0), selected, features, disclosure)
+    others = {name: kind for name, kind in features.items() if name not in fitted}
+    values, variances = np.zeros(len(fitted)), np.zeros(len(fitted))
     treatment = treatment_variance = 0.0
     for sign, side in ((1, group), (-1, reference)):
         rows = side & (before | after)
-        columns = _columns(people, rows, features, disclosure)
+        columns = _columns(people, rows, fitted, disclosure)
         hit, later = selected[rows], after[rows]
         fit = _fit(columns, hit, later)
         values += sign * fit.parts
@@ -101,14 +106,15 @@ def split_change(
             later,
             score,
             shifted=[columns[i] for i in order if shifted[i]],
-            steady=[columns[i] for i in order if not shifted[i]],
+            steady=[columns[i] for i in order if not shifted[i]]
+            + _columns(people, rows, others, disclosure),
         )
         treatment += sign * value
         treatment_variance += variance
     rates = [float(selected[side].mean()) for side in sides]
     was, now = rates[0] - rates[1], rates[2] - rates[3]
     repeats, sizes = people.repeats(), np.count_nonzero(sides, axis=1)
-    parts = _ranked(features, values, variances * repeats)
+    parts = _ranked(fitted, values, variances * repeats)
     moved = float(sum(part.value for part in parts))
     margin = Z * (treatment_variance * repeats) ** 0.5
     is_clear = sizes.min() >= FEWEST_TO_MATCH and abs(treatment) > max(margin, NOTABLE_GAP)
@@ -175,6 +181,7 @@ def joint_proxy(
         disclosure, *(h & s for h in halves for s in (in_group, ~in_group))
     ):
         return None
+    features = _worth_fitting(people[rows], fitted, in_group, features, disclosure)
     columns = _columns(people, rows, features, disclosure)
     fit = _fit([column[fitted] for column in columns], in_group[fitted], halves[0][fitted])
     score = sum(
@@ -186,6 +193,15 @@ def joint_proxy(
 
 def _too_few(disclosure: Disclosure, *sides: Bools) -> bool:
     return not all(disclosure.allows(np.count_nonzero(side)) for side in sides)
+
+
+def _worth_fitting(
+    people: People, rows: Bools, hit: Bools, features: Mapping[str, str], disclosure: Disclosure
+) -> Mapping[str, str]:
+    if len(features) <= MOST_FEATURES:
+        return features
+    columns = label_features(people[rows], features, disclosure=disclosure)
+    return {name: features[name] for name in most_telling(columns, hit[rows], MOST_FEATURES)}
 
 
 def _columns(

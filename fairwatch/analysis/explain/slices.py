@@ -14,12 +14,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairwatch.analysis.counts.intervals import Counts, mean_difference, share, wilson
-from fairwatch.analysis.explain.bands import POOLED, pool_rare
+from fairwatch.analysis.explain.bands import POOLED, most_telling, pool_rare
 from fairwatch.domain.disclosure import Disclosure
 from fairwatch.domain.findings import Slice
 from fairwatch.domain.people import Bools, Categories, Floats, Ints, People
 
 MOST_SLICES = 10
+MOST_COLUMNS = 24
 FALSE_FINDINGS = 0.025
 """The chance, shared among all proposed slices, of confirming one when nothing is there."""
 
@@ -114,9 +115,13 @@ def find_slices(
     A slice, and the rest, are large enough to show in each half. Of two columns that say
     the same, the earlier one is named.
     """
-    names = list(columns)
-    pooled = [pool_rare(column, disclosure.for_both_halves()) for column in columns.values()]
     searched = people.draw(seed, "slices") < 0.5
+    if not searched.any():
+        return []
+    names = list(
+        most_telling({n: c[searched] for n, c in columns.items()}, hit[searched], MOST_COLUMNS)
+    )
+    pooled = [pool_rare(columns[name], disclosure.for_both_halves()) for name in names]
     search, confirm = (
         _Half(hit.take(rows), [column.codes.take(rows) for column in pooled])
         for rows in (np.flatnonzero(searched), np.flatnonzero(~searched))
