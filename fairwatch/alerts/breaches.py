@@ -69,7 +69,7 @@ class ScopeEvidence:
             before = [b for b in found if b.breached < general.breached or b in standing]
             known = sorted([*before, general], key=lambda breach: breach.breached)
             found = self._find(false_alarms[self._span], known)
-        found = [breach for breach in found if breach not in skipped]
+        found = [_continuing(breach, skipped) for breach in found if breach not in skipped]
         return [
             self.proof(
                 structs.replace(
@@ -162,6 +162,20 @@ class ScopeEvidence:
         chances = {limit.false_alarms for limit in scope.limits if limit.days[0] <= last}
         selection = scope.metric.form == "impact" and self._history.workspace.selection
         return digest(sha256(used.tobytes()).hexdigest(), sorted(chances), selection)
+
+
+def _continuing(breach: Breach, covered: Sequence[Breach]) -> Breach:
+    """One that follows straight on a covered one began when that did."""
+    for earlier in reversed(covered):
+        end, earliest = earlier.resolved or date.max, breach.began and breach.began[0]
+        if (
+            earlier.side == breach.side
+            and earliest
+            and earlier.since < earliest
+            and earliest - DAY <= end < breach.breached
+        ):
+            breach = structs.replace(breach, since=earlier.since, began=earlier.began)
+    return breach
 
 
 def _first_covered(

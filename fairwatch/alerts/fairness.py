@@ -13,6 +13,7 @@ from msgspec import structs
 
 from fairwatch.alerts.breaches import ScopeEvidence
 from fairwatch.alerts.episodes import Episode, closed_after, episodes
+from fairwatch.alerts.general import General
 from fairwatch.alerts.scope import (
     Scope,
     is_beyond_chance,
@@ -24,7 +25,7 @@ from fairwatch.alerts.scope import (
     outside,
     scopes_of,
 )
-from fairwatch.alerts.segments import General, worth_a_look
+from fairwatch.alerts.segments import worth_a_look
 from fairwatch.alerts.shares import shares_of, watch_chances
 from fairwatch.analysis.counts.history import History
 from fairwatch.analysis.counts.intervals import Counts

@@ -44,10 +44,7 @@ def gap_facts(history: History, alert: Alert) -> GapFacts:
     about = comparison_of(history, alert)
     assert about
     metric, days = METRICS[alert.metric], (alert.first, alert.last)
-    found, with_people = (
-        _measure(history, metric, about, days),
-        history.days[history.day_span(*days)],
-    )
+    found = _measure(history, metric, about, days)
     if alert.estimated:
         estimates = outlook(history, *about[:2]).as_first_seen(metric.name, about.group)
         found = estimates.at(history.span(*days).stop - 1)
@@ -57,7 +54,7 @@ def gap_facts(history: History, alert: Alert) -> GapFacts:
             alert.attribute, _counterpart(history, metric, about, days)
         ),
         period=history.period,
-        last_day=with_people[-1].item() if len(with_people) else alert.last,
+        last_day=history.last_with_people(alert.model, days),
         smallest=int(found.smallest),
         figure=None if np.isnan(found.value) else figure_of(found),
         rates=() if alert.estimated or found.is_bounded else _rates(history, metric, about, days),
@@ -186,13 +183,10 @@ def _stretch(
     history: History, metric: Metric, about: Comparison, days: DateRange
 ) -> Stretch | None:
     """None where it has no value that may be shown."""
-    found, with_people = (
-        _measure(history, metric, about, days),
-        history.days[history.day_span(*days)],
-    )
+    found = _measure(history, metric, about, days)
     if not history.disclosure.shows(found):
         return None
-    days = days[0], with_people[-1].item()
+    days = days[0], history.last_with_people(about.model, days)
     reference = history.counterpart_name(
         about.attribute, _counterpart(history, metric, about, days)
     )

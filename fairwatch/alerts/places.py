@@ -4,16 +4,17 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fairwatch.alerts.scope import Comparison, is_outside
+from fairwatch.alerts.scope import Comparison, is_inside, is_outside, outside
 from fairwatch.analysis.counts.history import History
 from fairwatch.analysis.counts.intervals import Counts
 from fairwatch.analysis.counts.measure import Measured, count
-from fairwatch.analysis.counts.places import Estimates, funnel, gaps, rates
+from fairwatch.analysis.counts.places import Estimates, are_uneven, funnel, gaps, rates
 from fairwatch.analysis.counts.segments import SegmentHistory, segments_of
 from fairwatch.domain.alert import Alert
 from fairwatch.domain.facts import Figure, Places
 from fairwatch.domain.labels import EVERYONE
 from fairwatch.domain.metrics import METRICS
+from fairwatch.domain.people import Bools
 
 Column = tuple[str, Sequence[str], Counts]
 """Its name, the names of its values, and their counts as [value, group, cell]."""
@@ -56,26 +57,39 @@ def _places(
     (name, labels, counts), metric, group = column, METRICS[alert.metric], about.group
     each = history.measure_counts(metric, about.attribute, counts).at((..., group))
     judged = history.disclosure.allows(each.smallest)
+
+    def rest_of(out: Bools) -> Measured:
+        return history.measure_counts(metric, about.attribute, counts[~out].sum(axis=0)).at(group)
+
     if alert.by:
-        out = np.array(labels) == alert.segment_name
+        out, is_uneven = np.array(labels) == alert.segment_name, False
     elif judged.sum() < 2:
         return None
     else:
-        if metric.is_comparison:
-            other = history.counterpart(*about[:2], metric, group, (alert.first, alert.last))
-            found = gaps(metric, counts[:, group], counts[:, other])
-        else:
-            rate = metric.rates[0]
-            found = rates(count(counts[:, group], rate.hits), count(counts[:, group], rate.among))
-        plot = funnel(
-            Estimates(np.where(judged, found.values, np.nan), found.variances), columns=tests
+        found = _estimates(history, alert, about, counts)
+        found = Estimates(np.where(judged, found.values, np.nan), found.variances)
+        plot, is_uneven = funnel(found, columns=tests), are_uneven(found)
+        whole = np.nansum(found.values / found.variances) / np.nansum(judged / found.variances)
+        side = np.sign(whole if metric.is_comparison else whole - plot.centre)
+        out = (
+            plot.is_outlier
+            & is_outside(alert, each)
+            & (np.sign(found.values - plot.centre) == side)
         )
-        whole = np.nansum(found.values / found.variances) / np.nansum(1 / found.variances)
-        out = plot.is_outlier & is_outside(alert, each)
-        out &= np.sign(found.values - plot.centre) == np.sign(
-            whole if metric.is_comparison else whole - plot.centre
-        )
-    rest = history.measure_counts(metric, about.attribute, counts[~out].sum(axis=0)).at(group)
-    if not out.any() or not history.disclosure.shows(rest):
-        return None if out.any() else Places(name, int(judged.sum()))
+        # Too many bad ones to be outliers may still hold all of the gap.
+        clearly = judged & outside(alert, each.low, each.high)
+        if is_uneven and is_outside(alert, rest_of(out)) and is_inside(alert, rest_of(clearly)):
+            out = clearly
+    if not out.any():
+        return Places(name, int(judged.sum()), is_uneven=is_uneven)
+    if not history.disclosure.shows(rest := rest_of(out)):
+        return None
     return Places(name, int(judged.sum()), tuple(np.array(labels)[out].tolist()), figure_of(rest))
+
+
+def _estimates(history: History, alert: Alert, about: Comparison, counts: Counts) -> Estimates:
+    metric, ours = METRICS[alert.metric], counts[:, about.group]
+    if not metric.is_comparison:
+        return rates(count(ours, metric.rates[0].hits), count(ours, metric.rates[0].among))
+    other = history.counterpart(*about[:2], metric, about.group, (alert.first, alert.last))
+    return gaps(metric, ours, counts[:, other])

@@ -82,7 +82,7 @@ def is_outside(limit: "Limit | Alert | Scope", found: Measured | Figure) -> Bool
     return outside(limit, *ends)
 
 
-def is_inside(limit: "Limit | Scope", found: Measured) -> Bools:
+def is_inside(limit: "Limit | Alert | Scope", found: Measured) -> Bools:
     """With its whole interval. False for NaN."""
     least = -np.inf if limit.low is None else limit.low
     most = np.inf if limit.high is None else limit.high
@@ -99,6 +99,8 @@ class Scope:
     high: float | None
     days: DateRange
     limits: tuple[Limit, ...]
+    only: str = ""
+    """A segment that some limit leaves out has scopes of its own."""
 
     @property
     def ends_with(self) -> Closure:
@@ -128,7 +130,8 @@ class Scope:
 def scopes_of(history: History, by: str = "") -> list[Scope]:
     """Those of these counts or, with `by`, those inside each of their segments."""
     if isinstance(history, SegmentHistory):
-        return scopes_of(history.whole, history.by)
+        only = history.segment if history.segment in _excepted(history.whole, history.by) else ""
+        return [scope for scope in scopes_of(history.whole, history.by) if scope.only == only]
     return history.derived(_scopes, by)
 
 
@@ -137,23 +140,46 @@ def judged_segments(history: History) -> Iterator[tuple[Segments, Scope, Bools]]
     workspace = history.workspace
     for by in dict.fromkeys(limit.by for limit in workspace.config.limits if limit.by):
         segments = segments_of(history, by)
-        column = workspace.attributes[by].column if by in workspace.attributes else by
+        labels, usual = (
+            np.array(segments.labels),
+            ~np.isin(segments.labels, list(_excepted(history, by))),
+        )
         for scope in scopes_of(history, by) if segments.labels else ():
-            excepted = (
-                {workspace.label(column, w) for w in each.excepted} for each in scope.limits
-            )
-            yield segments, scope, ~np.isin(segments.labels, list(set.intersection(*excepted)))
+            yield segments, scope, labels == scope.only if scope.only else usual
+
+
+def _excepted(history: History, by: str) -> dict[str, list[Limit]]:
+    """By segment: the limits that leave it out."""
+    workspace, found = history.workspace, defaultdict(list)
+    column = workspace.attributes[by].column if by in workspace.attributes else by
+    for limit in workspace.config.limits:
+        for word in limit.excepted if limit.by == by else ():
+            if (label := workspace.label(column, word)) in segments_of(history, by).labels:
+                found[label].append(limit)
+    return dict(found)
 
 
 def _scopes(history: History, by: str) -> list[Scope]:
     found = defaultdict(list)
-    for limit in history.workspace.config.limits:
-        for about in covered(history, limit, by) if by in ("", limit.by) else ():
-            for days in history.workspace.days_under(limit, about.model):
-                found[about, METRICS[limit.metric], limit.low, limit.high].append((days, limit))
+    for only, without in {"": [], **_excepted(history, by)}.items():
+        for limit in history.workspace.config.limits:
+            applies = by in ("", limit.by) and limit not in without
+            for about in covered(history, limit, by) if applies else ():
+                for days in history.workspace.days_under(limit, about.model):
+                    found[only, about, METRICS[limit.metric], limit.low, limit.high].append(
+                        (days, limit)
+                    )
     return [
-        Scope(*key, whole, tuple(limit for days, limit in parts if overlap(days, whole)))
-        for key, parts in found.items()
+        Scope(
+            about,
+            metric,
+            low,
+            high,
+            whole,
+            tuple(limit for days, limit in parts if overlap(days, whole)),
+            only,
+        )
+        for (only, about, metric, low, high), parts in found.items()
         for whole in joined(days for days, _ in parts)
     ]
 

@@ -1,6 +1,6 @@
-"""Limits inside segments: which are worth a look, and which gaps are only the general one."""
+"""Limits inside segments: which of them are worth a full look."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from datetime import date
 from functools import cache
 from itertools import pairwise
@@ -16,22 +16,16 @@ from fairwatch.alerts.scope import (
     last_judged_day,
 )
 from fairwatch.alerts.shares import shares_of, watch_chances
-from fairwatch.analysis.counts.betting import Claim
 from fairwatch.analysis.counts.chance import needed
 from fairwatch.analysis.counts.history import History
 from fairwatch.analysis.counts.intervals import Counts
 from fairwatch.analysis.counts.measure import count
-from fairwatch.analysis.counts.places import gaps, rates
 from fairwatch.analysis.counts.screen import may_have_failed
 from fairwatch.analysis.counts.segments import SegmentHistory, Segments
 from fairwatch.domain.alert import Alert
-from fairwatch.domain.breach import Breach
 from fairwatch.domain.cells import Cells
+from fairwatch.domain.claim import Claim, claims_of
 from fairwatch.domain.people import Bools, Floats, Ints
-from fairwatch.domain.periods import DateRange
-
-STANDS_OUT = 4.5
-"""Standard errors beyond the other segments. A run that was picked for its size gets to 4."""
 
 
 def worth_a_look(
@@ -82,8 +76,7 @@ class _Screen:
     def _claims(self, scope: Scope) -> Iterator[tuple[list[Claim], tuple[int, int]]]:
         """With the groups whose rates they are about."""
         metric, group = scope.metric, scope.about.group
-        claims = [] if scope.high is None else [Claim.at_most(metric, scope.high)]
-        claims += [] if scope.low is None else [Claim.at_most(metric, scope.low).opposite()]
+        claims = claims_of(metric, scope.low, scope.high)
         if metric.has_reference:
             yield claims, (group, 0)
             return
@@ -139,44 +132,3 @@ def _rough_distance(scope: Scope, counts: Counts) -> Floats:
             pooled * (1 - pooled) * (1 / people).sum(axis=-1)
         )
     return found / len(scope.metric.rates) ** 0.5
-
-
-class General:
-    """For one scope in one segment: whether the other segments have the same gap."""
-
-    def __init__(self, one: SegmentHistory, scope: Scope, of_the_whole: Sequence[Alert]) -> None:
-        self._one, self._scope = one, scope
-        subject = scope.alert(one.whole, date.min).subject
-        self._breaches = [a.proof.breach for a in of_the_whole if a.proof and a.subject == subject]
-
-    def covers(self, breach: Breach) -> date | None:
-        """If it is the general gap: the day up to which the whole's alert speaks for it."""
-        if not self.shares((breach.since, breach.breached)):
-            return None
-        for whole in self._breaches:
-            if whole.side == breach.side and whole.breached <= breach.breached < (
-                whole.resolved or date.max
-            ):
-                return whole.resolved or date.max
-        return breach.breached
-
-    def shares(self, days: DateRange) -> bool:
-        """Whether the others are outside the limit too, and this one does not stand out."""
-        scope, (model, attribute, group), whole = self._scope, self._scope.about, self._one.whole
-        ours = self._one.counts_on(model, attribute, days)
-        both = np.array([ours, whole.counts_on(model, attribute, days) - ours])
-        found = whole.measure_counts(scope.metric, attribute, both).at((..., group))
-        if not is_outside(scope, found)[1]:
-            return False
-        if scope.metric.is_comparison:
-            other = self._one.counterpart(model, attribute, scope.metric, group, days)
-            values, variances = gaps(scope.metric, both[:, group], both[:, other])
-            direction = np.sign(values[1])
-        else:
-            rate = scope.metric.rates[0]
-            values, variances = rates(*(count(both[:, group], c) for c in (rate.hits, rate.among)))
-            direction = 1 if scope.high is not None and found.value[1] > scope.high else -1
-        is_alike = np.sign(values[0]) == direction or not scope.metric.is_comparison
-        return bool(
-            is_alike and direction * (values[0] - values[1]) < STANDS_OUT * np.sqrt(variances.sum())
-        )

@@ -241,6 +241,7 @@ class _Judge:
     def _doubts(self, latest: DateRange) -> Iterator[tuple[Any, Grounds]]:
         yield any(map(self._is_affected, self._faults)), "faulty_data"
         metric, counts = self._scope.metric, self._counts(latest)
+        yield ~counts.any(axis=(1, 2)), "silent"
         ours = counts[:, self._scope.about.group]
         others = counts[:, 0] if metric.has_reference else counts.sum(axis=1) - ours
         sides = [(count(side, cells.NOT_SCORED), side.sum(axis=-1)) for side in (ours, others)]

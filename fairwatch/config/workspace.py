@@ -17,7 +17,7 @@ from fairwatch.config.timeline import Timeline
 from fairwatch.domain.disclosure import Disclosure
 from fairwatch.domain.labels import BOOLEANS, MISSING, NO, YES, fold, twins
 from fairwatch.domain.metrics import Metric, Selection
-from fairwatch.domain.periods import DAY, DateRange, holds, joined, overlap
+from fairwatch.domain.periods import DateRange, holds, joined, overlap
 from fairwatch.support.digest import digest
 
 CONFIG_FILE = "fairwatch.toml"
@@ -90,13 +90,6 @@ class Workspace:
         """The last registration date whose outcome counts on `as_of`."""
         outcomes = self.config.outcomes
         return outcomes.horizon.last_ended_by(as_of) if outcomes else date.min
-
-    @property
-    def trainable_on(self) -> date:
-        """The first date on which the whole training span is complete and its outcomes are due."""
-        training, outcomes = self.config.training, self.config.outcomes
-        assert training and outcomes
-        return max(outcomes.horizon.after(training.until), training.until + DAY)
 
     @cached_property
     def timelines(self) -> dict[str, Timeline]:

@@ -103,6 +103,8 @@ class Places(Struct, frozen=True):
     standing_out: tuple[str, ...] = ()
     rest: Figure | None = None
     """Of everybody else, if some stand out."""
+    is_uneven: bool = False
+    """The values differ notably, whether or not some stand out."""
 
 
 class GapFacts(Struct, frozen=True, kw_only=True, tag=True):

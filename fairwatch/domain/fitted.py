@@ -11,9 +11,20 @@ from fairwatch.domain.periods import DAY
 class Caution(Struct, frozen=True):
     """A reason to doubt a model. A small gap is easy to get from one that gives up on its task."""
 
-    kind: Literal["not_converged", "no_solution", "extreme_share", "chance", "too_good"]
+    kind: Literal[
+        "not_converged",
+        "no_solution",
+        "extreme_share",
+        "chance",
+        "too_good",
+        "conflict",
+        "not_kept",
+        "by_lot",
+    ]
     value: float = 0.0
-    """The selection rate that is extreme, or the AUC."""
+    """The share of people that it is about, or the AUC."""
+    about: tuple[str, ...] = ()
+    """The metrics of the limits that it is about."""
 
 
 class Fitted(Struct, frozen=True, kw_only=True):

@@ -54,6 +54,8 @@ OVERLAP = Rate(TP, TP + FP + FN, N_("people selected or with a positive outcome"
 
 Selection = Literal["benefit", "burden"]
 """What being selected is for the person."""
+SMALLEST_BENCHMARK = 0.02
+"""A group with a smaller share of the people is never the one that others are held to."""
 Form = Literal["rate", "f1", "auc", "difference", "ratio", "scaled_ratio", "impact", "stratified"]
 
 

@@ -25,6 +25,7 @@ Grounds = Literal[
     "lately_outside",
     "missing_outcomes",
     "unscored",
+    "silent",
     "undiscerning",
     "faulty_data",
 ]

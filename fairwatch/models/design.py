@@ -5,56 +5,63 @@ from typing import Self
 
 import numpy as np
 
-from fairwatch.config import Workspace
-from fairwatch.config.schema import ColumnKind
 from fairwatch.domain.cells import POSITIVE
 from fairwatch.domain.errors import FairwatchError
 from fairwatch.domain.labels import MISSING
 from fairwatch.domain.people import Floats, Ints, People
 from fairwatch.models.encoding import Feature
-from fairwatch.models.kind import Learner, PostProcessor, ProtectingLearner, TrainingData
+from fairwatch.models.kind import Learner, ProtectingLearner, ProtectingPostProcessor, TrainingData
 
-REFERENCE, PROTECTED, NEITHER = range(3)
+FEWEST_IN_A_FURTHER_GROUP, MOST_GROUPS = 100, 20
+"""Balancing a smaller group's noise would cost everybody else accuracy."""
 MAX_CELLS = 16_000_000
 """The largest matrix to fit on: 128 MB. Beyond it, a sample is taken."""
 
 
 @dataclass(frozen=True)
 class Sides:
-    """The two groups that a mitigation balances."""
+    """The groups that a mitigation balances."""
 
-    labels: tuple[str, str]
-    """At `REFERENCE` and `PROTECTED`."""
+    labels: tuple[str, ...]
+    """The reference, and then the others from the largest down."""
     side: Ints
-    """For each person: `REFERENCE`, `PROTECTED` or `NEITHER`."""
+    """For each person: a position in `labels`, or the one after the last."""
 
     @classmethod
-    def of(cls, data: TrainingData, model: ProtectingLearner | PostProcessor) -> Self:
-        """Both groups must be large enough to name, and hold both outcomes."""
+    def of(cls, data: TrainingData, model: ProtectingLearner | ProtectingPostProcessor) -> Self:
+        """The first two must be large enough to name, and hold both outcomes."""
         workspace = data.workspace
         attribute, groups = workspace.attributes[model.protect], data.people.groups[model.protect]
-        counts = np.bincount(groups.codes, minlength=len(groups.labels))
-        sizes = dict(zip(groups.labels, counts.tolist(), strict=True))
+        counts = np.bincount(
+            groups.codes * 2 + data.people.outcome, minlength=2 * len(groups.labels)
+        )
+        sizes = dict(zip(groups.labels, counts.reshape(-1, 2).tolist(), strict=True))
         disclosure, smallest = workspace.disclosure, workspace.disclosure.min_size
         if model.group is not None:
-            protected = workspace.label(attribute.column, model.group)
+            others = [workspace.label(attribute.column, model.group)]
         else:
             others = [label for label in sizes if label not in (attribute.reference, MISSING)]
-            protected = max(others, key=sizes.__getitem__, default="")
-            if not disclosure.allows(sizes.get(protected, 0)):
+            others.sort(key=lambda label: -sum(sizes[label]))
+            if not (others and disclosure.allows(sum(sizes[others[0]]))):
                 raise FairwatchError(
                     f"{model.protect} has no group of {smallest} or more people to balance with "
                     f'"{attribute.reference}"'
                 )
-        if protected == attribute.reference:
-            raise FairwatchError(f'its group "{protected}" is the reference of {model.protect}')
-        labels = (attribute.reference, protected)
-        for label in labels:
-            if not disclosure.allows(sizes.get(label, 0)):
+        if others[0] == attribute.reference:
+            raise FairwatchError(f'its group "{others[0]}" is the reference of {model.protect}')
+        for label in (attribute.reference, others[0]):
+            if not disclosure.allows(sum(sizes.get(label, ()))):
                 raise FairwatchError(f'{model.protect} "{label}" has fewer than {smallest} people')
-            if np.ptp(data.people.outcome[groups.holds(label)]) == 0:
+            if not min(sizes[label]):
                 raise FairwatchError(f'everyone of {model.protect} "{label}" has the same outcome')
-        sides = [labels.index(label) if label in labels else NEITHER for label in groups.labels]
+        further = [
+            label
+            for label in others[1:MOST_GROUPS]
+            if sum(sizes[label]) >= FEWEST_IN_A_FURTHER_GROUP
+            and disclosure.allows(min(sizes[label]))
+        ]
+        labels = (attribute.reference, others[0], *further)
+        sides = [labels.index(label) if label in labels else len(labels) for label in groups.labels]
         return cls(labels, groups.lookup(sides))
 
 
@@ -79,13 +86,13 @@ class Design:
         people, disclosure = data.people, data.workspace.disclosure
         features = [
             Feature.learn(people, name, kind, disclosure)
-            for name, kind in feature_kinds(data.workspace, model).items()
+            for name, kind in model.feature_kinds(data.workspace).items()
         ]
         width = sum(feature.width for feature in features)
         if not width:
             smallest = disclosure.min_size
             raise FairwatchError(f"no feature has a value that {smallest} or more people share")
-        side = sides.side if sides else np.full(len(people), NEITHER)
+        side = sides.side if sides else np.zeros(len(people), int)
         keys = [people.outcome, side, *(_key(feature, people) for feature in features)]
         rows, count = distinct_profiles(keys, min(max_rows, MAX_CELLS // width))
         profiles = people[rows]
@@ -96,10 +103,6 @@ class Design:
         """Weights under which both outcomes count equally. They add up to the number of people."""
         totals = np.bincount(self.y, self.count, minlength=2)
         return self.count * self.count.sum() / (2 * totals[self.y])
-
-
-def feature_kinds(workspace: Workspace, model: Learner) -> dict[str, ColumnKind]:
-    return {name: workspace.features[name] for name in sorted(model.features or workspace.features)}
 
 
 def distinct_profiles(keys: list[Ints], max_rows: int) -> tuple[Ints, Floats]:
@@ -119,7 +122,7 @@ def distinct_profiles(keys: list[Ints], max_rows: int) -> tuple[Ints, Floats]:
     if len(rows) <= max_rows:
         return rows, count.astype(float)
     sampled = np.arange(len(combined)) < np.partition(rows, max_rows)[max_rows]
-    sampled[np.unique(keys[0] * (NEITHER + 1) + keys[1], return_index=True)[1]] = True
+    sampled[np.unique(keys[0] * (int(keys[1].max()) + 1) + keys[1], return_index=True)[1]] = True
     _, rows, count = np.unique(combined[sampled], return_index=True, return_counts=True)
     return np.flatnonzero(sampled)[rows], count.astype(float)
 

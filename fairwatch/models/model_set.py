@@ -38,7 +38,9 @@ class ModelSet:
         }
         self.names = list(self.rules)
         """In the configuration's order, without those that are untrained or have yet to begin."""
-        self.needs_id_hash = any(each[-1].scorer.randomised for each in usable.values())
+        self.needs_id_hash = any(
+            v.scorer.randomised for each in usable.values() for v in each if v.base
+        )
 
     def score(self, people: People, names: Iterable[str] | None = None) -> dict[str, Scored]:
         """Each person is scored by what was in force on the day that they registered."""

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from datetime import date
 from hashlib import sha256
 from itertools import compress
@@ -14,13 +15,17 @@ import numpy as np
 from fairwatch.config import Workspace
 from fairwatch.config.schema import ColumnKind
 from fairwatch.config.timeline import own_keys
-from fairwatch.domain.cells import NEGATIVE, POSITIVE, UNSCORED
+from fairwatch.domain.cells import POSITIVE, SELECTED, UNSCORED
 from fairwatch.domain.errors import FairwatchError
 from fairwatch.domain.fitted import Caution, Fitted
 from fairwatch.domain.people import Categories, People
 from fairwatch.models.cautions import cautions_for
-from fairwatch.models.design import feature_kinds
-from fairwatch.models.kind import Learner, PostProcessor, ProtectingLearner, Trained, TrainingData
+from fairwatch.models.kind import (
+    PostProcessor,
+    Trained,
+    TrainingData,
+    TrainingSpan,
+)
 from fairwatch.models.scorer import ScoreCache, Scorer
 from fairwatch.models.versions import Version, usable_versions
 from fairwatch.support.digest import digest
@@ -34,6 +39,12 @@ def training_order(workspace: Workspace) -> list[str]:
     models = workspace.config.models
     trained = [name for name, model in models.items() if isinstance(model, Trained)]
     return sorted(trained, key=lambda name: isinstance(models[name], PostProcessor))
+
+
+def span_of(workspace: Workspace, name: str) -> TrainingSpan:
+    model = workspace.config.models[name]
+    assert isinstance(model, Trained)
+    return model.span(workspace)
 
 
 def settings_changed(workspace: Workspace, fitted: Fitted) -> bool:
@@ -62,8 +73,9 @@ def fit(
     *,
     until: date,
     trained_on: date,
+    since: date = date.min,
 ) -> Fitted:
-    """The next version of `name`, learned from those of `people` whose outcome is known.
+    """The next version of `name`, learned from `people`. Those before `since` only lend outcomes.
 
     The order of `people` makes no difference. Raises `FairwatchError` if they cannot support a fit.
     """
@@ -71,30 +83,31 @@ def fit(
     assert isinstance(model, Trained)
     try:
         base = _base(workspace, model, versions)
-        data = _training_data(workspace, people, base)
+        data = replace(_training_data(workspace, model, people, base), since=since)
         parameters, cautions = model.fit(data)
     except FairwatchError as error:
         raise FairwatchError(
             f"[models.{name}] cannot be trained on the registrations up to {until}: {error}. "
             "Change [training] or the model's table."
         ) from None
+    own = data.people[data.people.day >= np.datetime64(since)]
     fitted = Fitted(
         name=name,
         version=1 + max((old.version for old in versions if old.name == name), default=0),
         kind=model.kind,
         settings=_settings(workspace, model),
-        features=feature_kinds(workspace, model) if isinstance(model, Learner) else {},
+        features=model.features_of(workspace, parameters),
         parameters=parameters | ({"base_version": base.number} if base else {}),
-        since=data.people.day.min().astype("datetime64[D]").item(),
+        since=own.day.min().astype("datetime64[D]").item(),
         until=until,
-        people=len(data.people),
+        people=len(own),
         data_digest="",
         trained_on=trained_on,
     )
     scorer = usable_versions(workspace, [*versions, fitted])[name][-1].scorer
     return msgspec.structs.replace(
         fitted,
-        cautions=(*cautions, *_cautions(scorer, data.people)),
+        cautions=(*cautions, *_cautions(scorer, own)),
         data_digest=_data_digest(data.people, scorer.inputs, fitted.settings.get("protect")),
     )
 
@@ -108,20 +121,23 @@ def _base(workspace: Workspace, model: Trained, versions: Sequence[Fitted]) -> V
     return usable[model.base][-1]
 
 
-def _training_data(workspace: Workspace, people: People, base: Version | None) -> TrainingData:
+def _training_data(
+    workspace: Workspace, model: Trained, people: People, base: Version | None
+) -> TrainingData:
     assert people.id_hash is not None
-    assert workspace.config.training
-    rows = np.flatnonzero((people.outcome == NEGATIVE) | (people.outcome == POSITIVE))
+    rows = np.flatnonzero((people.outcome <= POSITIVE) | (not model.NEEDS_OUTCOMES))
     people = people[rows[np.argsort(people.id_hash[rows])]]
     if not len(people):
-        raise FairwatchError("nobody has a known outcome")
+        raise FairwatchError(
+            "nobody has a known outcome" if model.NEEDS_OUTCOMES else "there are none"
+        )
     if base:
         people = people[ScoreCache(people).scored(base.scorer).decision != UNSCORED]
         if not len(people):
-            raise FairwatchError("its base model scores nobody with a known outcome")
-    if np.ptp(people.outcome) == 0:
+            raise FairwatchError("its base model scores none of them")
+    if model.NEEDS_OUTCOMES and np.ptp(people.outcome) == 0:
         raise FairwatchError("everyone has the same outcome")
-    seed = workspace.config.training.seed
+    seed = _seed(workspace)
     if base:
         return TrainingData(
             workspace, people, seed, ScoreCache(people).scored(base.scorer), base.scorer
@@ -132,16 +148,13 @@ def _training_data(workspace: Workspace, people: People, base: Version | None) -
 def _settings(workspace: Workspace, model: Trained) -> dict[str, Any]:
     """As JSON would return them. A learner's threshold shapes no fit; a base model's does."""
     config = workspace.config
-    assert config.training
+    first = model.span(workspace).first
     settings = _plain(model)
     settings = own_keys(settings, ["threshold", "select"])
-    settings["seed"] = config.training.seed
-    settings["since"] = config.training.since and config.training.since.isoformat()
+    settings["seed"] = _seed(workspace)
+    settings["since"] = first.isoformat() if first > date.min else None
     settings["min_group_size"] = config.min_group_size
-    if isinstance(model, Learner):
-        settings["features"] = feature_kinds(workspace, model)
-    if isinstance(model, ProtectingLearner | PostProcessor):
-        settings["attribute"] = _plain(workspace.attributes[model.protect])
+    settings |= _plain(model.shaped_by(workspace))
     if isinstance(model, PostProcessor):
         base = config.models[model.base]
         settings["base_kind"] = base.kind
@@ -151,6 +164,10 @@ def _settings(workspace: Workspace, model: Trained) -> dict[str, Any]:
             _settings(workspace, base) if isinstance(base, Trained) else None,
         )
     return settings
+
+
+def _seed(workspace: Workspace) -> int:
+    return workspace.config.training.seed if workspace.config.training else 0
 
 
 def _plain(table: object) -> dict[str, Any]:
@@ -163,9 +180,11 @@ def _cautions(scorer: Scorer, people: People) -> list[Caution]:
     from sklearn.metrics import roc_auc_score
 
     scored = ScoreCache(people).scored(scorer)
-    auc = np.nan if np.isnan(scored.score).any() else roc_auc_score(people.outcome, scored.rank_by)
+    known, auc = (people.outcome <= POSITIVE) & ~np.isnan(scored.score), np.nan
+    if len(np.unique(people.outcome[known])) == 2:
+        auc = roc_auc_score(people.outcome[known], scored.rank_by[known])
     too_good = [Caution("too_good", float(auc))] if auc >= TOO_GOOD_AUC else []
-    return cautions_for(float(scored.decision.mean()), auc) + too_good
+    return cautions_for(float((scored.decision == SELECTED).mean()), auc) + too_good
 
 
 def _data_digest(people: People, inputs: dict[str, ColumnKind], protect: str | None) -> str:

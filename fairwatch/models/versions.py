@@ -51,7 +51,9 @@ class Version:
         assert isinstance(self.settings, Trained) and self.fitted
         base = self.base.scorer if self.base else None
         return self.settings.load(
-            StoredVersion(self.fitted, self.threshold, base, self.settings.selects_below)
+            StoredVersion(
+                self.workspace, self.fitted, self.threshold, base, self.settings.selects_below
+            )
         )
 
     @cached_property
@@ -86,7 +88,9 @@ def usable_versions(workspace: Workspace, stored: Sequence[Fitted]) -> dict[str,
             continue
         if isinstance(configured, Learner):
             usable[fitted.name].append(Version(workspace, fitted.name, fitted))
-        elif base := _base(workspace, fitted, usable):
+        elif (base := _base(workspace, fitted, usable)) and all(
+            name in workspace.attributes for name in configured.attributes_of(fitted)
+        ):
             usable[fitted.name].append(Version(workspace, fitted.name, fitted, base))
     return {name: versions for name, versions in usable.items() if versions}
 
@@ -98,7 +102,6 @@ def _base(workspace: Workspace, fitted: Fitted, usable: dict[str, list[Version]]
         model is None
         or isinstance(model, PostProcessor)
         or model.kind != fitted.settings["base_kind"]
-        or fitted.settings["protect"] not in workspace.attributes
     ):
         return None
     number = fitted.parameters["base_version"]

@@ -202,6 +202,8 @@ def _unknown_exceptions(workspace: Workspace, values: Values) -> Iterator[str]:
     for attribute in attributes:
         texts = attribute.band_labels if attribute.bands else values[fold(attribute.column)]
         known.update(workspace.labels(attribute.column, texts))
+    for by in workspace.segmentations:
+        known.update(workspace.labels(by, values[fold(by)]))
     for word in (word for limit in workspace.config.limits for word in limit.excepted):
         labels = {workspace.label(attribute.column, word) for attribute in attributes}
         if len(known) > 1 and not labels & known and " & " not in str(word):

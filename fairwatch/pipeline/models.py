@@ -8,7 +8,7 @@ from fairwatch.config.workspace import Workspace
 from fairwatch.domain.errors import ConfigError
 from fairwatch.domain.fitted import Fitted
 from fairwatch.models.explanation import Explanation
-from fairwatch.models.training import settings_changed
+from fairwatch.models.training import settings_changed, span_of
 from fairwatch.pipeline import count, publish
 from fairwatch.pipeline.context import Context
 
@@ -46,7 +46,9 @@ def model_states(context: Context) -> Iterator[ModelState]:
                     state = "its settings have changed: `fairwatch train` applies them"
             yield ModelState(name, fitted.kind, fitted, state, cautions)
         if name in waiting:
-            state = f"waiting for the training span's outcomes, due {workspace.trainable_on}"
+            state = (
+                f"waiting for the training span's outcomes, due {span_of(workspace, name).ready}"
+            )
             yield ModelState(name, model.kind, None, state, [])
         elif not versions:
             yield ModelState(name, model.kind, None, usual, [])

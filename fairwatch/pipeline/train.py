@@ -1,20 +1,22 @@
 """Fit model versions on the training span, and on nothing later."""
 
 import logging
-from collections.abc import Collection
-from datetime import date
+from collections.abc import Callable, Collection
+from functools import cache
 
+import numpy as np
 from msgspec import structs
 
 from fairwatch.config.decoding import suggestion
-from fairwatch.domain.cells import POSITIVE
+from fairwatch.domain.cells import POSITIVE, WAITING
 from fairwatch.domain.errors import ConfigError, FairwatchError
 from fairwatch.domain.fitted import Fitted
 from fairwatch.domain.labels import OBSERVED
 from fairwatch.domain.ledger import LedgerEntry
 from fairwatch.domain.people import People
 from fairwatch.domain.periods import day_name
-from fairwatch.models.training import fit, training_order
+from fairwatch.models.kind import Trained, TrainingSpan
+from fairwatch.models.training import fit, span_of, training_order
 from fairwatch.pipeline import policy
 from fairwatch.pipeline.context import Context
 from fairwatch.pipeline.summary import StepResult
@@ -25,11 +27,20 @@ log = logging.getLogger(__name__)
 
 def train_missing(context: Context) -> StepResult:
     """A night trains only the models that have no usable version, and only once it may."""
-    missing = context.waiting_models()
-    if not missing or context.as_of < context.workspace.trainable_on:
-        return StepResult()
-    people = _training_span(context)
-    return _train(context, missing, people) if (people.outcome <= POSITIVE).any() else StepResult()
+    workspace, read, waiting = context.workspace, _reader(context), context.waiting_models()
+
+    def can_train(name: str) -> bool:
+        model, span = workspace.config.models[name], span_of(workspace, name)
+        assert isinstance(model, Trained)
+        if context.as_of < span.ready or (
+            model.rests_on in waiting and not can_train(model.rests_on)
+        ):
+            return False
+        outcomes = read(span).outcome
+        return bool((outcomes <= POSITIVE).any() if model.NEEDS_OUTCOMES else len(outcomes))
+
+    ready = list(filter(can_train, waiting))
+    return _train(context, ready, read) if ready else StepResult()
 
 
 def train_again(context: Context, names: Collection[str]) -> StepResult:
@@ -40,26 +51,34 @@ def train_again(context: Context, names: Collection[str]) -> StepResult:
     for name in names:
         if name not in trained:
             raise ConfigError(f'"{name}" is not a trained model. {suggestion(name, trained)}')
-    if context.as_of < workspace.trainable_on:
-        due = day_name(workspace.trainable_on)
-        raise ConfigError(
-            f"The training span's outcomes are not all due before {due}. Wait until then, or set "
-            "an earlier training.until."
-        )
     resting = [name for name in trained if workspace.config.models[name].rests_on in names]
-    return _train(context, [*names, *resting] or trained, _training_span(context))
+    chosen = [*names, *resting] or trained
+    if context.as_of < (ready := max(span_of(workspace, name).ready for name in chosen)):
+        raise ConfigError(
+            f"The training span is not over, with its outcomes due, before {day_name(ready)}. "
+            "Wait until then, or set an earlier training.until."
+        )
+    return _train(context, chosen, _reader(context))
 
 
-def _training_span(context: Context) -> People:
-    span = context.workspace.config.training
-    assert span
-    return context.reader().read(span.since or date.min, span.until, id_hash=True)
+def _reader(context: Context) -> Callable[[TrainingSpan], People]:
+    @cache
+    def read(span: TrainingSpan) -> People:
+        """With the outcomes that were due when it could first be trained."""
+        people = context.reader().read(span.lenders_from, span.last, id_hash=True)
+        people.outcome[people.day > np.datetime64(context.workspace.due_through(span.ready))] = (
+            WAITING
+        )
+        return people
+
+    return read
 
 
-def _train(context: Context, names: Collection[str], people: People) -> StepResult:
+def _train(
+    context: Context, names: Collection[str], read: Callable[[TrainingSpan], People]
+) -> StepResult:
     """Its problems are the models that could not be trained."""
-    workspace, span = context.workspace, context.workspace.config.training
-    assert span
+    workspace = context.workspace
     stored, result, today = context.versions(), StepResult(), context.as_of
     has_version = set(workspace.config.models) - set(context.waiting_models())
     counted = counts.days_by_model(context.store).get(OBSERVED)
@@ -68,10 +87,19 @@ def _train(context: Context, names: Collection[str], people: People) -> StepResu
     for name in (name for name in training_order(workspace) if name in names):
         log.info("  training %s", name)
         # A first version is the same on whichever night it is made.
-        first_day = max(workspace.trainable_on, workspace.timelines[name].days[0])
+        first_day = max(span_of(workspace, name).ready, workspace.timelines[name].days[0])
         settings = workspace.as_on(takes_over if name in has_version else first_day)
+        span = span_of(settings, name)
         try:
-            fitted = fit(settings, name, people, stored + new, until=span.until, trained_on=today)
+            fitted = fit(
+                settings,
+                name,
+                read(span),
+                stored + new,
+                since=span.first,
+                until=span.last,
+                trained_on=today,
+            )
         except FairwatchError as error:
             result.problems[name] = str(error)
             continue

@@ -22,6 +22,7 @@ from fairwatch.domain.load import Load
 from fairwatch.domain.periods import ALWAYS, DateRange, holds, overlap, period_name
 from fairwatch.domain.verdict import Verdict
 from fairwatch.models.cautions import cautions_for
+from fairwatch.models.training import span_of
 from fairwatch.reports.numbers import Numbers, from_to
 from fairwatch.reports.words import Words
 
@@ -211,7 +212,7 @@ class Report:
     def model_notes(self) -> list[str]:
         notes = []
         if self.waiting:
-            due = self.workspace.trainable_on
+            due = min(span_of(self.workspace, name).ready for name in self.waiting)
             notes.append(self.words.say("waiting_models", self.waiting, due, self.history.as_of))
         if self.changed:
             notes.append(self.words.say("changed_models", self.changed))

@@ -231,3 +231,59 @@ def test_init_proposes_by_where_it_sees_offices(monitor, tmp_path):
     monitor.write("reg.csv", offices(in_town_3, days=5), HEADER)
     monitor.call("init", tmp_path / "new", "--from", monitor.folder / "inbox/reg.csv")
     assert re.search(r'(?m)^(# )?by = "office"', (tmp_path / "new/fairwatch.toml").read_text())
+
+
+def breached(monitor):
+    return {alert["segment"]: alert for alert in fairness(monitor, level="breach")}
+
+
+def where(monitor, alert):
+    return Page(monitor, f"alerts/{alert['id']}.html").answers()["Where"]
+
+
+def test_office_that_worsens_during_a_general_breach_gets_its_own(watched):
+    rows = offices(lambda office, day: 0.65 if office == 3 and day >= 60 else 0.22)
+    watched.write("reg.csv", rows, HEADER)
+    watched.run("2025-04-01")
+    assert set(found := breached(watched)) == {"", "Town 3"}
+    assert "2025-03-02" <= found["Town 3"]["breached"] <= "2025-03-16"
+
+
+def test_many_bad_offices_are_each_named_and_the_gap_is_not_called_general(watched):
+    watched.write("reg.csv", offices(lambda office, _: 0.4 * (office < 5)), HEADER)
+    watched.run("2025-04-01")
+    assert set(found := breached(watched)) == {"", *(f"Town {n}" for n in range(5))}
+    assert where(watched, found[""]).startswith("It sits in office “Town 0”, “Town 1”")
+    assert "No segment stands out" not in watched.text("where.html").split("Selection rate by")[0]
+
+
+def test_one_large_office_is_not_the_typical_one(watched):
+    large = [
+        (f"x{id}", day, "City", *rest) for id, day, _, *rest in offices(lambda *_: 0.3, number=6)
+    ]
+    watched.write("reg.csv", large + offices(lambda *_: 0, number=5, seed=1), HEADER)
+    watched.run("2025-04-01")
+    assert where(watched, breached(watched)[""]).startswith("It sits in office “City”.")
+    assert "“City” stands out." in watched.text("where.html")
+
+
+def test_offices_that_are_no_longer_filled_in_are_not_within(watched):
+    rows = offices(lambda office, _: 0.4 * (office == 0), number=8, days=120)
+    blank = [(id, day, office * (day.month < 3), *rest) for id, day, office, *rest in rows]
+    watched.write("reg.csv", blank, HEADER)
+    watched.run("2025-05-01")
+    row = watched.export("verdicts", segment="Town 5")[0]
+    assert (row["verdict"], "stopped being filled in" in row["note"]) == ("unknown", True)
+    assert (
+        "Apr 2025" not in watched.text(breached(watched)["Town 0"]["page"][8:]).split("Opened")[0]
+    )
+
+
+def test_exception_of_an_office_keeps_to_its_dates(watched):
+    earlier = BY_OFFICE | {"except": ["Town 3"], "until": date(2025, 2, 28)}
+    watched.configure(limits=[earlier, BY_OFFICE | {"from": date(2025, 3, 1)}])
+    watched.write("reg.csv", offices(lambda office, _: 0.4 * (office in (3, 4))), HEADER)
+    watched.run("2025-04-01")
+    found = breached(watched)
+    assert found["Town 4"]["breached"] < "2025-03-01" <= found["Town 3"]["breached"]
+    assert (found["Town 4"]["state"], len(fairness(watched, segment="Town 4"))) == ("open", 1)

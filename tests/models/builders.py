@@ -36,12 +36,12 @@ until = 2024-12-31
 """
 EVERY_KIND = """
 [models]
-eop = { kind = "equalized-odds", base = "lr", protect = "gender" }
+eop = { kind = "equalized-odds", base = "lr", protect = "gender", group = "female" }
 lr = { kind = "logistic", threshold = 0.5 }
-rw = { kind = "reweighing", protect = "gender", threshold = 0.5 }
-lfr = { kind = "lfr", protect = "gender", threshold = 0.5 }
-flr = { kind = "fair-logistic", protect = "gender", threshold = 0.5 }
-roc = { kind = "reject-option", base = "lr", protect = "gender" }
+rw = { kind = "reweighing", protect = "gender", group = "female", threshold = 0.5 }
+lfr = { kind = "lfr", protect = "gender", group = "female", threshold = 0.5 }
+flr = { kind = "fair-logistic", protect = "gender", group = "female", threshold = 0.5 }
+roc = { kind = "reject-option", base = "lr", protect = "gender", group = "female" }
 """
 
 

@@ -6,15 +6,16 @@ import pytest
 from scipy.optimize import approx_fprime, minimize
 from scipy.special import logit
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 from sklearn.utils.class_weight import compute_sample_weight
 
 from fairwatch.domain.fitted import Caution
-from fairwatch.models import aif, design
+from fairwatch.models import design
 from fairwatch.models.cautions import cautions_for
 from fairwatch.models.kind import TrainingData
 from fairwatch.models.kinds import lfr
 from fairwatch.models.model_set import apply
+from tests.models import aif
 from tests.models.builders import EVERY_KIND, TRAINING, applicants, people_of, train, workspace_of
 
 
@@ -62,7 +63,9 @@ def test_reweighing_makes_the_outcome_independent_of_the_group(study):
 
 @pytest.mark.parametrize("bound", [0, 0.1, 5])
 def test_fair_logistic_is_the_best_model_within_its_bound(study, tmp_path, bound):
-    table = f'[models.m]\nkind = "fair-logistic"\nprotect = "gender"\nbound = {bound}'
+    table = (
+        f'[models.m]\nkind = "fair-logistic"\nprotect = "gender"\ngroup = "female"\nbound = {bound}'
+    )
     workspace = workspace_of(tmp_path, TRAINING + table)
     versions = train(workspace, study.people)
     distance = logit(apply(workspace, versions, study.people)["m"].score)
@@ -98,7 +101,7 @@ def test_lfr_minimises_aif360s_objective_with_its_true_gradient(study, monkeypat
     y = study.people.outcome
     data = (x[study.female], x[study.male], y[study.female], y[study.male], 5, 0.01, 1, 1, 1, 0)
     point = np.random.default_rng(1).uniform(size=5 + 5 * x.shape[1])
-    loss, gradient = lfr.Objective(profiles, model)(point)
+    loss, gradient = lfr.Objective(profiles, model, 2)(point)
     assert loss == pytest.approx(LFR_optim_objective(point, *data))
     assert gradient == pytest.approx(
         approx_fprime(point, LFR_optim_objective, 1e-7, *data), abs=1e-6
@@ -162,8 +165,10 @@ def test_reject_option_closes_the_gap_as_aif360_does(study):
         scored.scores = result(study, "lr").score[:, None]
         theirs = RejectOptionClassification([{"side": 0}], [{"side": 1}], 0.5, 0.6, 1)
         labels = theirs.fit_predict(truth, scored).labels[:, 0]
-    assert result(study, "roc").decision.tolist() == labels.tolist()
-    assert abs(gap(study, labels)) <= 0.05
+    ours, y = result(study, "roc").decision, study.people.outcome
+    assert (ours == labels).mean() > 0.99
+    assert balanced_accuracy_score(y, ours) >= balanced_accuracy_score(y, labels)
+    assert abs(gap(study, ours)) <= 0.05
 
 
 def on_column(tmp_path, scores, threshold):
@@ -231,3 +236,40 @@ def test_a_model_of_noise_gets_cautions(tmp_path):
         cautions = {caution.kind: caution.value for caution in fitted.cautions}
         assert cautions["extreme_share"] < 0.05
         assert ("chance" in cautions) == (fitted.name not in ("eop", "roc"))
+
+
+def test_without_group_every_large_enough_group_is_balanced(tmp_path):
+    models = EVERY_KIND.replace(', group = "female"', "").replace('"lfr",', '"lfr", Az = 20.0,')
+    workspace = workspace_of(tmp_path, TRAINING + models)  # LFR's parity is only a penalty.
+    columns, outcome = applicants(12_000)
+    gender = np.array(columns["gender"])
+    outcome[(gender == "diverse") & (np.arange(len(gender)) % 2 == 0)] = 0
+    columns["gender"][:40] = ["rare"] * 40
+    people = people_of(workspace, columns, outcome=outcome)
+    versions = train(workspace, people)
+    found = apply(workspace, versions, people)
+
+    def gaps(name, among=True):
+        rates = [
+            found[name].decision[(gender == g) & among].mean()
+            for g in ("male", "female", "diverse")
+        ]
+        return np.abs(np.array(rates[1:]) - rates[0])
+
+    assert gaps("lr").min() > 0.2
+    assert {tuple(v.parameters["groups"]) for v in versions[1:]} == {("male", "female", "diverse")}
+    assert [name for name in ("flr", "lfr", "roc") if gaps(name).max() >= 0.08] == []
+    assert max(gaps("eop", outcome == known).max() for known in (0, 1)) < 0.08
+    weights = next(v for v in versions if v.name == "rw").parameters["weights"]
+    positive = [row["weight"] * row["people"] for row in weights]
+    assert np.divide(positive[::2], np.add(positive[::2], positive[1::2])) == pytest.approx(
+        outcome.mean()
+    )
+
+
+def test_reject_option_finds_the_one_margin_between_whole_scores(tmp_path):
+    deciles = np.random.default_rng(5).integers(1, 8, 1000)
+    fitted, results, gender = on_column(tmp_path, lambda female: deciles + 3.0 * female, 4)
+    rates = [results["roc"].decision[gender.holds(group)].mean() for group in ("female", "male")]
+    assert fitted.cautions == ()
+    assert abs(rates[0] - rates[1]) <= 0.05

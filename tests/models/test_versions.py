@@ -186,7 +186,7 @@ def test_only_the_threshold_comes_from_todays_configuration(study, tmp_path):
     [
         ("lr", lambda s: slice(0), "nobody has a known outcome"),
         ("lr", lambda s: s.people.outcome == 1, "everyone has the same outcome"),
-        ("rw", lambda s: s.male, "no group of 10 or more"),
+        ("rw", lambda s: s.male, '"female" has fewer than 10 people'),
         ("lfr", lambda s: s.female, '"male" has fewer than 10 people'),
         ("flr", lambda s: s.male | (s.people.outcome == 1), '"female" has the same outcome'),
         ("eop", lambda s: slice(None), 'base model "lr" is not trained'),

@@ -91,7 +91,7 @@ def test_training_with_an_earlier_date_cannot_reach_counted_days(monitor):
 
 def test_training_before_the_outcomes_are_due_is_refused(monitor):
     said = youth(monitor).call("train", "--direct", "--as-of", "2023-12-01", status=2).output
-    assert "not all due before 30 Jan 2024" in said
+    assert "with its outcomes due, before 30 Jan 2024" in said
 
 
 def test_gains_and_losses_equal_a_count_of_the_exported_decisions(monitor):

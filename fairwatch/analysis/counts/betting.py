@@ -9,6 +9,7 @@ from fairwatch.analysis.counts.intervals import Counts
 from fairwatch.analysis.counts.measure import count
 from fairwatch.analysis.counts.missing import completed, depends_on_decision, is_exposed
 from fairwatch.domain import cells
+from fairwatch.domain.claim import Claim
 from fairwatch.domain.metrics import Metric
 from fairwatch.domain.people import Days, Floats, Ints
 
@@ -31,27 +32,6 @@ _LARGEST_NOISE, _REAL_STEP = 12, 30
 """A squared difference counts as at most so many usual ones. Past the second, the gap has moved."""
 _USUAL_LOG = -0.8
 """The mean log of a squared normal variable that is taken as at least 0.1."""
-
-
-class Claim(NamedTuple):
-    """`weights @ rates <= bound`, with the group's rates before the reference's."""
-
-    weights: Floats
-    bound: float
-
-    @classmethod
-    def at_most(cls, metric: Metric, limit: float) -> "Claim":
-        if metric.form == "difference":
-            return cls(np.repeat([1.0, -1.0], len(metric.rates)) / len(metric.rates), limit)
-        if metric.form == "scaled_ratio":
-            return cls(np.array([1.0, -1 - limit] if limit <= 0 else [1 - limit, -1.0]), 0.0)
-        return cls(np.array([1.0, -limit] if limit <= 1 else [1 / limit, -1.0]), 0.0)
-
-    def opposite(self) -> "Claim":
-        return Claim(-self.weights, -self.bound)
-
-    def can_fail(self) -> bool:
-        return bool(np.maximum(self.weights, 0).sum() > self.bound)
 
 
 class Looks(NamedTuple):

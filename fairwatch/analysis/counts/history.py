@@ -205,6 +205,12 @@ class History:
         days = self.days[self.day_span(starts[0], ends[-1]) if starts else slice(0)]
         return (days[0].item(), days[-1].item()) if len(days) else None
 
+    def last_with_people(self, model: str, days: DateRange) -> date:
+        """Among these days. Their last, if none has anybody."""
+        span = self.day_span(*days)
+        found = self.days[span][self.daily(model, EVERYONE)[span].any(axis=(1, 2))]
+        return found[-1].item() if len(found) else days[1]
+
     def group_name(self, attribute: str, group: int) -> str:
         return self.names.group(attribute, self.groups[attribute][group])
 

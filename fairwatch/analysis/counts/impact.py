@@ -8,11 +8,8 @@ from statistics import NormalDist
 import numpy as np
 
 from fairwatch.analysis.counts.intervals import Counts, Interval, Z, rate_ratio, share, wilson
-from fairwatch.domain.metrics import Selection
+from fairwatch.domain.metrics import SMALLEST_BENCHMARK, Selection
 from fairwatch.domain.people import Bools, Ints
-
-SMALLEST_BENCHMARK = 0.02
-"""A group with a smaller share of the people is never the one that others are held to."""
 
 
 def benchmarks(people: Counts, named: Bools) -> Bools:

@@ -12,6 +12,7 @@ from fairwatch.domain.people import Bools, Floats
 
 FALSE_OUTLIERS = 0.05
 """The chance that any of a column's segments is marked when none is unusual."""
+NOTABLE_SPREAD = 0.04
 _FEWEST_FOR_SPREAD = 10
 _TRIMMED, _TRIMMED_VARIANCE = 0.1, 0.678
 """The share at either end that is drawn in, and the variance of a normal variable after that."""
@@ -52,6 +53,20 @@ def gaps(metric: Metric, ours: Counts, theirs: Counts) -> Estimates:
     return Estimates(values, variances)
 
 
+def are_uneven(found: Estimates) -> bool:
+    """Whether the true values differ, beyond chance and by more than `NOTABLE_SPREAD`."""
+    values, weights = (
+        each[~np.isnan(found.values + found.variances)]
+        for each in (found.values, 1 / found.variances)
+    )
+    squares, freedom = (
+        weights @ (values - np.average(values, weights=weights)) ** 2,
+        len(values) - 1,
+    )
+    spread = (squares - freedom) / (weights.sum() - (weights**2).sum() / weights.sum())
+    return bool(squares > freedom + 4 * (2 * freedom) ** 0.5 + 4 and spread > NOTABLE_SPREAD**2)
+
+
 def funnel(found: Estimates, *, columns: int = 1) -> Funnel:
     """Spiegelhalter's, with random effects: segments may differ somewhat without being outliers.
 
@@ -60,7 +75,8 @@ def funnel(found: Estimates, *, columns: int = 1) -> Funnel:
     known = ~np.isnan(found.values + found.variances)
     values, variances = found.values[known], found.variances[known]
     weights, order = 1 / variances, np.argsort(values)
-    middle = values[order][np.searchsorted(weights[order].cumsum(), weights.sum() / 2)]
+    votes = np.minimum(weights, np.median(weights))[order]  # One large segment is not the typical.
+    middle = values[order][np.searchsorted(votes.cumsum(), votes.sum() / 2)]
     distances = (values - middle) * np.sqrt(weights)
     spread, limit = 0.0, float(needed(FALSE_OUTLIERS / len(values) / columns))
     if len(values) >= _FEWEST_FOR_SPREAD:

@@ -91,7 +91,7 @@ def most_telling(columns: Mapping[str, Categories], hit: Bools, most: int) -> di
 
     def excess(name: str) -> float:
         people, hits = (np.bincount(columns[name].codes, weights) for weights in (None, hit))
-        freedom = max(np.count_nonzero(people) - 1, 1)
+        freedom = max(int(np.count_nonzero(people)) - 1, 1)
         squares = ((hits - people * rate) ** 2 / np.maximum(people, 1)).sum()
         return float((squares - freedom * rate * (1 - rate)) / freedom**0.5)
 

@@ -5,42 +5,50 @@ import numpy as np
 from fairwatch.domain.cells import SELECTED
 from fairwatch.domain.fitted import Fitted
 from fairwatch.domain.people import Bools, People, Scored
-from fairwatch.models import aif
-from fairwatch.models.derived import NO_SOLUTION, DerivedScorer
-from fairwatch.models.design import NEITHER, Sides
-from fairwatch.models.kind import Fit, Parameters, PostProcessor, StoredVersion, TrainingData
+from fairwatch.models.derived import DerivedScorer
+from fairwatch.models.design import Sides
+from fairwatch.models.kind import (
+    Fit,
+    ProtectingPostProcessor,
+    StoredVersion,
+    TrainingData,
+)
 from fairwatch.models.scorer import ParameterTable, Scorer
 from fairwatch.support.language import N_, _
 
 UNCHANGED = {"unselected": 0.0, "selected": 1.0}
 
 
-class EqualizedOdds(PostProcessor, frozen=True, tag="equalized-odds"):
+class EqualizedOdds(ProtectingPostProcessor, frozen=True, tag="equalized-odds"):
     METHOD = N_(
-        "Some of the base model's decisions are reversed by lot, at rates that give both groups "
+        "Some of the base model's decisions are reversed by lot, at rates that give the groups "
         "the same true and false positive rates in the training data (Hardt, Price and Srebro, "
         "2016)."
     )
 
     def fit(self, data: TrainingData) -> Fit:
+        from scipy.linalg import block_diag
+        from scipy.optimize import linprog
+
         assert data.base
         sides = Sides.of(data, self)
-        rows = sides.side != NEITHER
-        with aif.quietly():
-            from aif360.algorithms.postprocessing import EqOddsPostprocessing
-
-            truth = aif.dataset(sides.side[rows], data.people.outcome[rows])
-            decided = truth.copy()
-            decided.labels = data.base.decision[rows][:, None].astype(float)
-            solution = EqOddsPostprocessing(**aif.GROUPS).fit(truth, decided).model_params
-        parameters: Parameters = {"groups": list(sides.labels), "rates": {}}
-        if not solution.success:
-            return parameters, [NO_SOLUTION]
-        for label, rates in zip(
-            sides.labels, np.abs(solution.x).reshape(2, 2).tolist(), strict=True
-        ):
-            parameters["rates"][label] = {"selected": rates[0], "unselected": rates[1]}
-        return parameters, []
+        groups, key = (
+            len(sides.labels),
+            (sides.side * 2 + data.people.outcome) * 2 + data.base.decision,
+        )
+        counts = np.bincount(key, minlength=4 * groups + 4).reshape(-1, 2, 2)[:groups]
+        # The false and the true positive rate of each group are linear in its two chances.
+        rates = block_diag(*(counts / counts.sum(axis=2, keepdims=True))).reshape(groups, 2, -1)
+        apart = (rates[1:] - rates[0]).reshape(-1, 2 * groups)
+        found = linprog(
+            rates[0, 0] - rates[0, 1], A_eq=apart, b_eq=np.zeros(len(apart)), bounds=(0, 1)
+        )
+        chances = np.abs(found.x).reshape(-1, 2).tolist()
+        by_group = {
+            label: {"selected": selected, "unselected": unselected}
+            for label, (unselected, selected) in zip(sides.labels, chances, strict=True)
+        }
+        return {"groups": list(sides.labels), "rates": by_group}, []
 
     def load(self, stored: StoredVersion) -> Scorer:
         return LotScorer(stored)

@@ -5,7 +5,7 @@ import numpy as np
 from fairwatch.config.schema import Weight
 from fairwatch.domain.fitted import Caution
 from fairwatch.domain.people import Floats
-from fairwatch.models.design import NEITHER, Design, Sides
+from fairwatch.models.design import Design, Sides
 from fairwatch.models.kind import Fit, ProtectingLearner, TrainingData
 from fairwatch.models.linear import NOT_CONVERGED, LinearLearner, linear_parameters, regress
 from fairwatch.support.language import N_
@@ -24,46 +24,62 @@ class FairLogistic(
     def fit(self, data: TrainingData) -> Fit:
         sides = Sides.of(data, self)
         design = Design.of(data, self, sides)
-        both = design.count * (design.side != NEITHER)
-        both /= both.sum()
-        # The covariance is linear in the coefficients: it is their product with this vector.
-        direction = (both * (design.side - both @ design.side)) @ design.x
+        # Each group's covariance is linear in the coefficients: it is their product with a row.
+        rows = []
+        for group in range(1, len(sides.labels)):
+            both, is_ours = design.count * np.isin(design.side, (0, group)), design.side == group
+            both /= both.sum()
+            rows.append((both * (is_ours - both @ is_ours)) @ design.x)
+        directions = np.array(rows)
         intercept, coefficients, cautions = regress(design.x, design.y, design.balanced())
-        covariance = direction @ coefficients
-        if abs(covariance) > self.bound + 1e-12:
-            # The loss is convex, so the best permitted model lies on the bound that was crossed.
-            target = np.sign(covariance) * self.bound
-            intercept, coefficients, cautions = _on_plane(design, direction, target, coefficients)
+        if np.abs(directions @ coefficients).max() > self.bound + 1e-12:
+            intercept, coefficients, cautions = _bounded(
+                design, directions, self.bound, coefficients
+            )
         parameters = linear_parameters(design, intercept, coefficients)
-        extras = {"groups": list(sides.labels), "covariance": float(direction @ coefficients)}
+        extras = {
+            "groups": list(sides.labels),
+            "covariance": float(max(directions @ coefficients, key=abs)),
+        }
         return parameters | extras, cautions
 
 
-def _on_plane(
-    design: Design, direction: Floats, target: float, start: Floats
+def _bounded(
+    design: Design, directions: Floats, bound: float, start: Floats
 ) -> tuple[float, Floats, list[Caution]]:
-    """`regress`, among the coefficients whose product with `direction` is `target`."""
+    """`regress`, among the coefficients whose products with `directions` are within the bound."""
+    from scipy.linalg import null_space
     from scipy.optimize import minimize
     from scipy.special import expit
 
     weights, people = design.balanced(), design.count.sum()
-    normal = direction / (direction @ direction)
-
-    def onto_plane(free: Floats) -> Floats:
-        return free - normal * (direction @ free - target)
+    lengths = np.maximum(np.linalg.norm(directions, axis=1), 1e-12)
+    # In this basis the first variables are the scaled covariances, and the others leave them alone.
+    basis = np.hstack([np.linalg.pinv(directions / lengths[:, None]), null_space(directions)])
 
     def loss(point: Floats) -> tuple[float, Floats]:
-        coefficients = onto_plane(point[1:])
+        coefficients = basis @ point[1:]
         log_odds = design.x @ coefficients + point[0]
         value = weights @ (np.logaddexp(0, log_odds) - design.y * log_odds)
         errors = weights * (expit(log_odds) - design.y)
-        slope = errors @ design.x + coefficients
-        gradient = np.append(errors.sum(), slope - direction * (normal @ slope))
+        gradient = np.append(errors.sum(), (errors @ design.x + coefficients) @ basis)
         return (value + coefficients @ coefficients / 2) / people, gradient / people
 
-    options = {"maxiter": 2000, "ftol": 1e-13, "gtol": 1e-7}
-    found = minimize(loss, np.append(0.0, start), jac=True, method="L-BFGS-B", options=options)
-    return float(found.x[0]), onto_plane(found.x[1:]), [] if found.success else [NOT_CONVERGED]
+    free = basis[:, len(lengths) :]
+    bounds = [
+        (None, None),
+        *((-end, end) for end in bound / lengths),
+        *[(None, None)] * free.shape[1],
+    ]
+    found = minimize(
+        loss,
+        np.concat([np.zeros(1 + len(lengths)), start @ free]),
+        jac=True,
+        method="L-BFGS-B",
+        bounds=bounds,
+        options={"maxiter": 2000, "ftol": 1e-13, "gtol": 1e-7},
+    )
+    return float(found.x[0]), basis @ found.x[1:], [] if found.success else [NOT_CONVERGED]
 
 
 KINDS = [FairLogistic]

@@ -13,7 +13,7 @@ import numpy as np
 from fairwatch.config.schema import Weight
 from fairwatch.domain.fitted import Fitted
 from fairwatch.domain.people import Floats, People, Scored
-from fairwatch.models.design import NEITHER, PROTECTED, REFERENCE, Design, Sides
+from fairwatch.models.design import Design, Sides
 from fairwatch.models.encoding import by_feature
 from fairwatch.models.kind import Fit, ProtectingLearner, StoredVersion, TrainingData
 from fairwatch.models.linear import NOT_CONVERGED, LearnedScorer, regress
@@ -49,7 +49,7 @@ class Lfr(ProtectingLearner, frozen=True, kw_only=True, tag="lfr"):
         start = np.append(rng.uniform(size=k), rng.uniform(-0.5, 0.5, k * width))
         with threadpool_limits(1):  # Another order of addition would lead to another local optimum.
             found = minimize(
-                Objective(design, self),
+                Objective(design, self, len(sides.labels)),
                 start,
                 jac=True,
                 method="L-BFGS-B",
@@ -85,15 +85,15 @@ class Lfr(ProtectingLearner, frozen=True, kw_only=True, tag="lfr"):
 class Objective:
     """The loss and its gradient at a point: each prototype's outcome, then the prototypes."""
 
-    def __init__(self, design: Design, model: Lfr) -> None:
-        rows = design.side != NEITHER
+    def __init__(self, design: Design, model: Lfr, groups: int) -> None:
+        rows = design.side < groups
         self.model, self.x, self.y = model, design.x[rows], design.y[rows]
         count, side = design.count[rows], design.side[rows]
-        protected, reference = (count * (side == which) for which in (PROTECTED, REFERENCE))
-        protected, reference = protected / protected.sum(), reference / reference.sum()
+        members = count[:, None] * (side[:, None] == np.arange(groups))
+        members /= members.sum(axis=0)
         self.for_outcome = count / count.sum()
-        self.for_input = (protected + reference) / self.x.shape[1]
-        self.for_parity = protected - reference
+        self.for_input = 2 * members.mean(axis=1) / self.x.shape[1]
+        self.for_parity = members[:, 1:] - members[:, :1]
         self.input_size = self.for_input @ (self.x**2).sum(axis=1)
 
     def __call__(self, point: Floats) -> tuple[float, Floats]:
@@ -115,7 +115,7 @@ class Objective:
         by_share = (
             2 * model.ax * self.for_input * (rebuilt - products)
             + np.outer(outcomes, by_predicted)
-            + np.outer(model.az / k * gaps / sizes, self.for_parity)
+            + model.az / gaps.size * (gaps / sizes) @ self.for_parity.T
         )
         pull = shares * (by_share - (shares * by_share).sum(axis=0)) / distances
         by_prototype = (

@@ -1,6 +1,6 @@
 """Reject option classification (Kamiran, Karim and Zhang 2012)."""
 
-import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,24 +10,21 @@ from fairwatch.config.schema import Share
 from fairwatch.domain.cells import SELECTED
 from fairwatch.domain.fitted import Fitted
 from fairwatch.domain.people import Bools, Floats, Ints, People, Scored
-from fairwatch.models import aif
 from fairwatch.models.derived import NO_SOLUTION, DerivedScorer
-from fairwatch.models.design import PROTECTED, REFERENCE, Sides, distinct_profiles, ranks
+from fairwatch.models.design import Sides
 from fairwatch.models.kind import (
     Fit,
     ModelKind,
     Parameters,
-    PostProcessor,
+    ProtectingPostProcessor,
     StoredVersion,
     TrainingData,
 )
 from fairwatch.models.scorer import ParameterTable, Scorer
 from fairwatch.support.language import N_, _
 
-MAX_PROFILES = 50_000
 
-
-class RejectOption(PostProcessor, frozen=True, kw_only=True, tag="reject-option"):
+class RejectOption(ProtectingPostProcessor, frozen=True, kw_only=True, tag="reject-option"):
     METHOD = N_(
         "Where the base model's score is near its threshold, the group that it selects less often "
         "is selected and the other is not (Kamiran, Karim and Zhang, 2012)."
@@ -45,24 +42,33 @@ class RejectOption(PostProcessor, frozen=True, kw_only=True, tag="reject-option"
         assert data.base
         assert data.base_scorer
         sides, (scores, threshold) = Sides.of(data, self), _upwards(data.base_scorer, data.base)
-        keys = [data.people.outcome, sides.side, ranks(scores)]
-        rows, count = distinct_profiles(keys, MAX_PROFILES)
-        side, outcome, scores = sides.side[rows], data.people.outcome[rows], scores[rows]
-
-        def gap(margin: float) -> float:
-            """The selection gap, with `margin` in the protected group's favour."""
-            protected = np.average(scores > threshold - margin, weights=count * (side == PROTECTED))
-            reference = np.average(scores > threshold + margin, weights=count * (side == REFERENCE))
-            return float(protected - reference)
-
-        favoured = PROTECTED if gap(0) <= 0 else REFERENCE
-        margin = _search(side, outcome, scores, count, threshold, favoured, self.within)
-        margin *= 1 if favoured == PROTECTED else -1
+        outcome = data.people.outcome
+        groups = [
+            _Group(np.sort(scores[own & (outcome == 1)]), np.sort(scores[own & (outcome == 0)]))
+            for own in (sides.side == side for side in range(len(sides.labels)))
+        ]
+        reference, protected = groups[:2]
         parameters: Parameters = {"groups": list(sides.labels), "shifts": {}}
-        if abs(gap(margin)) > self.within + 1e-12:
+        margins = _margins(scores - threshold)
+        sign = 1 if protected.rate(threshold) <= reference.rate(threshold) else -1
+        theirs, ours = threshold + sign * margins, threshold - sign * margins
+        is_close = np.abs(protected.rate(ours) - reference.rate(theirs)) <= self.within + 1e-12
+        hits = protected.selected(ours) + reference.selected(theirs)
+        # Selecting nobody, or everybody, closes any gap.
+        is_close &= ~np.isin(hits.sum(axis=0), [0, sum(map(len, [*reference, *protected]))])
+        if not is_close.any():
             return parameters, [NO_SOLUTION]
-        parameters["shifts"] = {sides.labels[REFERENCE]: margin, sides.labels[PROTECTED]: -margin}
-        return parameters, []
+        merit = hits[0] / (outcome == 1).sum() - hits[1] / (outcome == 0).sum()
+        shifts = [sign * margins[np.where(is_close, merit, -np.inf).argmax()]]
+        shifts.append(-shifts[0])
+        wanted, either_way = (
+            reference.rate(threshold + shifts[0]),
+            np.stack([margins, -margins]).T.ravel(),
+        )
+        for group in groups[2:]:
+            excess = np.abs(group.rate(threshold + either_way) - wanted) - self.within
+            shifts.append(either_way[np.maximum(excess, 0).argmin()])
+        return parameters | {"shifts": dict(zip(sides.labels, map(float, shifts), strict=True))}, []
 
     def load(self, stored: StoredVersion) -> Scorer:
         return MarginScorer(stored)
@@ -86,42 +92,28 @@ def _upwards(scorer: Scorer, scored: Scored) -> tuple[Floats, float]:
     return sign * scored.score, sign * scorer.threshold
 
 
-def _search(
-    side: Ints,
-    outcome: Ints,
-    scores: Floats,
-    count: Floats,
-    threshold: float,
-    favoured: int,
-    within: float,
-) -> float:
-    """Among 50 margins, the most accurate one that brings the gap within bounds, if any does."""
-    # AIF360 needs scores between 0 and 1, and a column's may be on any scale.
-    low, high = min(0.0, scores.min()), max(1.0, scores.max())
-    scaled = (threshold - low) / (high - low)
-    if not 0 < scaled < math.nextafter(1, 0):
-        return 0.0
-    with aif.quietly():
-        from aif360.algorithms.postprocessing import RejectOptionClassification
+class _Group(NamedTuple):
+    """The sorted scores of its people with each outcome."""
 
-        truth = aif.dataset(side, outcome, count)
-        scored = truth.copy()
-        scored.scores = (scores[:, None] - low) / (high - low)
-        found = RejectOptionClassification(
-            unprivileged_groups=[{"side": favoured}],
-            privileged_groups=[{"side": 1 - favoured}],
-            low_class_thresh=scaled,
-            high_class_thresh=math.nextafter(scaled, 1),
-            num_class_thresh=1,
-            metric_lb=-within,
-            metric_ub=within,
-        ).fit(truth, scored)
-    return float(found.ROC_margin * (high - low))
+    positives: Floats
+    negatives: Floats
+
+    def selected(self, thresholds: Floats | float) -> Ints:
+        return np.array([len(side) - np.searchsorted(side, thresholds, "right") for side in self])
+
+    def rate(self, thresholds: Floats | float) -> Floats:
+        return self.selected(thresholds).sum(axis=0) / sum(map(len, self))
+
+
+def _margins(distances: Floats) -> Floats:
+    """Every one that gives other decisions, rising from 0: each score's own, and those between."""
+    own = np.unique(np.append(np.abs(distances), 0))
+    return np.sort(np.concat([own, own + np.diff(own, append=2 * own[-1] + 1) / 2]))
 
 
 class MarginScorer(DerivedScorer):
     note = (
-        "The base model's score is held to a threshold that is moved for each of two groups. "
+        "The base model's score is held to a threshold that is moved for each group. "
         "There is no score besides the base's."
     )
 

@@ -4,7 +4,6 @@ import numpy as np
 
 from fairwatch.domain.cells import NEGATIVE, OUTCOMES, POSITIVE
 from fairwatch.domain.fitted import Fitted
-from fairwatch.models import aif
 from fairwatch.models.design import Design, Sides
 from fairwatch.models.kind import Fit, ProtectingLearner, TrainingData
 from fairwatch.models.linear import LinearLearner, coefficient_tables, linear_parameters, regress
@@ -20,15 +19,14 @@ class Reweighing(ProtectingLearner, LinearLearner, frozen=True, tag="reweighing"
 
     def fit(self, data: TrainingData) -> Fit:
         sides = Sides.of(data, self)
-        side, outcome = np.divmod(np.arange(6), 2)
-        people = np.bincount(sides.side * 2 + data.people.outcome, minlength=6)
-        with aif.quietly():
-            from aif360.algorithms.preprocessing import Reweighing as Weigher
-
-            cells = Weigher(**aif.GROUPS).fit_transform(
-                aif.dataset(side, outcome, people.astype(float))
-            )
-        weights = (cells.instance_weights / np.maximum(people, 1)).reshape(3, 2)
+        size = len(sides.labels) + 1
+        people = np.bincount(sides.side * 2 + data.people.outcome, minlength=2 * size).reshape(
+            -1, 2
+        )
+        weights = (
+            np.outer(people.sum(axis=1), people.sum(axis=0)) / people.sum() / np.maximum(people, 1)
+        )
+        weights[-1] = 1
         design = Design.of(data, self, sides)
         intercept, coefficients, cautions = regress(
             design.x, design.y, design.balanced() * weights[design.side, design.y]
@@ -38,7 +36,7 @@ class Reweighing(ProtectingLearner, LinearLearner, frozen=True, tag="reweighing"
                 "group": label,
                 "outcome": OUTCOMES[y],
                 "weight": float(weights[position, y]),
-                "people": int(people[position * 2 + y]),
+                "people": int(people[position, y]),
             }
             for position, label in enumerate(sides.labels)
             for y in (POSITIVE, NEGATIVE)

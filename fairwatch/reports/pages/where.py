@@ -10,7 +10,7 @@ from fairwatch.alerts.scope import Comparison
 from fairwatch.analysis.counts.counter import FINAL, OFFICE
 from fairwatch.analysis.counts.intervals import Counts
 from fairwatch.analysis.counts.measure import count
-from fairwatch.analysis.counts.places import Estimates, Funnel, funnel, gaps, rates
+from fairwatch.analysis.counts.places import Estimates, Funnel, are_uneven, funnel, gaps, rates
 from fairwatch.analysis.counts.segments import Segments, segments_of
 from fairwatch.domain import cells
 from fairwatch.domain.labels import EVERYONE
@@ -37,6 +37,7 @@ class Panel(NamedTuple):
     centre: str
     chart: svg.Chart
     outliers: list[str]
+    is_uneven: bool
     rows: list[Row]
     """The furthest from the centre first."""
     left_out: int
@@ -187,6 +188,7 @@ class _Panels:
             self._show.value(metric, plot.centre),
             self._chart(metric, _Figures(found, smallest), plot, marked),
             list(marked.values()),
+            are_uneven(found),
             rows,
             len(names) - len(rows),
         )

@@ -9,9 +9,8 @@ from typing import Any
 import numpy as np
 
 from fairwatch.domain.people import Floats, Ints
-from fairwatch.models.design import PROTECTED, REFERENCE
 
-GROUPS = {"privileged_groups": [{"side": REFERENCE}], "unprivileged_groups": [{"side": PROTECTED}]}
+GROUPS = {"privileged_groups": [{"side": 0}], "unprivileged_groups": [{"side": 1}]}
 
 
 @contextmanager

@@ -1,0 +1,212 @@
+"""From people and limits to a rule, with what it costs and what stands in its way."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from msgspec import Struct
+
+from fairwatch.config.schema import Limit
+from fairwatch.config.workspace import Workspace
+from fairwatch.domain import cells
+from fairwatch.domain.metrics import METRICS
+from fairwatch.domain.people import Bools, Floats, Ints, People
+from fairwatch.models.design import distinct_profiles
+from fairwatch.models.linear import regress
+from fairwatch.models.rules import axes as choice
+from fairwatch.models.rules.demands import FEWEST, demands_of, failing_segments, widened
+from fairwatch.models.rules.division import Axis, cells_of, count_cells, leaders, round_edges
+from fairwatch.models.rules.programme import Programme, Sample
+from fairwatch.models.scorer import probability
+
+FRONTIER = (0.25, 0.5, 0.75, 1.0, 1.5, 2.0, 3.0)
+"""The limits are also tried at so many times their width."""
+_MOST_BANDS, _MOST_VARIABLES = 200, 20_000
+
+Steps = list[tuple[float | None, float]]
+"""Rising thresholds, each with the chance of selection above it. None lies under every score."""
+
+
+class Thresholds(Struct, frozen=True):
+    """A rule, as a version stores it. Its scores are turned so that the selected lie above."""
+
+    axes: list[Axis]
+    steps: list[Steps]
+    """By cell. Empty if there is no rule."""
+    share: float
+    by_lot: float = 0.0
+    """The share of people whom a lot decides."""
+    has_outcomes: bool = False
+    base_merit: float = 1.0
+    frontier: list[tuple[float, float]] = []
+    """Widths of the limits, with the share of decisions that are right or else unchanged."""
+
+
+class Search:
+    def __init__(
+        self,
+        workspace: Workspace,
+        limits: Sequence[Limit],
+        people: People,
+        *,
+        scores: Floats,
+        decision: Ints,
+        is_recent: Bools,
+        is_blind: bool,
+    ) -> None:
+        """The rule is for people like the recent ones. The others only lend their outcomes."""
+        self._workspace, recent = workspace, people[is_recent]
+        self.has_outcomes = _has_outcomes(people.outcome, decision)
+        self.limits = [limit for limit in limits if self._can_keep(limit)]
+        self._segments = failing_segments(workspace, self.limits, recent, decision[is_recent])
+        self._groups = choice.group_axes(workspace, self.limits, recent)
+        self.axes = (
+            choice.feature_axes(workspace, self._groups, recent) if is_blind else self._groups
+        )
+        self.axes = self.axes + [
+            Axis(by, tuple(sorted(labels)), is_group=by in workspace.attributes)
+            for by, labels in self._segments.items()
+            if labels and by not in (axis.name for axis in self.axes)
+            if not (is_blind and choice.is_protected(workspace, by))
+        ]
+        choice.require_room(self.axes)
+        self._edges = self._score_edges(scores[is_recent], decision[is_recent])
+        cell, band = cells_of(self.axes, people), np.searchsorted(self._edges, scores)
+        sizes = np.bincount(cell[is_recent], minlength=count_cells(self.axes)).astype(float)
+        leader = leaders(self.axes, sizes, max(FEWEST, workspace.disclosure.min_size))
+        self._leader = np.unique(leader, return_inverse=True)[1]
+        keys = [people.outcome, decision, is_recent.view(np.int8), cell, band]
+        keys += [column.codes for column in people.groups.values()]
+        keys += [
+            Axis(by, tuple(labels), is_group=by in people.groups).places(people)
+            for by, labels in self._segments.items()
+        ]
+        rows, count = distinct_profiles(keys, len(people))
+        self._people = people[rows]
+        self._sample = self._sampled(
+            self._leader[cell[rows]],
+            band[rows],
+            decision[rows] == cells.SELECTED,
+            count,
+            is_recent[rows],
+        )
+
+    def best(self, share: float | None) -> Thresholds:
+        """By default it selects as many as the base."""
+        sample = self._sample
+        share = self._mean(sample.selected) if share is None else share
+        programme = self._programme(self.limits, share)
+        if (weights := programme.solve()) is None:
+            return Thresholds([], [], share)
+        chances, frontier = programme.chances(weights), []
+        for times in FRONTIER:
+            other = self._programme([widened(limit, times) for limit in self.limits], share)
+            if (found := weights if times == 1 else other.solve(rounds=2)) is not None:
+                frontier.append((times, self._merit(other.chances(found))))
+        return Thresholds(
+            self.axes,
+            [self._steps(weights[leader]) for leader in self._leader],
+            share,
+            self._mean((chances > 1e-6) & (chances < 1 - 1e-6)),
+            self.has_outcomes,
+            self._merit(sample.selected.astype(float)),
+            frontier,
+        )
+
+    def conflict(self, share: float) -> tuple[list[Limit], bool]:
+        """The fewest limits that no rule keeps together, and whether the share is to blame too."""
+        kept = list(self.limits)
+        needs_share = self._programme(kept, None).solve() is not None
+        for limit in self.limits:
+            others = [each for each in kept if each is not limit]
+            if self._programme(others, share if needs_share else None).solve() is None:
+                kept = others
+        return kept, needs_share
+
+    def _can_keep(self, limit: Limit) -> bool:
+        metric = METRICS[limit.metric]
+        return metric.is_daily and (self.has_outcomes or not metric.needs_outcomes)
+
+    def _score_edges(self, scores: Floats, decision: Ints) -> list[float]:
+        """A band reaches up to its edge. One edge parts those whom the base selects."""
+        bands = int(np.clip(_MOST_VARIABLES // count_cells(self.axes), 20, _MOST_BANDS))
+        chosen, others = scores[decision == cells.SELECTED], scores[decision != cells.SELECTED]
+        # Each side gets its own quantiles, so that a small share of selected people has fine bands.
+        edges = {
+            edge for side in (chosen, others) if len(side) for edge in round_edges(side, bands // 2)
+        }
+        if len(chosen) and len(others) and (top := others.max()) < chosen.min():
+            between = (float(f"{(top + chosen.min()) / 2:.{digits}g}") for digits in range(1, 18))
+            if not any(top <= edge < chosen.min() for edge in edges):
+                edges.add(next((edge for edge in between if top <= edge < chosen.min()), top))
+        return sorted(edge for edge in edges if edge < scores.max())
+
+    def _sampled(
+        self, cell: Ints, band: Ints, selected: Bools, count: Floats, is_recent: Bools
+    ) -> Sample:
+        outcome, bands = self._people.outcome, len(self._edges) + 1
+        is_known, sizes = outcome <= cells.POSITIVE, np.bincount(band, count, bands)
+        rank = ((sizes.cumsum() - sizes / 2 + 0.5) / (sizes.sum() + 1))[band]
+        chance = np.full(len(band), 0.5)
+        # Of two changes, the one nearer the base's threshold is the smaller.
+        gain = np.where(selected, 1.0, -1.0) + 0.1 * rank
+        self._aim = 1
+        if self.has_outcomes:
+            chance = self._smoothed(np.log(rank / (1 - rank)), count * is_known)
+            # A base may select those least likely to have the outcome, to help them.
+            self._aim = 1 if np.cov(rank, chance, fweights=count.astype(int))[0, 1] >= 0 else -1
+            gain = self._aim * (2 * chance - 1)
+        return Sample(
+            cell,
+            band,
+            (int(self._leader.max()) + 1, bands),
+            count * is_recent,
+            count * is_known,
+            chance,
+            np.where(is_known, outcome, chance),
+            selected,
+            gain,
+        )
+
+    def _smoothed(self, level: Floats, known: Floats) -> Floats:
+        """Logistic regression on the score's level, bent in a few places, and on the labels."""
+        columns = [level, *(np.maximum(level - knot, 0) for knot in (-2, -0.7, 0.7, 2))]
+        for axis in dict.fromkeys([*self._groups, *self.axes]):
+            places = axis.places(self._people)
+            columns += [0.5 * (places == at) for at in range(axis.size - 1)]
+            columns += [0.1 * level * (places == at) for at in range(axis.size - 1)]
+        x, rows = np.column_stack(columns), known > 0
+        intercept, slopes, _ = regress(x[rows], self._people.outcome[rows], known[rows])
+        return probability(intercept + x @ slopes)
+
+    def _programme(self, limits: Sequence[Limit], share: float | None) -> Programme:
+        demands = demands_of(
+            self._workspace, limits, self._people, self._sample.weight, self._segments
+        )
+        return Programme(self._sample, [each for each in demands if each.claim.can_fail()], share)
+
+    def _merit(self, chances: Floats) -> float:
+        sample = self._sample
+        right = (
+            sample.selected
+            if not self.has_outcomes
+            else sample.outcome
+            if self._aim > 0
+            else 1 - sample.outcome
+        )
+        return self._mean(chances * right + (1 - chances) * (1.0 - right))
+
+    def _mean(self, values: Floats | Bools) -> float:
+        return float(np.average(values, weights=self._sample.weight))
+
+    def _steps(self, weights: Floats) -> Steps:
+        thresholds, chances = [None, *self._edges], weights.cumsum().round(4).clip(0, 1)
+        rises = np.flatnonzero(np.diff(chances[:-1], prepend=0) > 0)
+        return [(thresholds[at], float(chances[at])) for at in rises]
+
+
+def _has_outcomes(outcome: Ints, decision: Ints) -> bool:
+    """Those of one decision alone do not say what the others would have been."""
+    known = outcome <= cells.POSITIVE
+    sides = [known & (decision == side) for side in np.unique(decision)]
+    sides += [outcome == cells.POSITIVE, outcome == cells.NEGATIVE]
+    return all(side.sum() >= 10 for side in sides)
