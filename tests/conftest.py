@@ -8,6 +8,7 @@ from tests.monitor import CommandLine
 from tests.notify.servers import web_server
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 
 @pytest.fixture

@@ -1,6 +1,6 @@
 """The figures behind a fairness alert: over its days, lately, and around a change of the model."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from datetime import date
 from itertools import pairwise
 
@@ -20,19 +20,11 @@ from fairwatch.analysis.counts.measure import Measured, count
 from fairwatch.analysis.counts.outlook import outlook
 from fairwatch.domain import cells
 from fairwatch.domain.alert import Alert
-from fairwatch.domain.facts import (
-    Effect,
-    Fraction,
-    GapFacts,
-    OtherModel,
-    Rates,
-    SideEffect,
-    Stretch,
-)
+from fairwatch.domain.facts import Effect, GapFacts, Rates, SideEffect, Stretch
+from fairwatch.domain.figures import Fraction
 from fairwatch.domain.labels import EVERYONE
 from fairwatch.domain.metrics import METRICS, Metric
 from fairwatch.domain.periods import DateRange, first_day
-from fairwatch.models.cautions import cautions_for
 
 RECENT_DAYS, RECENT_PEOPLE = 28, 1_000
 """Where a gap stands now is read from at least so many days, and people on each side."""
@@ -63,7 +55,6 @@ def gap_facts(history: History, alert: Alert) -> GapFacts:
             for limit in history.workspace.config.limits
             if (limit.metric, limit.low, limit.high) == (alert.metric, alert.low, alert.high)
         ),
-        other_models=tuple(_other_models(history, alert, about)),
         now=_now(history, alert, about, effect),
         effect=effect,
         places=places_of(history, alert, about, counted_columns(history, alert)),
@@ -159,24 +150,6 @@ def _side_effects(
     found.sort(key=lambda effect: -abs(effect.after.value - effect.before.value))
     found.sort(key=lambda effect: not is_outside(alert, effect.after))
     return tuple(found[:MOST_SIDE_EFFECTS])
-
-
-def _other_models(history: History, alert: Alert, about: Comparison) -> Iterator[OtherModel]:
-    if alert.estimated or alert.by or (alert.resolved and not alert.breached):
-        return
-    days, metric = (alert.first, alert.last), METRICS[alert.metric]
-    for model, rules in history.rules.items():
-        if model == alert.model or not rules or rules[-1].last < alert.last:
-            continue
-        found = _measure(history, metric, about._replace(model=model), days)
-        if np.isnan(found.value) or found.is_bounded:
-            continue
-        is_within = not is_outside(alert, found)
-        rate, auc = (
-            history.measure(model, EVERYONE, name, history.span(*days)).value[0]
-            for name in ("selection_rate", "auc")
-        )
-        yield OtherModel(model, figure_of(found), is_within, bool(cautions_for(rate, auc)))
 
 
 def _stretch(

@@ -13,7 +13,8 @@ from fairwatch.analysis.counts.history import History
 from fairwatch.analysis.counts.intervals import Counts, share
 from fairwatch.analysis.drift.distance import beyond_chance
 from fairwatch.domain.alert import Alert, Closure, Kind
-from fairwatch.domain.facts import Fact, Fraction, NamedFacts
+from fairwatch.domain.facts import Fact, NamedFacts
+from fairwatch.domain.figures import Fraction
 from fairwatch.domain.freshness import Freshness
 from fairwatch.domain.load import Load
 from fairwatch.domain.people import Bools

@@ -11,7 +11,8 @@ from fairwatch.analysis.counts.measure import Measured, count
 from fairwatch.analysis.counts.places import Estimates, are_uneven, funnel, gaps, rates
 from fairwatch.analysis.counts.segments import SegmentHistory, segments_of
 from fairwatch.domain.alert import Alert
-from fairwatch.domain.facts import Figure, Places
+from fairwatch.domain.facts import Places
+from fairwatch.domain.figures import Figure
 from fairwatch.domain.labels import EVERYONE
 from fairwatch.domain.metrics import METRICS
 from fairwatch.domain.people import Bools

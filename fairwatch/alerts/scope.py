@@ -15,7 +15,7 @@ from fairwatch.analysis.counts.measure import Measured
 from fairwatch.analysis.counts.segments import SegmentHistory, Segments, segments_of
 from fairwatch.config.schema import Limit
 from fairwatch.domain.alert import Alert, Closure
-from fairwatch.domain.facts import Figure
+from fairwatch.domain.figures import Figure
 from fairwatch.domain.labels import EVERYONE
 from fairwatch.domain.metrics import METRICS, Metric
 from fairwatch.domain.people import Bools, Floats, Ints

@@ -29,7 +29,8 @@ from fairwatch.analysis.counts.segments import SegmentHistory, Segments
 from fairwatch.config.schema import Limit
 from fairwatch.domain import cells
 from fairwatch.domain.alert import Alert, most_pressing_first
-from fairwatch.domain.facts import Figure, GapFacts
+from fairwatch.domain.facts import GapFacts
+from fairwatch.domain.figures import Figure
 from fairwatch.domain.labels import EVERYONE
 from fairwatch.domain.people import Bools
 from fairwatch.domain.periods import ALWAYS, DAY, DateRange, holds

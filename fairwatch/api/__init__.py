@@ -6,7 +6,9 @@ from fairwatch.domain.ledger import LedgerEntry
 from fairwatch.domain.load import Load
 from fairwatch.pipeline.check import Checked
 from fairwatch.pipeline.erase import Forgotten
+from fairwatch.pipeline.gate import Gate
 from fairwatch.pipeline.models import Explained, ModelState
+from fairwatch.pipeline.preview import Preview
 from fairwatch.pipeline.status import Status
 from fairwatch.pipeline.summary import AlertSummary, Summary
 
@@ -15,10 +17,12 @@ __all__ = [
     "Checked",
     "Explained",
     "Forgotten",
+    "Gate",
     "LedgerEntry",
     "Load",
     "ModelState",
     "Monitor",
+    "Preview",
     "Status",
     "Summary",
     "measure",

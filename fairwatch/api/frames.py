@@ -1,8 +1,10 @@
 """Measuring a DataFrame, with no workspace. It is counted and measured just as a store is."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from datetime import date
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -86,13 +88,28 @@ def measure(
     return as_frame([table.filter(pc.field("period") == "all")])
 
 
-def _check(
-    frame: "pd.DataFrame", decision: str, groups: Mapping[str, Word], outcome: str | None
-) -> None:
+@contextmanager
+def as_file(frame: "pd.DataFrame") -> Iterator[Path]:
+    """So that a frame is read by the same rules as a file. It is private, and gone afterwards."""
+    _require_frame(frame)
+    texts = {name: "string" for name, kind in frame.dtypes.items() if kind.kind == "O"}
+    with TemporaryDirectory(prefix="fairwatch-") as folder:
+        path = Path(folder, "frame.parquet")
+        frame.astype(texts).rename(columns=str).to_parquet(path, index=False)
+        yield path
+
+
+def _require_frame(frame: object) -> None:
     import pandas as pd
 
     if not isinstance(frame, pd.DataFrame):
         raise ConfigError(f"Expected a pandas DataFrame, not a {type(frame).__name__}.")
+
+
+def _check(
+    frame: "pd.DataFrame", decision: str, groups: Mapping[str, Word], outcome: str | None
+) -> None:
+    _require_frame(frame)
     if not isinstance(groups, Mapping):
         raise ConfigError('Give each column\'s reference, as in groups={"gender": "male"}.')
     for name in [decision, *groups] if outcome is None else [decision, *groups, outcome]:

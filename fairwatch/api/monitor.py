@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, BinaryIO, Literal, Self
 from fairwatch import exports
 from fairwatch.analysis.audit.trials import AuditPlan
 from fairwatch.api.arguments import Day, Id, as_day, as_selection, as_texts, day_or_none
+from fairwatch.api.frames import as_file
 from fairwatch.config import CONFIG_FILE, Workspace
 from fairwatch.demo import amas_config, write_demo
 from fairwatch.domain.errors import ConfigError
@@ -24,9 +25,11 @@ from fairwatch.pipeline import (
     check,
     deliver,
     erase,
+    gate,
     models,
     night,
     policy,
+    preview,
     publish,
     retention,
     status,
@@ -121,6 +124,21 @@ class Monitor:
         plan = AuditPlan(seed, repeats, (where,) if isinstance(where, str) else tuple(where))
         return night.run_audit(self._workspace(), plan, day_or_none(as_of))
 
+    def preview(self, config: str | PathLike[str] | None = None) -> preview.Preview:
+        """What this configuration, or the one in that file, would have found on the stored rows."""
+        tried = load_workspace(self.folder, Path(config) if config else None)
+        with self._last_run("preview") as context:
+            return preview.preview(context, tried)
+
+    def gate(
+        self, data: "pd.DataFrame | str | PathLike[str]", model: str | None = None
+    ) -> gate.Gate:
+        """Judge a DataFrame or a file against the limits. It needs no id, date or store."""
+        if isinstance(data, str | PathLike):
+            return gate.gate(self._workspace(), Path(data), model)
+        with as_file(data) as file:
+            return gate.gate(self._workspace(), file, model)
+
     def export(self, table: str) -> "pd.DataFrame":
         """One of the tables that docs/commands.md lists, as the last run left it."""
         with self._last_run("export") as context:
@@ -134,15 +152,14 @@ class Monitor:
     ) -> None:
         """Write a table a part at a time. By default the format is the file's ending, or CSV."""
         with self._last_run("export") as context:
-            tables = exports.export(context, table)
             if not isinstance(target, str | PathLike):
-                return writing.write(tables, format or "csv", target)
+                return exports.write(context, table, format or "csv", target)
             path, inputs = Path(target), [load.name for load in loads.all_loads(context.store)]
             kept = {self.folder / name for name in (CONFIG_FILE, context.store.path.name, *inputs)}
             if path.resolve() in map(Path.resolve, kept):
                 raise ConfigError(f"{path} belongs to the workspace. Name another file.")
             with replacing(path) as file:
-                return writing.write(tables, format or writing.format_of(path), file)
+                return exports.write(context, table, format or writing.format_of(path), file)
 
     def status(self) -> Status:
         with self._last_run("status") as context:

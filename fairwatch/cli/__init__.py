@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from fairwatch import __version__
-from fairwatch.cli import alerts, data, models, running, serving, setup
+from fairwatch.cli import alerts, data, models, running, serving, setup, trying
 from fairwatch.cli.common import say_error, workspace_option
 from fairwatch.domain.errors import FairwatchError, safe_description
 
@@ -32,7 +32,8 @@ class _Commands(click.Group):
     cls=_Commands,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     epilog="Exit status: 0 done; 1 a step, source or delivery failed; 2 wrong usage or "
-    "configuration; 3 a breach is open and --fail-on breach was given.",
+    "configuration; 3 a breach is open and --fail-on breach was given, or a gate "
+    "failed; 4 a gate cannot tell.",
 )
 @click.version_option(__version__)
 @workspace_option
@@ -47,7 +48,7 @@ def cli(folder: object) -> None:
     """
 
 
-for module in (setup, running, serving, alerts, models, data):
+for module in (setup, running, serving, alerts, models, trying, data):
     for command in module.COMMANDS:
         cli.add_command(command)
 

@@ -87,11 +87,11 @@ def say_alerts(alerts: Sequence["fairwatch.AlertSummary"], most: int | None = No
         say("none open", label="Alerts")
 
 
-def say_verdicts(found: Mapping["Standing", int]) -> None:
+def say_verdicts(found: Mapping["Standing", int], *, hint: bool = True) -> None:
     if not found:
         return
     line = ", ".join(f"{number:,} {standing}" for standing, number in found.items() if number)
-    if found["unknown"] or found["watch"]:
+    if hint and (found["unknown"] or found["watch"]):
         line += ". `fairwatch export verdicts` says why."
     is_clear = found["within"] and found["within"] == sum(found.values())
     colour = "red" if found["breach"] else "green" if is_clear else "yellow"

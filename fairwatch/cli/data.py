@@ -14,8 +14,9 @@ from fairwatch.domain.errors import ConfigError
 TABLES = (
     *("counts", "metrics", "estimates", "scores", "drift", "alerts", "slices", "rejects", "runs"),
     *("loads", "events", "splits", "causes", "flips", "proxies", "changes", "verdicts", "segments"),
+    "rules",
 )
-FORMATS = ("csv", "json", "parquet")
+FORMATS = ("csv", "json", "parquet", "prometheus")
 
 
 @click.command(epilog=f"WHAT is one of: {', '.join(TABLES)}.")
@@ -24,7 +25,10 @@ FORMATS = ("csv", "json", "parquet")
 @click.option("-o", "--output", metavar="FILE", type=click.Path(dir_okay=False, path_type=Path))
 @workspace_option
 def export(
-    folder: Path, what: str, format: Literal["csv", "json", "parquet"] | None, output: Path | None
+    folder: Path,
+    what: str,
+    format: Literal["csv", "json", "parquet", "prometheus"] | None,
+    output: Path | None,
 ) -> None:
     """Write a table, as CSV on standard output unless told otherwise.
 
@@ -32,6 +36,7 @@ def export(
     Examples:
       fairwatch export metrics
       fairwatch export scores -o scores.parquet
+      fairwatch export verdicts --format prometheus -o fairwatch.prom
     """
     if format == "parquet" and not output and sys.stdout.isatty():
         raise ConfigError("Parquet is not text. Name a file with -o FILE.")

@@ -5,7 +5,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, Union, cast
 
-from msgspec import defstruct
+from msgspec import defstruct, structs
 
 from fairwatch.config.decoding import decode_file
 from fairwatch.config.formula import Formula
@@ -26,7 +26,9 @@ __all__ = [
 SHIPPED_FORMULAS = Path(__file__).with_name("coefficients")
 
 
-def read_workspace(folder: Path | str, kinds: Iterable[type[Model]]) -> Workspace:
+def read_workspace(
+    folder: Path | str, kinds: Iterable[type[Model]], config_file: Path | None = None
+) -> Workspace:
     """With each key checked by itself; `checks` has the other rules. Raises `ConfigError`."""
     root = Path(folder).resolve()
     if not (root / CONFIG_FILE).is_file():
@@ -34,7 +36,9 @@ def read_workspace(folder: Path | str, kinds: Iterable[type[Model]]) -> Workspac
             f"There is no {CONFIG_FILE} in {root}. Name a workspace with -w DIR, or make one "
             "with `fairwatch init DIR` or `fairwatch demo DIR`."
         )
-    config = decode_file(root / CONFIG_FILE, schema_with(tuple(kinds)))
+    config = decode_file(config_file or root / CONFIG_FILE, schema_with(tuple(kinds)))
+    models = {name: model.with_files_read(root) for name, model in config.models.items()}
+    config = structs.replace(config, models=models)
     files = {
         phase.formula_key: phase.settings.formula_file(root)
         for name, model in config.models.items()

@@ -2,7 +2,7 @@
 
 from datetime import date
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from msgspec import UNSET, Meta, Struct, UnsetType, field
 
@@ -119,6 +119,11 @@ class Model(Section, frozen=True, kw_only=True, tag_field="kind"):
         return None
 
     @property
+    def joins_late(self) -> bool:
+        """It learns from recent people. Waiting for it would leave few to compare the others on."""
+        return False
+
+    @property
     def selects_below(self) -> bool:
         return getattr(self, "select", None) == "below"
 
@@ -128,6 +133,14 @@ class Model(Section, frozen=True, kw_only=True, tag_field="kind"):
 
     def formula_file(self, workspace_root: Path) -> Path | None:
         return None
+
+    def own_features(self) -> dict[str, ColumnKind]:
+        """Inputs that count as features without being listed."""
+        return {}
+
+    def with_files_read(self, workspace_root: Path) -> Self:
+        """With the keys that its files settle, so that another file is another setting."""
+        return self
 
 
 class DatedChange(Struct, frozen=True, kw_only=True):

@@ -213,11 +213,13 @@ class Workspace:
 
     @cached_property
     def features(self) -> dict[str, ColumnKind]:
-        """The inputs of trained models and of drift: the configured ones and the formulas'."""
+        """The inputs of trained models and of drift: the configured ones and the models'."""
         features = dict(self.config.features)
-        for formula in self.formulas.values():
+        inputs = [{n: i.kind for n, i in each.inputs.items()} for each in self.formulas.values()]
+        inputs += [p.settings.own_features() for t in self.timelines.values() for p in t.phases]
+        for own in inputs:
             named = {fold(name) for name in features}
-            features |= {n: i.kind for n, i in formula.inputs.items() if fold(n) not in named}
+            features |= {name: kind for name, kind in own.items() if fold(name) not in named}
         return features
 
     @cached_property

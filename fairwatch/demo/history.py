@@ -11,19 +11,16 @@ from numpy.random import Generator
 from pyarrow import csv
 
 from fairwatch.config import CONFIG_FILE
-from fairwatch.config.decoding import as_table
 from fairwatch.demo.simulation import (
     LABELS,
     Traits,
     draw_traits,
     registrations,
     seasonal_days,
-    without_region,
 )
 from fairwatch.demo.template import demo_config
 from fairwatch.domain.people import Bools, Days
 from fairwatch.domain.periods import DAY, Span
-from fairwatch.support import toml
 
 MONTHS = 24
 TRAINING_MONTHS = 6
@@ -51,8 +48,8 @@ def incidents(today: date) -> list[Incident]:
     return [
         # Hotels around the Lakeside office lay off staff from other EU countries. AMAS rates that
         # region highly, so EU citizens are put in group A far more often than Austrians, also among
-        # those who then find no lasting work. After two months the region is taken out of the
-        # formula, and the gap closes although the lay-offs go on.
+        # those who then find no lasting work. After two months a rule that keeps the limits takes
+        # over, and the gap closes although the lay-offs go on.
         Incident(
             "citizenship_gap",
             _month(today, 8),
@@ -97,7 +94,7 @@ def incidents(today: date) -> list[Incident]:
 
 
 def fix_day(today: date) -> date:
-    """From this day on, the demo's agency decides by the formula without the region."""
+    """From this day on, the demo's agency decides by a rule that keeps the limits."""
     return _month(today, 10)
 
 
@@ -111,20 +108,32 @@ def write_demo(folder: Path, today: date) -> None:
     days = calendar.repeat(rng.poisson(DAILY_REGISTRATIONS * weights))
     traits = draw_traits(rng, len(days))
     _plant(rng, traits, days, today)
-    table = _with_bad_cells(rng, registrations(rng, days, traits, revised_from=fix_day(today)))
+    mended = fix_day(today), incidents(today)[0].until
+    table = _with_bad_cells(rng, registrations(rng, days, traits, mended))
     reported = (days <= np.datetime64(HORIZON.last_ended_by(today))) & (
         rng.random(len(days)) > 0.01
     )
 
     inbox = folder / "inbox"
     inbox.mkdir(parents=True, exist_ok=True)
-    until = _month(today, TRAINING_MONTHS) - DAY
-    (folder / CONFIG_FILE).write_text(demo_config(until, fix_day(today)), encoding="utf-8")
-    revised = toml.table("# Made up for the demo.", as_table(without_region()))
-    (folder / "without-region.toml").write_text(revised, encoding="utf-8")
+    (folder / CONFIG_FILE).write_text(_config(today), encoding="utf-8")
     _write_monthly(inbox, "registrations", table.drop_columns("reemployed"), days)
     _write_monthly(
         inbox, "outcomes", table.select(["id", "reemployed"]).filter(reported), days[reported]
+    )
+
+
+def _config(today: date) -> str:
+    hotels, *_others, retail = incidents(today)
+    return demo_config(
+        _month(today, TRAINING_MONTHS) - DAY,
+        eu_from=hotels.since,
+        eu_until=fix_day(today) - DAY,
+        fixed_on=fix_day(today),
+        eu_ends=hotels.until,
+        back_on=hotels.until + DAY,
+        women_from=retail.since,
+        women_until=retail.since + relativedelta(months=1) - DAY,
     )
 
 

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from msgspec import structs
 from numpy.random import Generator
 
 from fairwatch.config import shipped_formula
 from fairwatch.config.formula import Formula
 from fairwatch.config.schema import AMAS_THRESHOLD
-from fairwatch.domain.people import Bools, Days, Floats, Ints
+from fairwatch.domain.people import Bools, Days, Floats, Ints, among_days
+from fairwatch.domain.periods import DateRange
 
 Traits = dict[str, Ints]
 """A number a person for each column: a position in `LABELS`, or the value itself."""
@@ -92,18 +92,19 @@ def draw_traits(rng: Generator, n: int) -> Traits:
 
 
 def registrations(
-    rng: Generator, days: Days, traits: Traits, revised_from: date = date.max
+    rng: Generator, days: Days, traits: Traits, mended: DateRange = (date.max, date.max)
 ) -> pa.Table:
     """The people with their ids, and with what became of them.
 
-    From `revised_from` on, caseworkers are shown the decisions of `without_region`.
+    On the `mended` days, caseworkers judge everyone as if in a city, much as the demo's fix does.
     """
     n = len(days)
     regions = np.array([region - 1 for region, _ in OFFICES.values()], np.int8)
     traits = traits | {"region_type": regions.take(traits["office"])}
     amas = shown = _log_odds(shipped_formula("amas-youth"), traits)
-    if (is_revised := days >= np.datetime64(revised_from)).any():
-        shown = np.where(is_revised, _log_odds(without_region(), traits), amas)
+    if (is_mended := among_days(days, [mended])).any():
+        in_a_city = traits | {"region_type": np.full(n, LABELS["region_type"].index("4"))}
+        shown = np.where(is_mended, _log_odds(shipped_formula("amas-youth"), in_a_city), amas)
     proposed = shown > np.log(AMAS_THRESHOLD / (1 - AMAS_THRESHOLD))
     # Caseworkers mostly follow the model. Offices differ in how readily they overrule an A.
     overruled = np.where(proposed, np.linspace(0.08, 0.30, len(OFFICES))[traits["office"]], 0.02)
@@ -130,19 +131,6 @@ def registrations(
     for name, values in traits.items():
         columns[name] = pa.array(LABELS[name]).take(values) if name in LABELS else values
     return pa.table(columns | {"long_term_chance": long_term.round(2)})
-
-
-def without_region() -> Formula:
-    """AMAS, with everyone scored as if they lived in a city."""
-    amas = shipped_formula("amas-youth")
-    inputs = {name: spec for name, spec in amas.inputs.items() if name != "region_type"}
-    return structs.replace(
-        amas,
-        title="AMAS without the region",
-        provenance="Made up for the demo: everyone gets the term of region type 4.",
-        intercept=round(amas.intercept + amas.inputs["region_type"].coefficients["4"], 2),
-        inputs=inputs,
-    )
 
 
 def _log_odds(formula: Formula, traits: Traits) -> Floats:

@@ -10,11 +10,11 @@ def amas_config(until: date) -> str:
     return _filled('name = "Young job seekers"', until, '# by = "office"')
 
 
-def demo_config(until: date, fixed_on: date) -> str:
+def demo_config(until: date, **dates: date) -> str:
+    """`dates` fill the placeholders of extras.toml."""
     heading = 'name = "Young job seekers"\nsimulated = true'
-    return _filled(heading, until, 'by = "office"  ') + Template(_text("extras.toml")).substitute(
-        fixed_on=fixed_on.isoformat()
-    )
+    extras = Template(_text("extras.toml")).substitute(dates)
+    return _filled(heading, until, 'by = "office"  ') + extras
 
 
 def _filled(heading: str, until: date, by: str) -> str:

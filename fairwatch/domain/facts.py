@@ -4,6 +4,8 @@ from datetime import date
 
 from msgspec import Struct
 
+from fairwatch.domain.advice import Advice
+from fairwatch.domain.figures import Figure, Fraction
 from fairwatch.domain.periods import DateRange, Period
 from fairwatch.domain.rule import Rule
 
@@ -11,13 +13,6 @@ from fairwatch.domain.rule import Rule
 class HeadCount(Struct, frozen=True, tag=True):
     people: float
     rough: bool = False
-
-
-class Fraction(Struct, frozen=True, tag=True):
-    """So many people, of so many."""
-
-    part: int
-    whole: int
 
 
 class OnDay(Struct, frozen=True, tag=True):
@@ -38,25 +33,6 @@ class NamedFacts(Struct, frozen=True, tag=True):
     """Of a data or drift alert, by the placeholders in its kind's sentences."""
 
     values: dict[str, Fact]
-
-
-class Figure(Struct, frozen=True):
-    """One value of a metric, as in `Measured`."""
-
-    value: float
-    low: float
-    high: float
-    smallest: int
-    is_bounded: bool = False
-
-
-class OtherModel(Struct, frozen=True):
-    """What another model would have done on the same days."""
-
-    name: str
-    figure: Figure
-    is_within: bool
-    is_doubtful: bool
 
 
 Rates = tuple[tuple[Fraction, Fraction], ...]
@@ -119,7 +95,6 @@ class GapFacts(Struct, frozen=True, kw_only=True, tag=True):
     """None where it cannot be computed."""
     rates: Rates
     false_alarms: float
-    other_models: tuple[OtherModel, ...]
     now: Stretch | None = None
     """The latest days of an open alert, unless those are all its days."""
     effect: Effect | None = None
@@ -128,6 +103,8 @@ class GapFacts(Struct, frozen=True, kw_only=True, tag=True):
     is_above: bool | None = None
     """Whether the value is above parity."""
     places: Places | None = None
+    advice: Advice | None = None
+    """While it is an open breach."""
 
 
 class FormerWords(Struct, frozen=True, tag=True):

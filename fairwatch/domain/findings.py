@@ -4,6 +4,7 @@ from typing import Literal
 
 from msgspec import Struct, field
 
+from fairwatch.domain.advice import Advice
 from fairwatch.domain.facts import Places
 from fairwatch.domain.periods import DateRange
 
@@ -171,6 +172,8 @@ class Findings(Struct, frozen=True):
     alerts: dict[str, Why] = field(default_factory=dict)
     places: dict[str, Places] = field(default_factory=dict)
     """By alert, where no column of segments is counted."""
+    advice: dict[str, Advice] = field(default_factory=dict)
+    """By model in use."""
 
     @property
     def slices(self) -> list[Slices]:

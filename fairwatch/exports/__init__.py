@@ -1,8 +1,10 @@
 """The tables of `fairwatch export`. They are for the store's owner, and withhold nothing."""
 
+from typing import BinaryIO
+
 from fairwatch.config.decoding import suggestion
 from fairwatch.domain.errors import ConfigError
-from fairwatch.exports import measured, stored
+from fairwatch.exports import measured, prometheus, rules, stored, writing
 from fairwatch.pipeline.context import Context
 from fairwatch.pipeline.count import require_current
 
@@ -26,6 +28,7 @@ _STORED = {
     "proxies": stored.proxies,
     "changes": stored.changes,
     "verdicts": stored.verdicts,
+    "rules": rules.rules,
 }
 TABLES = (*_MEASURED, "segments", *_STORED)
 
@@ -40,3 +43,12 @@ def export(context: Context, table: str) -> stored.Tables:
     if table in _STORED:
         return _STORED[table](context)
     raise ConfigError(f'There is no table "{table}". {suggestion(table, TABLES)}')
+
+
+def write(context: Context, table: str, format: writing.Format, out: BinaryIO) -> None:
+    if format != "prometheus":
+        writing.write(export(context, table), format, out)
+    elif table == "verdicts":
+        out.write(prometheus.verdicts_text(context))
+    else:
+        raise ConfigError('Only the table "verdicts" has the format "prometheus".')

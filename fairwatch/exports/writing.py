@@ -15,7 +15,7 @@ from fairwatch.domain.errors import ConfigError
 if TYPE_CHECKING:
     import pandas as pd
 
-Format = Literal["csv", "json", "parquet"]
+Format = Literal["csv", "json", "parquet", "prometheus"]
 
 _ROWS = 100_000
 
@@ -29,7 +29,7 @@ def as_frame(tables: Iterable[pa.Table]) -> "pd.DataFrame":
 
 
 def format_of(path: Path) -> Format:
-    endings: dict[str, Format] = {".json": "json", ".parquet": "parquet"}
+    endings: dict[str, Format] = {".json": "json", ".parquet": "parquet", ".prom": "prometheus"}
     return endings.get(path.suffix.lower(), "csv")
 
 
@@ -48,7 +48,8 @@ def write(tables: Iterable[pa.Table], format: Format, out: BinaryIO) -> None:
             separator = b","
         out.write(b"[]\n" if separator == b"[" else b"]\n")
     elif format == "csv":
-        out.write(",".join(first.column_names).encode() + b"\n")
+        header = pa.record_batch([[name] for name in first.column_names], first.column_names)
+        _write_csv(header, out)
         for batch in batches:
             _write_csv(batch, out)
     else:

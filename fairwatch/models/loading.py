@@ -8,9 +8,9 @@ from fairwatch.models.kind import ModelKind
 from fairwatch.models.kinds import KINDS
 
 
-def load_workspace(folder: Path | str) -> Workspace:
-    """Read and check a workspace's configuration. Raises `ConfigError`."""
-    workspace = read_workspace(folder, KINDS.values())
+def load_workspace(folder: Path | str, config_file: Path | None = None) -> Workspace:
+    """Read and check a workspace's configuration, or another for it. Raises `ConfigError`."""
+    workspace = read_workspace(folder, KINDS.values(), config_file)
     check(workspace, _model_faults(workspace))
     return workspace
 

@@ -66,7 +66,7 @@ class Version:
             }
         if formula := self.workspace.formulas.get(self.name):
             return cut | {"formula": formula.terms()}
-        return own_keys(as_table(self.settings), ["live"]) | cut
+        return own_keys(as_table(self.settings), ["live", "file"]) | cut
 
 
 def usable_versions(workspace: Workspace, stored: Sequence[Fitted]) -> dict[str, list[Version]]:

@@ -37,7 +37,7 @@ def score_and_count(context: Context, run: int) -> StepResult:
     """The configuration goes on record together with the first counts that rest on it."""
     with context.store.transaction():
         entries = policy.put_on_record(context, run=run)
-        _count(context)
+        count_blocks(context)
         policy.note_decided(context.store)
     context.history().require_references()
     with bases.doing(context.store, "drill-down") as drill_down:
@@ -49,7 +49,7 @@ def recount(context: Context) -> None:
     """After rows were taken out. Counts that await the next run anyway are only cleared."""
     store = context.store
     if is_current(context):
-        _count(context)
+        count_blocks(context)
     else:
         _clear(context, bases.read(store, "blocks").obsolete)
         bases.forget(store, "blocks")
@@ -78,7 +78,7 @@ def made_with(context: Context) -> tuple[object, ...]:
     )
 
 
-def _count(context: Context) -> None:
+def count_blocks(context: Context) -> None:
     """Bring the counts in line with the rows, as of the context's date, in one transaction."""
     store = context.store
     stored_days, settings = days.through(store, context.as_of), _settings(context)

@@ -5,6 +5,7 @@ from typing import TypeVar
 
 from msgspec import structs
 
+from fairwatch.alerts.advice import Adviser
 from fairwatch.alerts.places import counted_columns, places_of
 from fairwatch.alerts.scope import comparison_of, history_of
 from fairwatch.analysis.counts.history import History
@@ -19,12 +20,14 @@ from fairwatch.domain.periods import DateRange
 from fairwatch.pipeline.context import Context
 from fairwatch.pipeline.count import made_with
 from fairwatch.storage import alerts, bases, days, state
+from fairwatch.support.digest import digest
 
 T = TypeVar("T")
 
 MOST_OTHER_ALERTS = 6
 """Besides the open breaches."""
-METHOD = 3
+MOST_ADVISED = 3
+METHOD = 4
 """Raise this when the explanations change, so that stores make them again."""
 
 
@@ -74,14 +77,32 @@ def explain(context: Context) -> None:
                     old.alerts.get(alert.id),
                     old.places.get(alert.id),
                 )
-        found = Findings(overview, misjudged, _present(whys), _present(places))
+        advice = {}
+        for model in _advised(history):
+            own = (a.first for a in pressing[:open_breaches] if a.model == model)
+            latest, judged = samples.for_advice(max(own, default=None))
+            limits = workspace.config.limits
+            if not is_stale(f"advice {model} {digest(limits)}", latest, judged, outcomes=True):
+                advice[model] = old.advice.get(model)
+            elif latest:
+                people = explainer.people(latest, outcomes=False)
+                known = explainer.people(judged, outcomes=True) if judged else people[:0]
+                adviser = Adviser(history, context.models(), context.versions(), people, known)
+                advice[model] = adviser.advice(model)
+        found = Findings(overview, misjudged, _present(whys), _present(places), _present(advice))
         state.FINDINGS.write(store, found)
-        placed = (
-            _with_places(alert, found.places[alert.id])
-            for alert in pressing
-            if alert.id in found.places
-        )
-        alerts.save(store, list(placed))
+        completed = ((alert, _with_findings(alert, found)) for alert in pressing)
+        alerts.save(store, [new for alert, new in completed if new != alert])
+
+
+def _advised(history: History) -> list[str]:
+    """The models under a limit, where there is another to try."""
+    workspace = history.workspace
+    limited = {name for limit in workspace.config.limits for name in workspace.models_under(limit)}
+    in_use = [name for name in history.main_models if name in history.current_models]
+    return [name for name in in_use if name in limited and history.current_models[1:]][
+        :MOST_ADVISED
+    ]
 
 
 def _is_measured(history: History, alert: Alert) -> bool:
@@ -114,10 +135,12 @@ def _places(
     return places_of(history, alert, about, list(columns))
 
 
-def _with_places(alert: Alert, places: Places) -> Alert:
+def _with_findings(alert: Alert, found: Findings) -> Alert:
     if not isinstance(alert.facts, GapFacts):
         return alert
-    return structs.replace(alert, facts=structs.replace(alert.facts, places=places))
+    advice = found.advice.get(alert.model) if alert.breached and not alert.resolved else None
+    places = found.places.get(alert.id, alert.facts.places)
+    return structs.replace(alert, facts=structs.replace(alert.facts, places=places, advice=advice))
 
 
 def _present(found: Mapping[str, T | None]) -> dict[str, T]:

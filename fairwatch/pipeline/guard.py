@@ -5,6 +5,7 @@ from datetime import date, datetime
 
 from fairwatch.config.columns import named_columns
 from fairwatch.domain.alert import Alert
+from fairwatch.domain.errors import ConfigError
 from fairwatch.domain.labels import fold
 from fairwatch.domain.people import among_days
 from fairwatch.domain.periods import DAY, Block, day_name
@@ -118,6 +119,9 @@ def _changed_decisions(context: Context, past: Past, rewrites: Sequence[Rewrite]
     changed, id_hash = 0, before.needs_id_hash or after.needs_id_hash
     for people in recorded.reader().blocks(blocks, id_hash=id_hash, outcomes=False):
         people = people[among_days(people.day, [(concerned[0], concerned[-1])])]
-        was, now = before.score(people, names), after.score(people, names)
+        try:
+            was, now = before.score(people, names), after.score(people, names)
+        except ConfigError:  # The model's file on record has been overwritten.
+            return None
         changed += sum(int((was[name].decision != now[name].decision).sum()) for name in names)
     return changed

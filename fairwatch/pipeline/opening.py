@@ -33,7 +33,7 @@ def as_last_run(workspace: Workspace, purpose: str) -> Iterator[Context]:
     with open_store(workspace, purpose) as store:
         context = Context(workspace, store, workspace.now().date()).as_counted()
         take_over(context)
-        if purpose != "restate" and pending_rewrites(context):
+        if purpose not in ("restate", "preview") and pending_rewrites(context):
             log.warning(
                 "fairwatch.toml would rewrite the past, so the configuration on record is used. "
                 "`fairwatch check` shows the ways on."

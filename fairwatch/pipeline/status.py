@@ -8,12 +8,13 @@ from typing import NamedTuple
 from fairwatch import notify
 from fairwatch.config import Workspace
 from fairwatch.config.schedule import next_runs
-from fairwatch.domain.alert import Alert, Handling, most_pressing_first
+from fairwatch.domain.alert import Alert, Event, Handling, most_pressing_first
 from fairwatch.domain.errors import FairwatchError
 from fairwatch.domain.verdict import Standing
 from fairwatch.pipeline.context import Context
 from fairwatch.pipeline.retention import retention_notes
 from fairwatch.pipeline.summary import AlertSummary, StepResult, Summary
+from fairwatch.reports.words import Words
 from fairwatch.storage import alerts, loads, runs, state
 from fairwatch.storage.runs import Run
 
@@ -111,22 +112,22 @@ def listed_alerts(context: Context, *, resolved: bool) -> list[AlertSummary]:
 
 def summaries(context: Context, chosen: Iterable[Alert]) -> list[AlertSummary]:
     words, events, today = context.words(), alerts.events(context.store), data_today(context)
-    found = []
-    for alert in chosen:
-        acknowledged, silenced = Handling.of(events[alert.id], today)
-        found.append(
-            AlertSummary(
-                id=alert.id,
-                level=alert.level,
-                headline=words.headline(alert),
-                opened=alert.opened,
-                resolved=alert.resolved,
-                closed=bool(alert.closed),
-                acknowledged=acknowledged is not None,
-                silenced_until=silenced.until if silenced else None,
-            )
-        )
-    return found
+    return [summary(words, alert, *Handling.of(events[alert.id], today)) for alert in chosen]
+
+
+def summary(
+    words: Words, alert: Alert, acknowledged: Event | None = None, silenced: Event | None = None
+) -> AlertSummary:
+    return AlertSummary(
+        id=alert.id,
+        level=alert.level,
+        headline=words.headline(alert),
+        opened=alert.opened,
+        resolved=alert.resolved,
+        closed=bool(alert.closed),
+        acknowledged=acknowledged is not None,
+        silenced_until=silenced.until if silenced else None,
+    )
 
 
 def _deadline(workspace: Workspace, last_good: Run) -> datetime:

@@ -12,8 +12,9 @@ from fairwatch.analysis.counts.measure import Measured
 from fairwatch.config.schema import Limit
 from fairwatch.domain.alert import Alert
 from fairwatch.domain.disclosure import Disclosure
-from fairwatch.domain.facts import Figure
-from fairwatch.domain.metrics import Metric
+from fairwatch.domain.figures import Figure
+from fairwatch.domain.metrics import METRICS, Metric
+from fairwatch.domain.verdict import Verdict
 from fairwatch.reports import svg
 from fairwatch.support.language import _
 
@@ -56,7 +57,7 @@ class Numbers:
 
     def points(self, difference: Any, n: Any = math.inf) -> str:
         digits = 0 if self.disclosure.coarse else 1
-        return _signed(100 * self.disclosure.blurred(difference, n), digits)
+        return signed(100 * self.disclosure.blurred(difference, n), digits)
 
     def share(self, part: Any, whole: Any) -> Cell:
         """A share whose part may be a small group of its own."""
@@ -77,10 +78,21 @@ class Numbers:
         if not metric.is_comparison:
             return f"{self.disclosure.blurred(value, n):.2f}"
         ratio = self.disclosure.blurred_ratio(value, n)
-        return _signed(ratio, 2) if metric.form == "scaled_ratio" else f"{ratio:.2f}"
+        return signed(ratio, 2) if metric.form == "scaled_ratio" else f"{ratio:.2f}"
 
     def figure(self, metric: Metric, found: Measured | Figure, *, unit: bool = True) -> str:
         return self.value(metric, found.value, found.smallest, unit=unit)
+
+    def rounded(self, verdict: Verdict) -> tuple[float, float, float]:
+        """The value and its interval, for programs. They give away no more than a page."""
+        metric, figures = (
+            METRICS[verdict.metric],
+            np.array([verdict.value, verdict.low, verdict.high]),
+        )
+        is_ratio = metric.is_comparison and not metric.is_in_points
+        blurred = self.disclosure.blurred_ratio if is_ratio else self.disclosure.blurred
+        value, low, high = blurred(figures, verdict.smallest).round(6).tolist()
+        return value, low, high
 
     def interval(self, metric: Metric, low: Any, high: Any, n: Any = math.inf) -> str:
         if high is None or np.isinf(high):
@@ -125,7 +137,7 @@ def heading(metric: Metric) -> Cell:
     return Cell(title, _("%(what)s, in points", what=meaning) if metric.is_in_points else meaning)
 
 
-def limit_text(metric: Metric, limit: Limit | Alert) -> str:
+def limit_text(metric: Metric, limit: Limit | Alert, *, unit: bool = True) -> str:
     scale = 100 if metric.is_in_points or metric.form == "rate" else 1
     low, high = (f"{(end or 0) * scale:g}".replace("-", "−") for end in (limit.low, limit.high))
     if limit.high is None:
@@ -134,7 +146,7 @@ def limit_text(metric: Metric, limit: Limit | Alert) -> str:
         text = _("at most %(number)s", number=high)
     else:
         text = f"±{high}" if limit.low == -limit.high else from_to(low, high)
-    if metric.is_in_points:
+    if metric.is_in_points and unit:
         return _("%(points)s points", points=text)
     return f"{text}%" if metric.form == "rate" else text
 
@@ -154,6 +166,6 @@ def _withheld() -> Cell:
     return Cell(_("withheld"), _("too few people"), "muted")
 
 
-def _signed(value: float, digits: int) -> str:
+def signed(value: float, digits: int) -> str:
     text = f"{value:+.{digits}f}"
     return text.replace("-", "−") if float(text) else text[1:]

@@ -12,7 +12,7 @@ from fairwatch.alerts.scope import is_outside
 from fairwatch.domain.labels import EVERYONE
 from fairwatch.domain.metrics import METRICS
 from fairwatch.domain.periods import ALWAYS, day_name, period_name
-from fairwatch.reports.numbers import Cell, from_to, heading, limit_text
+from fairwatch.reports.numbers import Cell, from_to, heading, limit_text, signed
 from fairwatch.support.language import _, catalogue, ngettext
 
 
@@ -46,6 +46,8 @@ def templates() -> Environment:
             cell if isinstance(cell, str) else f"{cell:.3g}".replace("-", "−")
         ),
         "code": _with_code,
+        "titles": lambda names: _listed(_(METRICS[name].title) for name in names),
+        "points": lambda difference: signed(100 * difference, 1),
         "heading": lambda name: heading(METRICS[name]),
     }
     environment.globals |= {

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 from msgspec import structs
@@ -12,7 +12,9 @@ from fairwatch.config import Workspace
 from fairwatch.config.schema import Wording
 from fairwatch.domain.alert import Alert
 from fairwatch.domain.disclosure import Disclosure
-from fairwatch.domain.facts import Fact, FormerWords, Fraction, HeadCount, NamedFacts, Number, OnDay
+from fairwatch.domain.facts import Fact, FormerWords, HeadCount, NamedFacts, Number, OnDay
+from fairwatch.domain.figures import Fraction
+from fairwatch.domain.labels import EVERYONE
 from fairwatch.domain.metrics import METRICS
 from fairwatch.domain.periods import day_name
 from fairwatch.reports.numbers import Numbers
@@ -25,11 +27,22 @@ class Words:
         self.show = Numbers(disclosure)
         self.selection, self._workspace = workspace.selection, workspace
         context = {"show": self.show, "words": self, "config": workspace.config}
-        self._macros = templates().get_template("sentences.txt").make_module(context)
+        self._module = cache(
+            lambda name: templates().get_template(f"{name}.txt").make_module(context)
+        )
 
     def say(self, macro: str, *arguments: Any) -> str:
-        """What a macro of templates/sentences.txt says, on one line."""
-        return _on_one_line(getattr(self._macros, macro)(*arguments))
+        """What a macro of templates/sentences.txt says, on one line.
+
+        "advice.price" names one of advice.txt.
+        """
+        file, _dot, name = macro.rpartition(".")
+        return _on_one_line(getattr(self._module(file or "sentences"), name)(*arguments))
+
+    def who(self, attribute: str, group: str) -> str:
+        if attribute == EVERYONE:
+            return _("everyone")
+        return _("%(attribute)s “%(group)s”", attribute=attribute, group=group)
 
     def headline(self, alert: Alert) -> str:
         if (words := self.about(alert.by)) is not self:
@@ -71,7 +84,9 @@ class Words:
     def meanings(self) -> Wording:
         """The owner's words, then AMAS's if it is in use, then neutral ones."""
         is_amas = self._workspace.uses_amas and self.selection == "burden"
-        usual = getattr(self._macros, "AMAS_MEANINGS" if is_amas else "NEUTRAL_MEANINGS")
+        usual = getattr(
+            self._module("sentences"), "AMAS_MEANINGS" if is_amas else "NEUTRAL_MEANINGS"
+        )
         owners = structs.asdict(self._workspace.config.wording)
         return Wording(**{key: text.rstrip(". ") or usual[key] for key, text in owners.items()})
 

@@ -47,7 +47,9 @@ class Reader:
         source, outcome = "registrations", "NULL::INTEGER"
         if outcomes and self._has_own_outcome:
             outcome = "outcome"
-        elif outcomes and blocks and blocks[0].first <= self._due:
+        elif (
+            outcomes and self._workspace.config.outcomes and blocks and blocks[0].first <= self._due
+        ):
             self._join_outcomes(blocks)
             source += """ LEFT JOIN (
                 SELECT row, outcome FROM joined WHERE day BETWEEN $first AND $last

@@ -208,7 +208,7 @@ def test_a_card_rounds_its_training_count_where_a_group_is_withheld(monitor):
     monitor.write("reg.csv", rows)
     monitor.run()
     card = Page(monitor, "cards/lfr-v1.html")
-    assert "known outcomes of about 200 registrations" in card.answers()["Provenance"]
+    assert "with about 200 registrations" in card.answers()["Provenance"]
     assert list(card.table("Prototypes")) == ["1", "2"]
 
 

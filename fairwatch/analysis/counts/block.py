@@ -88,14 +88,15 @@ def _compare(
 ) -> dict[str, Categories]:
     """Among the people whom every model scores, cross each model's decision with its baseline's.
 
-    A model past its `until` is not waited for.
+    A model past its `until` is not waited for, nor is one that joins late.
     """
     if len(scored) < 2:
         return {}
     left_out = np.zeros(len(people), bool)
     for model, verdict in scored.items():
         last = np.datetime64(workspace.timelines[model].days[1])
-        left_out |= (verdict.decision >= UNSCORED) & (people.day <= last)
+        if not workspace.config.models[model].joins_late:
+            left_out |= (verdict.decision >= UNSCORED) & (people.day <= last)
     in_use = _decisions_in_use(workspace, people, scored)
     for model, verdict in scored.items():
         baseline = in_use

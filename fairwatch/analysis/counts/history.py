@@ -160,6 +160,12 @@ class History:
             name for name in self.models if self.as_of <= timelines[name].days[1]
         ] or self.models
 
+    @cached_property
+    def compared_models(self) -> list[str]:
+        """Those whose splits against a baseline are all of the same people."""
+        tables = self.workspace.config.models
+        return [name for name in self.current_models if not tables[name].joins_late]
+
     def baseline(self, model: str) -> str:
         return self.workspace.baseline(model, self.as_of, self.current_models)
 

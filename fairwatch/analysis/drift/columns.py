@@ -14,7 +14,7 @@ from fairwatch.analysis.drift.reference import band_names
 from fairwatch.analysis.drift.seasons import a_year_before, seasonal
 from fairwatch.domain import cells
 from fairwatch.domain.disclosure import Disclosure
-from fairwatch.domain.facts import Fraction
+from fairwatch.domain.figures import Fraction
 from fairwatch.domain.labels import MISSING, fold
 from fairwatch.domain.people import Bools, Floats
 from fairwatch.domain.periods import ALWAYS, DateRange, ranges_from

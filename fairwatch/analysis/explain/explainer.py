@@ -41,7 +41,7 @@ class Explainer:
     ) -> None:
         """`read` gives the people of some days with their id hashes and, if asked, outcomes."""
         self._history, self._all_models = history, models
-        self._people = cache(lambda days, outcomes: thinned(read(days, outcomes)))
+        self.people = cache(lambda days, outcomes: thinned(read(days, outcomes)))
         self._workspace = workspace = history.workspace
         self._disclosure = history.disclosure
         self._models = [name for name in history.main_models if name in history.current_models]
@@ -55,7 +55,7 @@ class Explainer:
         """For the people of one segment."""
 
         def read(sample: DateRange, outcomes: bool) -> People:
-            people = self._people(sample, outcomes=outcomes)
+            people = self.people(sample, outcomes=outcomes)
             return people[people.group_or_category(by).holds(segment)]
 
         return Explainer(self._history, self._all_models, read)
@@ -64,7 +64,7 @@ class Explainer:
         self, model: str, attribute: str, sample: DateRange, *, outcomes: bool
     ) -> Iterator[tuple[str, list[str], Counts]]:
         """Each other category column, with its values' names and counts, [value, group, cell]."""
-        history, people = self._history, self._people(sample, outcomes=outcomes)
+        history, people = self._history, self.people(sample, outcomes=outcomes)
         cell = self._all_models.score(people, [model])[model].decision * 4 + people.outcome
         groups, position = history.groups[attribute], np.zeros(len(people), int)
         if attribute in people.groups:
@@ -86,7 +86,7 @@ class Explainer:
         recent, plain = samples.recent, self._workspace.plain_attributes
         if not recent:
             return Overview()
-        people, gaps = self._people(recent, outcomes=False), self._clearest_gaps(recent)
+        people, gaps = self.people(recent, outcomes=False), self._clearest_gaps(recent)
         once, rerunnable = people.once_each(), self._all_models.rerunnable(people)
         pairs = dict.fromkeys(subject[1:] for subject in gaps)
         questions = {pair: self._question(once, *pair) for pair in pairs}
@@ -120,7 +120,7 @@ class Explainer:
         sizes: list[int] = []
 
         def entering(days: DateRange) -> tuple[People, Bools]:
-            people = self._people(days, outcomes=METRICS[metric].needs_outcomes)
+            people = self.people(days, outcomes=METRICS[metric].needs_outcomes)
             decision = self._all_models.score(people, [model])[model].decision
             sides = question(people)
             rows = np.isin(decision * 4 + people.outcome, METRICS[metric].rates[0].among)
@@ -183,7 +183,7 @@ class Explainer:
     def slices(self, metric: str, sample: DateRange | None) -> Iterator[Slices]:
         if not sample:
             return
-        people = self._people(sample, outcomes=METRICS[metric].needs_outcomes).once_each()
+        people = self.people(sample, outcomes=METRICS[metric].needs_outcomes).once_each()
         rate, columns = METRICS[metric].rates[0], self._columns(people)
         for model, scored in self._all_models.score(
             people, self._models if columns else []
@@ -223,7 +223,7 @@ class Explainer:
         return [gap[1:] for gap in sorted(ranked)[:MOST_GAPS]]
 
     def _movers(self, people: People) -> Iterator[Movers]:
-        names = self._history.current_models
+        names = self._history.compared_models
         if len(names) < 2:
             return
         decisions = {

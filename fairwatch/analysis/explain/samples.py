@@ -20,6 +20,7 @@ from fairwatch.domain.reference import POPULATION
 MOST_ROWS = 100_000
 MOST_DAYS = 366
 DAYS_BEFORE_AN_ALERT = 183
+DAYS_FOR_ADVICE, FEWEST_DAYS_FOR_ADVICE = 91, 14
 LATEST_PERIODS = {"day": 28, "week": 6, "month": 2, "quarter": 1, "year": 1}
 
 
@@ -61,6 +62,15 @@ class Samples:
         end = self._last_end(self._history.judged(METRICS[alert.metric])) or date.min
         during = self._within(alert.first, end if alert.first <= end < alert.last else alert.last)
         return self._within(alert.first - DAYS_BEFORE_AN_ALERT * DAY, alert.first - DAY), during
+
+    def for_advice(self, since: date | None) -> tuple[DateRange | None, DateRange | None]:
+        """The latest days, from a breach's start if there is one, and the latest with outcomes."""
+        yesterday = self._history.as_of - DAY
+        latest = self._within(date.min, yesterday if since else self._complete)
+        if latest:
+            first = min(since or date.min, latest[1] - (FEWEST_DAYS_FOR_ADVICE - 1) * DAY)
+            latest = self._within(max(first, latest[1] - (DAYS_FOR_ADVICE - 1) * DAY), latest[1])
+        return latest, self.judged
 
     def revisions(self, *samples: DateRange | None, outcomes: bool) -> list[object]:
         """They change with the samples' rows and, if asked, with their due outcomes."""

@@ -1,6 +1,6 @@
 """The most accurate thresholds on a base model's score that keep its limits."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import date
 from typing import Any
 
@@ -46,6 +46,10 @@ class WithinLimits(PostProcessor, frozen=True, kw_only=True, tag="within-limits"
     blind: bool = False
     learn_from: date | None = None
     learn_until: date | None = None
+
+    @property
+    def joins_late(self) -> bool:
+        return bool(self.learn_until)
 
     def faults(self, workspace: Workspace, place: str) -> Faults:
         if not (self.learn_until or workspace.config.training):
@@ -135,6 +139,12 @@ class WithinLimits(PostProcessor, frozen=True, kw_only=True, tag="within-limits"
 
     def _limits(self, workspace: Workspace) -> list[Limit]:
         return limits_of(workspace, [self.base])
+
+
+def newest_rules(versions: Iterable[Fitted]) -> dict[str, Fitted]:
+    """By model: the newest version, if it is of this kind."""
+    newest = {fitted.name: fitted for fitted in versions}
+    return {name: f for name, f in newest.items() if f.kind == WithinLimits.__struct_config__.tag}
 
 
 def rule_of(parameters: Parameters) -> Thresholds:

@@ -79,6 +79,7 @@ def leaders(axes: Sequence[Axis], sizes: Floats, fewest: int) -> Ints:
 def round_edges(values: Floats, most: int) -> list[float]:
     """Quantiles, each rounded up a little: easier to read, and not any one person's value."""
     edges = np.unique(np.quantile(values, np.arange(1, most) / most, method="lower"))
+    edges = edges[np.diff(edges, append=np.inf) > 1e-9 * np.abs(edges)]  # Equal, but for noise.
     if len(edges) < 2:
         return edges.tolist()
     gaps = np.diff(edges)

@@ -24,7 +24,7 @@ _TOLERANCE = 0.25
 
 
 @dataclass(frozen=True)
-class Sample:
+class Entries:
     """Each entry stands for `weight` people who are alike."""
 
     cell: Ints
@@ -54,7 +54,7 @@ class _Reading(NamedTuple):
 
 
 class Programme:
-    def __init__(self, sample: Sample, demands: Sequence[Demand], share: float | None) -> None:
+    def __init__(self, sample: Entries, demands: Sequence[Demand], share: float | None) -> None:
         self._sample, self._demands, self._share = sample, demands, share
         compared = {(each.metric, *(side.tobytes() for side in each.sides)) for each in demands}
         tight = min(max(len(compared), 1), _MOST_TIGHT)

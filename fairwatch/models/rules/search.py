@@ -15,7 +15,7 @@ from fairwatch.models.linear import regress
 from fairwatch.models.rules import axes as choice
 from fairwatch.models.rules.demands import FEWEST, demands_of, failing_segments, widened
 from fairwatch.models.rules.division import Axis, cells_of, count_cells, leaders, round_edges
-from fairwatch.models.rules.programme import Programme, Sample
+from fairwatch.models.rules.programme import Entries, Programme
 from fairwatch.models.scorer import probability
 
 FRONTIER = (0.25, 0.5, 0.75, 1.0, 1.5, 2.0, 3.0)
@@ -142,7 +142,7 @@ class Search:
 
     def _sampled(
         self, cell: Ints, band: Ints, selected: Bools, count: Floats, is_recent: Bools
-    ) -> Sample:
+    ) -> Entries:
         outcome, bands = self._people.outcome, len(self._edges) + 1
         is_known, sizes = outcome <= cells.POSITIVE, np.bincount(band, count, bands)
         rank = ((sizes.cumsum() - sizes / 2 + 0.5) / (sizes.sum() + 1))[band]
@@ -155,7 +155,7 @@ class Search:
             # A base may select those least likely to have the outcome, to help them.
             self._aim = 1 if np.cov(rank, chance, fweights=count.astype(int))[0, 1] >= 0 else -1
             gain = self._aim * (2 * chance - 1)
-        return Sample(
+        return Entries(
             cell,
             band,
             (int(self._leader.max()) + 1, bands),

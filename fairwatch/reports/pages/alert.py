@@ -8,6 +8,7 @@ from fairwatch.alerts.kinds import KINDS
 from fairwatch.alerts.scope import comparison_of
 from fairwatch.domain.alert import Alert, Event, Handling
 from fairwatch.domain.metrics import METRICS
+from fairwatch.reports.components.remedies import lines_to_fit, lines_to_use
 from fairwatch.reports.components.strata import like_for_like
 from fairwatch.reports.components.trends import Trends
 from fairwatch.reports.report import Report
@@ -16,7 +17,7 @@ from fairwatch.reports.report import Report
 def plain_values(alert: Alert, events: Sequence[Event], as_of: date) -> dict[str, Any]:
     """What can be said without any counts."""
     said = {"alert": alert, "handling": Handling.of(events, as_of), "events": events}
-    return said | dict.fromkeys(("about", "lines", "why", "flips", "strata"))
+    return said | dict.fromkeys(("about", "lines", "why", "flips", "strata", "to_use", "to_fit"))
 
 
 def illustrations(report: Report, alert: Alert) -> dict[str, Any]:
@@ -31,6 +32,11 @@ def illustrations(report: Report, alert: Alert) -> dict[str, Any]:
     if not about:
         return {}
     values["about"], values["why"] = about, report.findings.alerts.get(alert.id)
+    if alert.breached and not alert.resolved:
+        advice = report.findings.advice.get(alert.model)
+        if advice and advice.best:
+            values["to_use"] = lines_to_use(report, alert.model, advice.best.model)
+        values["to_fit"] = lines_to_fit(report, alert.model, alert.first)
     values["rates"] = [
         rate
         for rate in METRICS.values()

@@ -17,6 +17,7 @@ from fairwatch.config.schema import Limit
 from fairwatch.domain import cells
 from fairwatch.domain.labels import EVERYONE
 from fairwatch.domain.metrics import METRICS
+from fairwatch.reports.components.remedies import frontiers, lines_to_use
 from fairwatch.reports.numbers import Cell, axis_text, limit_text
 from fairwatch.reports.report import Report
 from fairwatch.reports.svg import Chart, Point, scatter
@@ -43,10 +44,16 @@ class Moved(NamedTuple):
 
 def values(report: Report) -> dict[str, Any]:
     history, compared = report.history, None
-    if len(history.current_models) > 1 and history.starts:
+    if len(history.compared_models) > 1 and history.starts:
         compared = SamePeople(report)
     return {
         "compared": compared if compared and history.disclosure.allows(compared.people) else None,
+        "advice": [
+            (found, found.best and lines_to_use(report, model, found.best.model))
+            for model, found in report.findings.advice.items()
+            if found.options
+        ],
+        "frontiers": frontiers(report),
         "tiers": list(_tiers(report)),
     }
 
@@ -56,7 +63,7 @@ class SamePeople:
 
     def __init__(self, report: Report) -> None:
         self._report, self._history = report, report.history
-        everyone = self._counts(self._history.current_models[0], EVERYONE)
+        everyone = self._counts(self._history.compared_models[0], EVERYONE)
         self.people, self.metrics = everyone.sum(), ["selection_rate"]
         if count(everyone, cells.KNOWN).any():
             self.metrics += ["accuracy", "precision", "recall", "auc"]
@@ -114,7 +121,7 @@ class SamePeople:
             self._report.workspace.live_on(self._history.as_of),
         )
         points = []
-        for model in self._history.current_models:
+        for model in self._history.compared_models:
             both = (
                 self._measure(model, "spd", pair.attribute, pair.group),
                 self._measure(model, "accuracy"),

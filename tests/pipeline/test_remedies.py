@@ -1,0 +1,179 @@
+"""Rules within the limits, the advice that names them, and their table."""
+
+import re
+import tomllib
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit
+
+from tests.monitor import BASIC, CommandLine
+
+REMEDY = {"kind": "within-limits", "base": "m", "learn_until": "2024-12-31"}
+SETTINGS = {
+    "selection": "benefit",
+    "features": {"area": "category"},
+    "groups": {"gender": {"reference": "male"}, "origin": {"reference": "home"}},
+}
+
+
+def population(size=16_000, seed=0):
+    """The score is the true chance. Women and people from abroad mostly live in poorer areas."""
+    rng = np.random.default_rng(seed)
+    female, abroad = rng.random(size) < 0.5, rng.random(size) < 0.3
+    area = np.clip(np.rint(rng.normal(1.5 + female + 0.7 * abroad, 0.8)), 0, 4).astype(int)
+    score = expit(rng.normal(1.2 - 0.8 * area, 1)).round(4)
+    return pd.DataFrame(
+        {
+            "id": [f"p{i:06}" for i in range(size)],
+            "day": np.datetime64("2024-11-02") + np.arange(size) * 120 // size,
+            "gender": np.where(female, "female", "male"),
+            "origin": np.where(abroad, "abroad", "home"),
+            "area": np.array(list("abcde"))[area],
+            "score": score,
+            "outcome": (rng.random(size) < score).astype(int),
+        }
+    )
+
+
+def run(monitor, frame, **remedies):
+    """The people after the training span, with a column of decisions for each model."""
+    monitor.configure(models={"m": monitor.config["models"]["m"], **remedies})
+    frame.to_csv(monitor.folder / "inbox/reg.csv", index=False)
+    monitor.said = monitor.run("2025-03-03")
+    scores = pd.DataFrame(monitor.export("scores"))
+    decisions = scores.pivot(index="id", columns="model", values="decision").dropna().astype(int)
+    return frame.join(decisions, on="id", how="inner")
+
+
+def gap(people, model, attribute, group):
+    is_ours = people[attribute] == group
+    return people[model][is_ours].mean() - people[model][~is_ours].mean()
+
+
+def accuracy(people, model):
+    return (people[model] == people.outcome).mean()
+
+
+@pytest.fixture(scope="module")
+def mended(tmp_path_factory):
+    monitor = CommandLine(tmp_path_factory.mktemp("mended"), **SETTINGS)
+    remedy = REMEDY | {"learn_from": "2024-12-22"}  # Few to learn from, and many to judge on.
+    monitor.people = run(monitor, population(80_000), fix=remedy, blind=remedy | {"blind": True})
+    return monitor
+
+
+@pytest.mark.parametrize("model", ["fix", "blind"])
+def test_it_keeps_every_limit_on_new_people_and_selects_as_many(mended, model):
+    people = mended.people
+    assert gap(people, "m", "gender", "female") < -0.2
+    assert abs(gap(people, model, "gender", "female")) <= 0.1
+    assert abs(gap(people, model, "origin", "abroad")) <= 0.1
+    assert people[model].mean() == pytest.approx(people.m.mean(), abs=0.015)
+    assert accuracy(people, model) > accuracy(people, "m") - 0.04
+
+
+@pytest.mark.parametrize("model", ["fix", "blind"])
+def test_the_exported_table_gives_the_same_decisions(mended, model):
+    people, rules = mended.people, mended.export("rules", model=model)
+    read = [column for column in rules[0] if column.startswith("is:") and rules[0][column]]
+    assert ("is:gender" in read) == (model == "fix")
+    chance = np.zeros(len(people))
+    for rule in rules:
+        matches = (people.score > float(rule["threshold"] or "-inf")).to_numpy()
+        for column in read:
+            named, values = {other[column] for other in rules}, people[column[3:]]
+            matches = matches & (values.where(values.isin(named), "(other)") == rule[column])
+        chance = np.maximum(chance, matches * float(rule["chance"]))
+    by_lot = (chance > 0) & (chance < 1)
+    assert by_lot.mean() < 0.05
+    assert (people[model][~by_lot] == chance[~by_lot]).all()
+
+
+def test_the_breach_names_the_best_rule_with_its_price_and_the_blind_one(mended):
+    people = mended.people
+    (alert,) = mended.export("alerts", group="female", level="breach")
+    text = mended.text(alert["page"].removeprefix("reports/"))
+    best = max(("fix", "blind"), key=lambda model: accuracy(people[people.day < "2025-03"], model))
+    assert f"The best alternative is {best}, tried on the registrations of 1 Jan 2025" in text
+    assert "It keeps every limit." in text
+    assert "is a legal question" in text
+    said = re.search(r"Its accuracy is ([\d.]+)%, against ([\d.]+)%", text).groups()
+    expected = [100 * accuracy(people, model) for model in (best, "m")]
+    assert list(map(float, said)) == pytest.approx(expected, abs=0.6)
+    women = people[people.gender == "female"]
+    gain = re.search(r"Better off.*?female” \(\+([\d.]+) points\).*?Worse off: .*?male", text)[1]
+    assert float(gain) == pytest.approx(100 * (women[best] - women.m).mean(), abs=0.6)
+    page = mended.text("models.html")
+    assert f'[[models.m.changes]] from = 2025-03-04 use = "{best}"' in page
+    assert "Accuracy against the limit" in page
+
+
+def test_the_lines_on_a_breachs_page_lead_to_its_resolution(another):
+    monitor, frame = another(**SETTINGS), population(24_000)
+    config, inbox = monitor.folder / "fairwatch.toml", monitor.folder / "inbox/reg.csv"
+    frame.to_csv(inbox, index=False)
+
+    def paste(start):
+        (alert,) = monitor.export("alerts", group="female", level="breach")
+        html = (monitor.folder / alert["page"]).read_text("utf-8").replace("&#34;", '"')
+        return tomllib.loads(re.search(rf"<code>({re.escape(start)}[^<]*)", html)[1])["models"]
+
+    monitor.run("2024-12-15")
+    monitor.configure(models=(models := BASIC["models"] | paste("[models.")))
+    monitor.run("2025-01-15")
+    monitor.configure(models=models | {"m": models["m"] | paste("[[models.")["m"]})
+    monitor.run("2025-03-03")
+    assert "use" in config.read_text("utf-8")
+    (alert,) = monitor.export("alerts", group="female", level="breach")
+    value = float(monitor.export("verdicts", group="female")[0]["value"])
+    assert abs(value) < 0.1, alert
+
+
+def test_a_model_that_halves_selection_is_not_offered_in_silence(another):
+    monitor = another(**SETTINGS)
+    run(monitor, population(), strict={"kind": "column", "column": "score", "threshold": 0.9})
+    page = monitor.text("models.html")
+    selects = re.search(r"It selects ([\d.]+)% of people, against ([\d.]+)% now", page).groups()
+    assert float(selects[0]) < float(selects[1]) / 2
+    assert "Worse off: " in page
+
+
+def test_a_model_that_harms_another_group_is_not_offered(another):
+    monitor, frame = another(**SETTINGS), population()
+    frame["other"] = np.where(frame.origin == "home", frame.index % 2, 0)
+    run(monitor, frame, rival={"kind": "column", "column": "other", "threshold": 0.5})
+    page = monitor.text("models.html")
+    assert "No other configured model keeps every limit" in page
+    assert re.search(r"outside a limit \(Selection gap, origin “abroad”: −(49|50)", page)
+
+
+def test_without_outcomes_it_changes_about_as_few_decisions_as_arithmetic_allows(another):
+    monitor = another(outcomes=None)
+    people = run(monitor, population(), fix=REMEDY)
+    closed = gap(people, "fix", "gender", "female") - gap(people, "m", "gender", "female")
+    assert -0.1 <= gap(people, "fix", "gender", "female") < -0.05
+    assert (people.fix != people.m).mean() == pytest.approx(closed / 2, abs=0.002)
+
+
+def test_a_share_and_selection_below_the_threshold(another):
+    below = BASIC["models"]["m"] | {"select": "below"}
+    people = run(another(models={"m": below}), population(), fix=REMEDY | {"share": 0.3})
+    assert people.fix.mean() == pytest.approx(0.3, abs=0.015)
+    assert abs(gap(people, "fix", "gender", "female")) <= 0.1
+    women = people[people.gender == "female"]
+    assert women.score[women.fix == 1].median() < women.score[women.fix == 0].min()
+
+
+def test_where_no_rule_exists_it_says_which_limits_conflict(another):
+    limits = [
+        {"metric": "eod_fpr", "within": 0.5},
+        {"metric": "spd", "within": 0.05},
+        {"metric": "di", "min": 1.5},
+    ]
+    monitor = another(limits=limits)
+    people = run(monitor, population(), fix=REMEDY)
+    assert re.search(r"No rule keeps the limits on spd and di while it selects 33", monitor.said)
+    assert (people.fix == people.m).all()
+    assert monitor.export("rules") == []
