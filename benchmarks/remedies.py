@@ -2,8 +2,9 @@
 
     python -m benchmarks.remedies [simulated] [speed] [compas=FILE]
 
-Fairlearn's rule is fitted first. fairwatch then gets limits as wide as that rule's gaps, and its
-share of selected people, so that only accuracy is left to differ.
+Fairlearn's rule is fitted first. fairwatch then gets that rule's share of selected people, and its
+gaps as limits. It keeps a margin inside a limit, so the limits are also widened in steps, and the
+rule whose gaps are nearest to Fairlearn's is compared.
 """
 
 import sys
@@ -24,6 +25,7 @@ from fairwatch.models.model_set import apply
 from tests.models.builders import people_of, train, workspace_of
 
 REFERENCES = {"gender": "male", "origin": "home"}
+WIDENINGS = (1, 1.3, 1.7, 2.2)
 CONSTRAINTS = {
     "selection": ("demographic_parity", DemographicParity, ["spd"]),
     "errors": ("equalized_odds", EqualizedOdds, ["eod_tpr", "eod_fpr"]),
@@ -69,6 +71,10 @@ def gaps(frame, chance, metric):
     chance = pd.Series(chance, frame.index)[among[metric]]
     rates = {name: chance.groupby(frame[name]).mean() for name in REFERENCES}
     return {name: (rates[name] - rates[name][ref]).abs().max() for name, ref in REFERENCES.items()}
+
+
+def mean_gap(frame, chance, metrics):
+    return np.mean([list(gaps(frame, chance, metric).values()) for metric in metrics])
 
 
 def accuracy(frame, chance):
@@ -123,14 +129,22 @@ def compare(title, splits):
                     for metric in metrics
                     for name, width in gaps(held_out, chance, metric).items()
                 }
-                decision, _seconds = ours(learned, held_out, limits, chance.mean())
+                theirs = mean_gap(held_out, chance, metrics)
+                tried = [
+                    ours(
+                        learned, held_out, {k: times * v for k, v in limits.items()}, chance.mean()
+                    )[0]
+                    for times in WIDENINGS
+                ]
+                decision = min(tried, key=lambda d: abs(mean_gap(held_out, d, metrics) - theirs))
+                its_accuracy = accuracy(held_out, chance)
                 rows.append(
-                    {"gaps of": constraint, "rival": rival}
-                    | {"its gap": max(limits.values())}
-                    | {"our gap": max(max(gaps(held_out, decision, m).values()) for m in metrics)}
+                    {"gaps of": constraint, "rival": rival, "its gap": theirs}
+                    | {"our gap": mean_gap(held_out, decision, metrics)}
                     | {"it selects": chance.mean(), "we select": decision.mean()}
-                    | {"its accuracy": accuracy(held_out, chance)}
-                    | {"ours, less its": accuracy(held_out, decision) - accuracy(held_out, chance)}
+                    | {"its accuracy": its_accuracy}
+                    | {"ours, less its": accuracy(held_out, decision) - its_accuracy}
+                    | {"unwidened": accuracy(held_out, tried[0]) - its_accuracy}
                 )
     table = pd.DataFrame(rows).groupby(["gaps of", "rival"])
     print(title)

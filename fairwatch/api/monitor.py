@@ -19,6 +19,7 @@ from fairwatch.domain.ledger import LedgerEntry
 from fairwatch.domain.load import Load
 from fairwatch.domain.metrics import Selection
 from fairwatch.exports import writing
+from fairwatch.exports.bundle import write_bundle
 from fairwatch.models.loading import load_workspace
 from fairwatch.pipeline import (
     alert,
@@ -26,6 +27,7 @@ from fairwatch.pipeline import (
     deliver,
     erase,
     gate,
+    letter,
     models,
     night,
     policy,
@@ -154,12 +156,10 @@ class Monitor:
         with self._last_run("export") as context:
             if not isinstance(target, str | PathLike):
                 return exports.write(context, table, format or "csv", target)
-            path, inputs = Path(target), [load.name for load in loads.all_loads(context.store)]
-            kept = {self.folder / name for name in (CONFIG_FILE, context.store.path.name, *inputs)}
-            if path.resolve() in map(Path.resolve, kept):
-                raise ConfigError(f"{path} belongs to the workspace. Name another file.")
-            with replacing(path) as file:
-                return exports.write(context, table, format or writing.format_of(path), file)
+            with self._replacing(context, Path(target)) as file:
+                return exports.write(
+                    context, table, format or writing.format_of(Path(target)), file
+                )
 
     def status(self) -> Status:
         with self._last_run("status") as context:
@@ -195,15 +195,37 @@ class Monitor:
         with self._last_run("explain") as context:
             return models.explain_person(context, *as_texts([id]))
 
+    def letter(self, id: Id, target: str | PathLike[str] | None = None) -> str:
+        """A page for the person concerned, as HTML. It is written only to `target`, if given."""
+        if target and Path(target).resolve().is_relative_to((self.folder / "reports").resolve()):
+            raise ConfigError("A letter is about one person, so it must stay out of reports/.")
+        with self._last_run("explain") as context:
+            html = letter.letter(context, *as_texts([id]))
+            if target:
+                with self._replacing(context, Path(target)) as file:
+                    file.write(html)
+        return html.decode()
+
     def record(
-        self, first: Day | None = None, last: Day | None = None, *, segment: str | None = None
+        self,
+        first: Day | None = None,
+        last: Day | None = None,
+        *,
+        segment: str | None = None,
+        bundle: bool = False,
     ) -> Path:
         """Write a dated audit record for exactly these days, and return its path.
 
-        With a `segment` such as "office=Graz", it covers only that.
+        With a `segment` such as "office=Graz", it covers only that. With `bundle`, the path is that
+        of a confidential archive, which adds the plan, the ledger, the incidents and exact tables.
         """
         with self._last_run("record") as context:
-            return publish.write_record(context, day_or_none(first), day_or_none(last), segment)
+            written = publish.write_record(context, day_or_none(first), day_or_none(last), segment)
+            return (
+                write_bundle(context, written)
+                if bundle
+                else context.workspace.reports / written.page
+            )
 
     def restate(self, reason: str, *, by: str | None = None) -> list[LedgerEntry]:
         """Accept that the edited settings were true all along. The next run applies them."""
@@ -231,6 +253,13 @@ class Monitor:
         """Undo `withdraw`: the next run loads these files again."""
         with self._last_run("withdraw") as context:
             return withdraw.reinstate(context, as_texts(files))
+
+    def _replacing(self, context: Context, path: Path) -> AbstractContextManager[BinaryIO]:
+        inputs = [load.name for load in loads.all_loads(context.store)]
+        kept = {self.folder / name for name in (CONFIG_FILE, context.store.path.name, *inputs)}
+        if path.resolve() in map(Path.resolve, kept):
+            raise ConfigError(f"{path} belongs to the workspace. Name another file.")
+        return replacing(path)
 
     def _workspace(self) -> Workspace:
         return load_workspace(self.folder)

@@ -47,10 +47,14 @@ def export(
 @click.option("--from", "first", type=DATE, help="[default: the first registration]")
 @click.option("--until", "last", type=DATE, help="[default: the last run's date]")
 @click.option("--segment", metavar="COLUMN=VALUE", help="Only this one, such as office=Graz.")
+@click.option("--bundle", is_flag=True, help="Also as a confidential archive, with exact tables.")
 @workspace_option
-def record(folder: Path, first: date | None, last: date | None, segment: str | None) -> None:
+def record(
+    folder: Path, first: date | None, last: date | None, segment: str | None, bundle: bool
+) -> None:
     """Write a dated, printable audit record for a span. It is never overwritten."""
-    say(str(fairwatch.Monitor(folder).record(first, last, segment=segment)), label="Record")
+    path = fairwatch.Monitor(folder).record(first, last, segment=segment, bundle=bundle)
+    say(str(path), label="Bundle" if bundle else "Record")
 
 
 @click.command()

@@ -1,5 +1,6 @@
 """Training, listing, comparing and explaining models."""
 
+import sys
 from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -80,14 +81,30 @@ def models(folder: Path) -> None:
 
 @click.command()
 @click.argument("id")
+@click.option("--letter", is_flag=True, help="Write a page for the person concerned, as HTML.")
+@click.option(
+    "-o",
+    "--output",
+    metavar="FILE",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="For the letter.  [default: standard output]",
+)
 @workspace_option
-def explain(folder: Path, id: str) -> None:
+def explain(folder: Path, id: str, letter: bool, output: Path | None) -> None:
     """Show one registration's scores, term by term, and what would alter them."""
+    if output and not letter:
+        raise click.UsageError("-o is for --letter.")
+    if letter and not output and sys.stdout.isatty():
+        raise click.UsageError("A letter is HTML. Name a file with -o FILE.")
+    if letter:
+        html = fairwatch.Monitor(folder).letter(id, output)
+        return say(str(output), label="Letter") if output else click.echo(html.encode())
     registered, simulated, explanations = fairwatch.Monitor(folder).explain(id)
     say(labelled(f"Registration {id} of {registered}", simulated))
     for explanation in explanations:
         say()
         _say_explanation(explanation)
+    return None
 
 
 def _say_explanation(result: "Explanation") -> None:

@@ -18,6 +18,7 @@ from fairwatch.domain.errors import ConfigError
 from fairwatch.domain.labels import EVERYONE, MISSING, NO, OBSERVED, YES, fold
 from fairwatch.domain.metrics import METRICS
 from fairwatch.domain.periods import overlap
+from fairwatch.support.language import languages
 
 Faults = Iterator[str]
 
@@ -39,6 +40,7 @@ def _faults(workspace: Workspace, model_faults: Faults) -> Faults:
             raise CronSimError("that time never comes")
     except CronSimError as error:
         yield f'schedule "{config.schedule}": {error}. Write it as cron does, as in "0 4 * * *".'
+    yield from unknown("language", [config.language], languages())
     yield from _source("registrations", config.registrations)
     yield from _made_columns(config)
     yield from _outcomes(config)

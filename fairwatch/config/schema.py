@@ -221,6 +221,7 @@ class Caseworkers(Section, frozen=True):
 
 class Wording(Section, frozen=True):
     selected: str = ""
+    harm: str = ""
     outcome: str = ""
     false_positive: str = ""
     false_negative: str = ""
@@ -242,6 +243,7 @@ class Serve(Section, frozen=True):
 class Config(Section, frozen=True, kw_only=True):
     registrations: Registrations
     name: str = "Fairness monitor"
+    language: str = "en"
     selection: Selection | None = None
     period: Period = "month"
     timezone: str = "UTC"
@@ -267,5 +269,6 @@ class Config(Section, frozen=True, kw_only=True):
     tiers: Tiers | None = None
     caseworkers: Caseworkers = Caseworkers()
     wording: Wording = Wording()
+    labels: dict[str, Name] = {}
     about: About = field(default_factory=About)
     serve: Serve = Serve()

@@ -80,7 +80,6 @@ class Workspace:
 
     @property
     def disclosure(self) -> Disclosure:
-        """Coarse, until the counts show that it need not be: see `History.disclosure`."""
         return Disclosure(self.config.min_group_size)
 
     def now(self) -> datetime:

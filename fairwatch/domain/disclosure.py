@@ -4,7 +4,7 @@ docs/reports.md states the rules for users.
 """
 
 import math
-from collections.abc import Iterable
+from bisect import bisect_right
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,19 +12,22 @@ import numpy as np
 
 from fairwatch.domain.people import Ints
 
+SMALL = 100
+"""Of fewer people, no share is shown as none or all."""
+_PEOPLE = (40, SMALL, 200, 2_000)
+_STEPS = (0.1, 0.05, 0.02, 0.01, 0.001)
+"""What a figure is rounded to below, between and above those numbers of people."""
+
 
 @dataclass(frozen=True)
 class Disclosure:
-    """`people` is a number of people, or an array of such numbers."""
+    """`people` is a number of people, or an array of such numbers.
+
+    Every figure is rounded, by its own denominator alone. Otherwise the exact counts that a
+    subtraction needs could be worked back from rates, gaps and intervals, or from two nights.
+    """
 
     min_size: int
-    coarse: bool = True
-    """Figures are rounded, and the more so the fewer their people. Otherwise the exact counts that
-    a subtraction needs could be worked back from rates, gaps and intervals."""
-
-    def given(self, group_sizes: Iterable[Any]) -> "Disclosure":
-        """Figures may be exact only where none of the groups is withheld."""
-        return replace(self, coarse=any(self.hides(sizes).any() for sizes in group_sizes))
 
     def for_both_halves(self) -> "Disclosure":
         """For people who will be divided in two."""
@@ -44,7 +47,7 @@ class Disclosure:
 
     def shows_share(self, part: Any, whole: Any) -> Any:
         """The part may be a small group of its own."""
-        return self.allows(whole) & np.logical_not(self.hides(part))
+        return self.allows(whole) & (self.allows(part) | ((part == 0) & (whole >= SMALL)))
 
     def largest(self, sizes: Ints, most: int | None = None) -> list[int]:
         """The positions of the largest labels that may be named, the largest first."""
@@ -64,28 +67,25 @@ class Disclosure:
         """What head counts are rounded to."""
         return 10 * math.ceil(self.min_size / 10)
 
-    def rounds(self, *, rough: bool) -> bool:
-        """Whether a head count is rounded. `rough` marks those of strata, offices and profiles."""
-        return self.coarse or rough
-
-    def head_count(self, people: Any, *, rough: bool = False) -> Any:
-        step = self.step if self.rounds(rough=rough) else 1
-        return np.maximum(np.rint(people / step).astype(int), people > 0) * step
+    def head_count(self, people: Any) -> Any:
+        return np.maximum(np.rint(people / self.step).astype(int), people > 0) * self.step
 
     def head_counts_of_parts(self, people: Ints) -> Ints:
         """Rounded so that they add up to the rounded total."""
-        if not self.coarse:
-            return people
-        units = np.round(people.cumsum() / people.sum() * self.head_count(people.sum()) / self.step)
-        return np.diff(units, prepend=0).astype(int) * self.step
+        return parts_of(int(self.head_count(people.sum())) // self.step, people) * self.step
 
-    def blurred(self, value: Any, people: Any) -> Any:
-        """A rate or gap that rests on so many people."""
-        if not self.coarse:
-            return value
-        step = np.where(people >= 200, 0.01, np.where(people >= 100, 0.02, 0.05))
+    @staticmethod
+    def precision(people: float) -> float:
+        """What a rate or gap that rests on so many people is rounded to."""
+        return _STEPS[bisect_right(_PEOPLE, people)]
+
+    @staticmethod
+    def blurred(value: Any, people: Any) -> Any:
+        """For a picture."""
+        step = np.take(_STEPS, np.searchsorted(_PEOPLE, people, side="right"))
         return np.rint(value / step) * step
 
-    def blurred_ratio(self, value: Any, people: Any) -> Any:
-        """One person moves a ratio several times as far as a rate."""
-        return self.blurred(value, people / 4)
+
+def parts_of(total: int, sizes: Ints) -> Ints:
+    """Whole numbers in proportion to `sizes` that add up to `total`."""
+    return np.diff(np.round(sizes.cumsum() / max(sizes.sum(), 1) * total), prepend=0).astype(int)

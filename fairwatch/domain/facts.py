@@ -12,7 +12,6 @@ from fairwatch.domain.rule import Rule
 
 class HeadCount(Struct, frozen=True, tag=True):
     people: float
-    rough: bool = False
 
 
 class OnDay(Struct, frozen=True, tag=True):

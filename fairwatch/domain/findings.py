@@ -6,6 +6,7 @@ from msgspec import Struct, field
 
 from fairwatch.domain.advice import Advice
 from fairwatch.domain.facts import Places
+from fairwatch.domain.figures import Fraction
 from fairwatch.domain.periods import DateRange
 
 NOTABLE_GAP = 0.02
@@ -94,6 +95,7 @@ class Profile(Struct, frozen=True):
     """Pairs of column and label."""
     share_of_movers: float
     share_of_everyone: float
+    movers: int = 0
 
 
 class Flip(Struct, frozen=True):
@@ -107,6 +109,17 @@ class Flip(Struct, frozen=True):
     gain: int
     """Unselected as they are, and selected as members of the reference group."""
     lose: int
+
+
+class Newcomers(Struct, frozen=True):
+    """How the people of one side changed in a feature."""
+
+    feature: str
+    label: str
+    is_group: bool
+    """Otherwise it is the side that the group is compared with."""
+    before: Fraction
+    after: Fraction
 
 
 class Why(Struct, frozen=True):
@@ -123,6 +136,8 @@ class Why(Struct, frozen=True):
     after: DateRange | None = None
     against: str | None = None
     """The group that it is compared with, unless that is the reference."""
+    newcomers: Newcomers | None = None
+    """In the feature that moved the gap most."""
 
     @property
     def has_moved(self) -> bool:
@@ -139,6 +154,7 @@ class Proxies(Struct, frozen=True):
     proxies: list[Proxy]
     together: float | None = None
     """The AUC of all features at once."""
+    smallest: int = 0
 
 
 class Slices(Struct, frozen=True):

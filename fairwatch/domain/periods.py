@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple, Self
 
 from dateutil.relativedelta import relativedelta
 
-from fairwatch.support.language import N_, _
+from fairwatch.support.language import N_, _, formatted_date
 
 Period = Literal["day", "week", "month", "quarter", "year"]
 PERIODS = (N_("day"), N_("week"), N_("month"), N_("quarter"), N_("year"))
@@ -89,8 +89,8 @@ def period_name(day: date, period: Period) -> str:
     return {
         "day": day_name(start),
         "week": _("the week of %(day)s", day=day_name(start)),
-        "month": f"{start:%B %Y}",
-        "quarter": _("Q%(quarter)d %(year)d", quarter=(start.month + 2) // 3, year=start.year),
+        "month": formatted_date(start, N_("MMMM y")),
+        "quarter": _("Q%(quarter)s %(year)s", quarter=(start.month + 2) // 3, year=start.year),
         "year": str(start.year),
     }[period]
 
@@ -130,7 +130,7 @@ def parse_day(text: str) -> date:
 
 
 def day_name(day: date) -> str:
-    return f"{day.day} {day:%b %Y}"
+    return formatted_date(day, N_("d MMM y"))
 
 
 class Block(NamedTuple):

@@ -6,6 +6,7 @@ from datetime import datetime
 from prometheus_client import CollectorRegistry, Gauge, generate_latest
 
 from fairwatch.alerts.verdicts import verdicts_of
+from fairwatch.domain.metrics import METRICS
 from fairwatch.domain.verdict import STANDINGS
 from fairwatch.pipeline.context import Context
 from fairwatch.pipeline.publish import require_judged
@@ -43,7 +44,9 @@ def verdicts_text(context: Context) -> bytes:
         )
         labels = (*monitor, *about, verdict.by, verdict.segment, *limit)
         standing.labels(*labels, verdict.standing).set(1)
-        for each, value in zip(figures, show.rounded(verdict), strict=True):
+        for each, value in zip(
+            figures, show.rounded(METRICS[verdict.metric], verdict), strict=True
+        ):
             if show.disclosure.shows(verdict):
                 each.labels(*labels).set(value)
     total = gauge("verdicts", "Comparisons by verdict, those of small groups included.", "verdict")

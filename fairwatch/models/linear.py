@@ -22,7 +22,7 @@ from fairwatch.models.scorer import (
     probability,
     shown,
 )
-from fairwatch.support.language import _
+from fairwatch.support.language import _, number
 
 NOT_CONVERGED = Caution("not_converged")
 
@@ -111,7 +111,11 @@ def coefficient_tables(fitted: Fitted) -> list[ParameterTable]:
             if feature.deviation:
                 per_unit = float(slope / feature.deviation)
                 rows.append(
-                    (feature.name, _("per unit above %(mean).6g", mean=feature.mean), per_unit)
+                    (
+                        feature.name,
+                        _("per unit above %(mean)s", mean=number(feature.mean)),
+                        per_unit,
+                    )
                 )
         rows += [(feature.name, value, float(by_state[i])) for i, value in enumerate(values)]
     caption = _("Coefficients, in natural log odds, relative to the average person")

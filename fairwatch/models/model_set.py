@@ -14,7 +14,7 @@ from fairwatch.domain.people import Categories, Days, Ints, People, Scored
 from fairwatch.models.eras import Era, eras_of, rules_of
 from fairwatch.models.explanation import Explanation, explain
 from fairwatch.models.kinds.formula import FormulaScorer
-from fairwatch.models.scorer import ScoreCache
+from fairwatch.models.scorer import ScoreCache, Scorer
 from fairwatch.models.versions import usable_versions
 from fairwatch.models.whatif import as_reference
 
@@ -96,6 +96,12 @@ class ModelSet:
         """`person` holds one row."""
         ((era, _),) = self._by_era(person)
         return [explain(self._workspace, name, era, person) for name in self.names]
+
+    def scorer_for(self, person: People, name: str) -> Scorer | None:
+        """What decided for this one person."""
+        ((era, _),) = self._by_era(person)
+        version = era.versions.get(name)
+        return version.scorer if version else None
 
     def rerunnable(self, people: People) -> list[str]:
         """The models that can be asked about these people with other inputs."""

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from fairwatch.domain.labels import MISSING
 from fairwatch.domain.people import Categories, Floats, Ints, People, Scored
 
 INTERCEPT = "(intercept)"
+_LOTS = 10_000
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,13 @@ class Scorer(ABC):
 
     def ranking(self, score: Floats) -> Floats | None:
         return -score if self.selects_below else None
+
+    def depends_on_lot(self, person: People) -> bool:
+        """Whether somebody alike, with another id, may get the other decision."""
+        if not self.randomised:
+            return False
+        lots = replace(person[np.zeros(_LOTS, np.intp)], id_hash=np.arange(_LOTS, dtype=np.uint64))
+        return bool(np.ptp(ScoreCache(lots).scored(self).decision))
 
     def terms(self, person: People) -> list[Term]:
         return [Term(name, shown(person, name, kind)) for name, kind in self.inputs.items()]

@@ -46,7 +46,6 @@ def check_limits(context: Context, refused: state.Refusals, untrained: Mapping[s
         standing = list(_with_facts(context, standing, staleness))
         _save(context, stored, standing, events)
         state.STANDINGS.write(store, count_standings(verdicts_of(history, standing)))
-        state.COARSE.write(store, history.disclosure.coarse)
         state.FRESHNESS.write(store, feeds)
         state.REFUSED.write(store, refused)
         state.ENTRIES_JUDGED.write(store, len(entries))

@@ -59,8 +59,7 @@ class Context:
 
     def words(self) -> Words:
         """For stored facts. It needs no counts."""
-        disclosure = replace(self.workspace.disclosure, coarse=state.COARSE.read(self.store))
-        return Words(self.workspace, disclosure)
+        return Words(self.workspace)
 
     def history(self) -> History:
         """The counts as they are when it is first asked for, which all later steps share."""

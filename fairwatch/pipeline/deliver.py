@@ -120,9 +120,7 @@ def try_channels(workspace: Workspace) -> dict[str, str | None]:
     """Send a test message to each channel. Returns the failure, or None, by the channel's name."""
     if not workspace.config.notify:
         raise ConfigError("fairwatch.toml has no [[notify]] table, so there is nothing to try.")
-    message = compose(
-        workspace, Words(workspace, workspace.disclosure), workspace.now().date(), [], {}
-    )
+    message = compose(workspace, Words(workspace), workspace.now().date(), [], {})
     channels = workspace.config.notify
     return {notify.channel_key(channel): _try(channel, message) for channel in channels}
 

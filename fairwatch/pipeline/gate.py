@@ -185,7 +185,9 @@ def _for_one_file(
 def _judged(words: Words, answer: Answer, verdict: Verdict) -> Judged:
     metric, disclosure = METRICS[verdict.metric], words.show.disclosure
     limit = limit_text(metric, Limit(metric.name, min=verdict.limit_low, max=verdict.limit_high))
-    value, low, high = words.show.rounded(verdict) if disclosure.shows(verdict) else (None,) * 3
+    value, low, high = (
+        words.show.rounded(metric, verdict) if disclosure.shows(verdict) else (None,) * 3
+    )
     return Judged(
         answer,
         verdict.metric,

@@ -90,7 +90,7 @@ def _explained(context: Context, past: Past, rewrites: Sequence[Rewrite]) -> str
         f"from {day_name(concerned[0])} to {day_name(concerned[-1])}"
     )
     if (changed := _changed_decisions(context, past, rewrites)) is not None:
-        reach += f", and would change {show.people(changed, rough=True)} decisions"
+        reach += f", and would change {show.people(changed)} decisions"
     models = {rewrite.model for rewrite in rewrites}
     if resting := [alert.id for alert in past.breaches if alert.model in models]:
         reach += (

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from fairwatch.config.workspace import Workspace
 from fairwatch.domain.errors import ConfigError
 from fairwatch.domain.fitted import Fitted
+from fairwatch.domain.people import People
 from fairwatch.models.explanation import Explanation
 from fairwatch.models.training import settings_changed, span_of
 from fairwatch.pipeline import count, publish
@@ -67,8 +68,12 @@ def _use(workspace: Workspace, name: str, today: date) -> str:
 
 
 def explain_person(context: Context, id: str) -> Explained:
+    person, simulated = registration(context, id), context.workspace.config.simulated
+    return Explained(person.day[0].item(), simulated, context.models().explain(person))
+
+
+def registration(context: Context, id: str) -> People:
     found = [person for _, person in context.reader().by_id(context.stored_id(id)) if len(person)]
     if not found:
         raise ConfigError(f'No registration with the id "{id}" is stored. Ids are exact.')
-    simulated = context.workspace.config.simulated
-    return Explained(found[0].day[0].item(), simulated, context.models().explain(found[0]))
+    return found[0]

@@ -4,7 +4,6 @@ from dataclasses import replace
 from datetime import date
 from functools import cache
 from itertools import compress
-from pathlib import Path
 
 from fairwatch.analysis.counts.history import History
 from fairwatch.analysis.counts.segments import segments_of
@@ -12,6 +11,7 @@ from fairwatch.config.decoding import suggestion
 from fairwatch.domain.alert import Alert, most_pressing_first
 from fairwatch.domain.errors import ConfigError, FairwatchError
 from fairwatch.domain.labels import fold
+from fairwatch.domain.ledger import WrittenRecord
 from fairwatch.models.training import settings_changed
 from fairwatch.pipeline import count, policy
 from fairwatch.pipeline.context import Context
@@ -25,7 +25,7 @@ from fairwatch.storage import alerts, bases, days, ledger, loads, state
 
 def write_pages(context: Context) -> StepResult:
     report = gather_report(context)
-    with bases.doing(context.store, "pages") as lasting:
+    with bases.doing(context.store, "pages") as lasting, report.words.speaking():
         site.write_site(report, lasting, context.drill_down.finish)
     notes = report.model_notes()
     if context.drill_down.has_failed:
@@ -39,6 +39,11 @@ def refresh_pages(context: Context) -> None:
         write_pages(context)
 
 
+def refresh_documents(context: Context) -> None:
+    if _is_current(context):
+        site.write_documents(gather_report(context))
+
+
 def write_plain_alert(context: Context, alert: Alert) -> None:
     """Its page needs no counts, so it can be written whatever has failed."""
     values = plain_values(alert, alerts.events(context.store)[alert.id], context.as_of)
@@ -47,19 +52,19 @@ def write_plain_alert(context: Context, alert: Alert) -> None:
 
 def write_record(
     context: Context, first: date | None, last: date | None, segment: str | None
-) -> Path:
+) -> WrittenRecord:
     require_judged(context)
     report, history = gather_report(context), context.history()
     days = first or date.min, min(last or date.max, context.as_of)
     with_people = history.days[history.day_span(*days)]
     if not len(with_people):
         raise ConfigError("No registration is dated in that span. Change --from or --until.")
-    written = site.write_record(
-        report, (first or with_people[0].item(), days[1]), *_place(history, segment)
-    )
+    place = _place(history, segment)
+    with report.words.speaking():
+        written = site.write_record(report, (first or with_people[0].item(), days[1]), *place)
     ledger.add_records(context.store, [written])
     site.write_documents(replace(report, records=[*report.records, written]))
-    return context.workspace.reports / written.page
+    return written
 
 
 def _place(history: History, segment: str | None) -> tuple[str, str]:

@@ -15,12 +15,16 @@ import numpy as np
 from fairwatch.analysis.counts.history import History
 from fairwatch.analysis.drift.columns import drifts_of
 from fairwatch.config import Workspace
+from fairwatch.domain.disclosure import parts_of
 from fairwatch.domain.staleness import Staleness
 from fairwatch.reports.templating import templates
-from fairwatch.support.language import _
+from fairwatch.reports.words import Words
+from fairwatch.support.language import _, label
 
 MOST_LABELS, MOST_COLUMNS = 50, 60
 LONGEST_WAIT = 300
+ROWS = 1_000
+"""On each side, so that Evidently's counts are shares."""
 
 
 class DrillDown:
@@ -32,7 +36,8 @@ class DrillDown:
 
     def start(self, history: History, staleness: Staleness) -> None:
         """Begin, unless the page already shows these counts. An outdated one goes at once."""
-        job = _job(history)
+        with Words(history.workspace).speaking():
+            job = _job(history)
         if staleness.is_stale(self._page.name, job):
             self._page.unlink(missing_ok=True)
         if not job or self._page.exists():
@@ -80,16 +85,21 @@ def _job(history: History) -> dict[str, Any] | None:
         if drift.reference != reference or sides.sum(axis=1).tolist() != sizes:
             continue
         kept = disclosure.kept_apart(sides, MOST_LABELS)
-        labels, shown = [_escaped(drift.labels[i]) for i in kept], sides[:, kept]
+        labels, shown = [_escaped(label(drift.labels[i])) for i in kept], sides[:, kept]
         if (rest := sides.sum(axis=1) - shown.sum(axis=1)).any():
             labels, shown = [*labels, _("(rare values)")], np.column_stack([shown, rest])
-        shown = np.stack([disclosure.head_counts_of_parts(side) for side in shown])
-        columns[_escaped(drift.column)] = dict(zip(labels, shown.T.tolist(), strict=True))
+        shown = np.stack([parts_of(ROWS, disclosure.head_counts_of_parts(side)) for side in shown])
+        if len(set(labels)) < len(labels):  # [labels] may give two values one name.
+            labels = [f"{text} ({at})" for at, text in enumerate(labels, 1)]
+        name = drift.column if label(drift.column) in columns else label(drift.column)
+        columns[_escaped(name)] = dict(zip(labels, shown.T.tolist(), strict=True))
     template = templates().get_template("pages/drift.html")
-    top = template.render(config=config, start=history.starts[latest])
+    top = template.render(
+        config=config, start=history.starts[latest], reference=history.days_of(reference)
+    )
     return {"top": top, "threshold": config.drift.min_distance, "columns": columns}
 
 
-def _escaped(label: str) -> str:
+def _escaped(text: str) -> str:
     """Evidently puts labels into a script as they are, and shows entities unresolved."""
-    return label.replace("<", "‹").replace(">", "›")
+    return text.replace("<", "‹").replace(">", "›")

@@ -28,9 +28,8 @@ def evidently_report(columns: dict[str, dict[str, list[int]]], threshold: float)
         definition = DataDefinition(categorical_columns=list(columns))
         return Dataset.from_pandas(pd.DataFrame(frame), data_definition=definition)
 
-    preset = DataDriftPreset(
-        method="jensenshannon", threshold=threshold, drift_share=1 / len(columns)
-    )
+    any_column = (100 // len(columns)) / 100  # Evidently prints it as it is.
+    preset = DataDriftPreset(method="jensenshannon", threshold=threshold, drift_share=any_column)
     return Report([preset]).run(rows(1), rows(0))
 
 

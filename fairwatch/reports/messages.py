@@ -34,6 +34,17 @@ def compose(
     standings: Mapping[Standing, int],
 ) -> Message:
     """Without news, a test message."""
+    with words.speaking():
+        return _composed(workspace, words, as_of, news, standings)
+
+
+def _composed(
+    workspace: Workspace,
+    words: Words,
+    as_of: date,
+    news: Sequence[tuple[Alert, Change]],
+    standings: Mapping[Standing, int],
+) -> Message:
     changes = {alert.id: _as_it_stands(alert, change) for alert, change in news}
     base = workspace.config.report_url.removesuffix("index.html").rstrip("/")
     items = [
@@ -43,6 +54,7 @@ def compose(
     tally = Counter[str](changes.values())
     values = {
         "words": words,
+        "language": workspace.config.language,
         "as_of": as_of,
         "items": items[:LISTED],
         "changes": changes,

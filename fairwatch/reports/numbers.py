@@ -1,24 +1,33 @@
 """Numbers as pages and messages write them, as far as `Disclosure` lets them be shown."""
 
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any, Literal
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from markupsafe import Markup
 
+from fairwatch.analysis.counts.intervals import wilson
 from fairwatch.analysis.counts.measure import Measured
 from fairwatch.config.schema import Limit
 from fairwatch.domain.alert import Alert
-from fairwatch.domain.disclosure import Disclosure
+from fairwatch.domain.disclosure import SMALL, Disclosure
 from fairwatch.domain.figures import Figure
 from fairwatch.domain.metrics import METRICS, Metric
-from fairwatch.domain.verdict import Verdict
+from fairwatch.domain.people import Floats
 from fairwatch.reports import svg
-from fairwatch.support.language import _
+from fairwatch.support.language import _, number
 
 CellTone = Literal["", "breach", "watch", "ok", "muted"]
+
+FOUR_FIFTHS = Limit("impact_ratio", min=0.8)
+_ANY_SHARE, _ANY_GAP = (replace(METRICS[name], name="") for name in ("selection_rate", "spd"))
+_SOME = 200
+"""Stands in for a number of people that is not known. It gives whole points."""
+_NOISE = 1e-12
 
 
 @dataclass(frozen=True)
@@ -32,32 +41,36 @@ class Cell:
     picture: Markup | None = None
 
 
+class _Rounded(NamedTuple):
+    value: float
+    digits: int
+    side: int = 0
+    """1 or -1 if the true value lies just over or under this one, which is then a limit."""
+    is_edge: bool = False
+    """It stands for every share from here to none, or to all."""
+
+
 class Numbers:
     """Templates know it as `show`. `n` is the number of people that a figure rests on."""
 
-    def __init__(self, disclosure: Disclosure) -> None:
-        self.disclosure = disclosure
-        self._least = f"{disclosure.min_size:,}"
+    def __init__(self, disclosure: Disclosure, limits: Iterable[Limit] = ()) -> None:
+        """No figure is rounded across one of the `limits`."""
+        self.disclosure, self._ends = disclosure, defaultdict[str, list[tuple[float, int]]](list)
+        for limit in [*limits, FOUR_FIFTHS]:
+            ends = ((limit.low, -1), (limit.high, 1))
+            self._ends[limit.metric] += [(end, outward) for end, outward in ends if end is not None]
 
-    def people(self, n: Any, *, rough: bool = False) -> str:
-        disclosure = self.disclosure
-        if disclosure.hides(n):
-            return _("fewer than %(people)s", people=self._least)
-        people = f"{disclosure.head_count(n, rough=rough):,}"
-        if n and disclosure.rounds(rough=rough):
-            return _("about %(people)s", people=people)
-        return people
+    def people(self, n: Any) -> str:
+        if self.disclosure.hides(n):
+            return _("fewer than %(people)s", people=number(self.disclosure.min_size, ","))
+        people = number(self.disclosure.head_count(n), ",")
+        return _("about %(people)s", people=people) if n else people
 
-    def percent(self, share: Any, n: Any = math.inf) -> str:
-        if not self.disclosure.coarse:
-            return f"{share:.1%}"
-        blurred = self.disclosure.blurred(share, n)
-        text = f"{blurred:.0%}"
-        return _("near %(share)s", share=text) if blurred in (0, 1) and share != blurred else text
+    def percent(self, share: Any, n: Any = _SOME) -> str:
+        return self.value(_ANY_SHARE, share, n)
 
-    def points(self, difference: Any, n: Any = math.inf) -> str:
-        digits = 0 if self.disclosure.coarse else 1
-        return signed(100 * self.disclosure.blurred(difference, n), digits)
+    def points(self, difference: Any, n: Any = _SOME) -> str:
+        return self.value(_ANY_GAP, difference, n, unit=False)
 
     def share(self, part: Any, whole: Any) -> Cell:
         """A share whose part may be a small group of its own."""
@@ -65,60 +78,133 @@ class Numbers:
             return Cell("–", _("nobody"), "muted")
         if self.disclosure.hides(whole):
             return _withheld()
-        if self.disclosure.hides(part):
-            return Cell(_("few"), _("under %(people)s people", people=self._least), "muted")
+        if not self.disclosure.shows_share(part, whole):
+            least = number(self.disclosure.min_size, ",")
+            return Cell(_("few"), _("under %(people)s people", people=least), "muted")
         return Cell(self.percent(part / whole, whole))
 
-    def value(self, metric: Metric, value: Any, n: Any = math.inf, *, unit: bool = True) -> str:
-        if metric.form == "rate":
-            return self.percent(value, n)
-        if metric.is_in_points:
-            points = self.points(value, n)
-            return _("%(points)s points", points=points) if unit else points
-        if not metric.is_comparison:
-            return f"{self.disclosure.blurred(value, n):.2f}"
-        ratio = self.disclosure.blurred_ratio(value, n)
-        return signed(ratio, 2) if metric.form == "scaled_ratio" else f"{ratio:.2f}"
+    def value(self, metric: Metric, value: Any, n: Any = _SOME, *, unit: bool = True) -> str:
+        text = _qualified(self._rounded(metric, value, n), partial(_text, metric))
+        return _("%(points)s points", points=text) if unit and metric.is_in_points else text
 
     def figure(self, metric: Metric, found: Measured | Figure, *, unit: bool = True) -> str:
         return self.value(metric, found.value, found.smallest, unit=unit)
 
-    def rounded(self, verdict: Verdict) -> tuple[float, float, float]:
-        """The value and its interval, for programs. They give away no more than a page."""
-        metric, figures = (
-            METRICS[verdict.metric],
-            np.array([verdict.value, verdict.low, verdict.high]),
-        )
-        is_ratio = metric.is_comparison and not metric.is_in_points
-        blurred = self.disclosure.blurred_ratio if is_ratio else self.disclosure.blurred
-        value, low, high = blurred(figures, verdict.smallest).round(6).tolist()
-        return value, low, high
+    def size(self, metric: Metric, found: Figure) -> str:
+        """A gap's points, without its sign."""
+        rounded = self._rounded(metric, found.value, found.smallest)
+        if found.value < 0:
+            rounded = rounded._replace(value=-rounded.value, side=-rounded.side)
+        return _qualified(rounded, lambda each: _text(metric, each).lstrip("+"))
 
-    def interval(self, metric: Metric, low: Any, high: Any, n: Any = math.inf) -> str:
-        if high is None or np.isinf(high):
-            return _("at least %(number)s", number=self.value(metric, low, n, unit=False))
-        return from_to(*(self.value(metric, end, n, unit=False) for end in (low, high)))
+    def rounded(self, metric: Metric, found: Any) -> tuple[float, float, float]:
+        """One value and its interval, for a chart or a program. They tell no more than a page."""
+        value, n = self._rounded(metric, found.value, found.smallest), found.smallest
+        low, high = self._ends_of(metric, found.low, found.high, n, value)
+        return round(value.value + value.side * 1e-4, 6), round(low.value, 6), round(high.value, 6)
+
+    def series(self, metric: Metric, found: Measured) -> Floats:
+        """The same for a row of values: [value, low and high, position]. NaN where withheld."""
+        rows = zip(
+            self.disclosure.shows(found), *(part.tolist() for part in found[:5]), strict=True
+        )
+        figures = [
+            self.rounded(metric, Figure(value, low, high, smallest)) if is_shown else (np.nan,) * 3
+            for is_shown, value, low, high, _n, smallest in rows
+        ]
+        return np.array(figures).reshape(-1, 3).T
+
+    def interval(self, metric: Metric, low: Any, high: Any, n: Any = _SOME) -> str:
+        return self._interval(
+            metric, *self._ends_of(metric, low, np.inf if high is None else high, n)
+        )
+
+    def range_of(self, metric: Metric, found: Any) -> str:
+        """The interval of a value that is shown beside it."""
+        value = self._rounded(metric, found.value, found.smallest)
+        return self._interval(
+            metric, *self._ends_of(metric, found.low, found.high, found.smallest, value)
+        )
 
     def cell(self, metric: Metric, found: Measured, why: str = "") -> Cell:
         """`found` holds one value. `why` is the reason, should that be undefined."""
         if found.is_bounded and self.disclosure.allows(found.smallest):
-            ends = self.interval(metric, found.low, found.high, found.smallest)
-            sub = _("%(interval)s, as outcomes are missing", interval=ends)
-            return Cell(
-                _("no value") if np.isnan(found.value) else self.figure(metric, found, unit=False),
-                sub,
-            )
+            sub = _("%(interval)s, as outcomes are missing", interval=self.range_of(metric, found))
+            if np.isnan(found.value):
+                return Cell(_("no value"), sub)
+            return Cell(self.figure(metric, found, unit=False), sub)
         if np.isnan(found.value):
             return Cell(_("no value"), why or _("cannot be computed"), "muted")
         if not self.disclosure.shows(found):
             return _withheld()
-        interval = self.interval(metric, found.low, found.high, found.smallest)
-        return Cell(self.figure(metric, found, unit=False), interval)
+        return Cell(self.figure(metric, found, unit=False), self.range_of(metric, found))
 
     def bar(self, n: Any, value: Any, extent: Sequence[float], interval: Sequence[Any]) -> Markup:
         """A picture gives away no more than the figure beside it."""
         value, low, high, *ends = self.disclosure.blurred(np.array([value, *extent, *interval]), n)
         return svg.bar(value, (low, high), ends)
+
+    def _rounded(
+        self, metric: Metric, value: float, n: float, how: Callable[[float], int] = round
+    ) -> _Rounded:
+        is_ratio = metric.is_comparison and not metric.is_in_points
+        step = self.disclosure.precision(n / 4 if is_ratio else n)  # One person moves it further.
+        is_percent = metric.is_in_points or metric.form == "rate"
+        step, value = step if is_percent else max(step, 0.01), float(value)
+        digits = int(step < 0.01) if is_percent else 2
+        if not math.isfinite(value):
+            return _Rounded(value, digits)
+        shown = _Rounded(how(round(value / step, 9)) * step, digits)
+        if metric.form in ("rate", "f1") and how is round:
+            edge = min(max(value, step), 1 - step)
+            is_near = min(value, 1 - value) <= step + _NOISE
+            if is_near and (n < SMALL or (0 < value < 1 and not 0 < shown.value < 1)):
+                return _Rounded(edge, digits, is_edge=True)
+        for end, outward in self._ends.get(metric.name, ()):
+            is_outside = outward * (value - end) > _NOISE
+            if is_outside != (outward * (shown.value - end) > _NOISE):
+                side = 0 if abs(value - end) <= _NOISE else outward if is_outside else -outward
+                exact = f"{end * 100 if is_percent else end:g}".partition(".")[2]
+                return _Rounded(end, max(len(exact), 0 if is_percent else 2), side)
+        return shown
+
+    def _ends_of(
+        self, metric: Metric, low: float, high: float, n: float, value: _Rounded | None = None
+    ) -> tuple[_Rounded, _Rounded]:
+        """Rounded outward. Beside an edge, they are the same whichever share it stands for."""
+        if value and value.is_edge and n < SMALL:
+            around = wilson(np.array(value.value * n), np.array(n))
+            low, high = (
+                (0.0, max(high, float(around.high)))
+                if value.value < 0.5
+                else (min(low, float(around.low)), 1.0)
+            )
+        return self._rounded(metric, low, n, math.floor), self._rounded(metric, high, n, math.ceil)
+
+    @staticmethod
+    def _interval(metric: Metric, low: _Rounded, high: _Rounded) -> str:
+        if math.isinf(high.value):
+            return _("at least %(number)s", number=_text(metric, low))
+        return from_to(_text(metric, low), _text(metric, high))
+
+
+def _text(metric: Metric, rounded: _Rounded) -> str:
+    if metric.form == "rate":
+        return number(rounded.value, f".{rounded.digits}%")
+    if metric.is_in_points or metric.form == "scaled_ratio":
+        return signed(rounded.value * (100 if metric.is_in_points else 1), rounded.digits)
+    return number(rounded.value, f".{rounded.digits}f")
+
+
+def _qualified(rounded: _Rounded, as_text: Callable[[_Rounded], str]) -> str:
+    text = as_text(rounded)
+    if rounded.is_edge and rounded.value < 0.5:
+        return _("at most %(number)s", number=text)
+    if rounded.is_edge:
+        return _("at least %(number)s", number=text)
+    if rounded.side > 0:
+        return _("just over %(number)s", number=text)
+    return _("just under %(number)s", number=text) if rounded.side else text
 
 
 def from_to(first: str, last: str) -> str:
@@ -132,14 +218,14 @@ def reference_cell() -> Cell:
 def heading(metric: Metric) -> Cell:
     """A metric's name never stands without its meaning."""
     title, meaning = _(metric.title), _(metric.meaning)
-    if title.lower() != metric.name.replace("_", " "):
+    if metric.title.lower() != metric.name.replace("_", " "):
         title = f"{title} ({metric.name})"
     return Cell(title, _("%(what)s, in points", what=meaning) if metric.is_in_points else meaning)
 
 
 def limit_text(metric: Metric, limit: Limit | Alert, *, unit: bool = True) -> str:
     scale = 100 if metric.is_in_points or metric.form == "rate" else 1
-    low, high = (f"{(end or 0) * scale:g}".replace("-", "−") for end in (limit.low, limit.high))
+    low, high = (number((end or 0) * scale) for end in (limit.low, limit.high))
     if limit.high is None:
         text = _("at least %(number)s", number=low)
     elif limit.low is None:
@@ -148,18 +234,18 @@ def limit_text(metric: Metric, limit: Limit | Alert, *, unit: bool = True) -> st
         text = f"±{high}" if limit.low == -limit.high else from_to(low, high)
     if metric.is_in_points and unit:
         return _("%(points)s points", points=text)
-    return f"{text}%" if metric.form == "rate" else text
+    return _("%(number)s%%", number=text) if metric.form == "rate" else text
 
 
 def axis_text(metric: Metric) -> Callable[[float], str]:
     if metric.form == "rate":
         return percent_text
     scale, sign = (100, "+") if metric.is_in_points else (1, "")
-    return lambda tick: f"{tick * scale:{sign}g}".replace("-", "−") if tick else "0"
+    return lambda tick: number(tick * scale, f"{sign}g") if tick else "0"
 
 
 def percent_text(tick: float) -> str:
-    return f"{tick * 100:g}%"
+    return _("%(number)s%%", number=number(tick * 100))
 
 
 def _withheld() -> Cell:
@@ -167,5 +253,5 @@ def _withheld() -> Cell:
 
 
 def signed(value: float, digits: int) -> str:
-    text = f"{value:+.{digits}f}"
-    return text.replace("-", "−") if float(text) else text[1:]
+    text = number(value, f"+.{digits}f")
+    return text if round(value, digits) else text[1:]

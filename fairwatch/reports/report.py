@@ -3,8 +3,10 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from datetime import date
+from datetime import date, timedelta
 from functools import cached_property
+
+import numpy as np
 
 from fairwatch.alerts.scope import Comparison
 from fairwatch.alerts.verdicts import verdicts_of
@@ -19,6 +21,7 @@ from fairwatch.domain.freshness import Freshness
 from fairwatch.domain.labels import EVERYONE
 from fairwatch.domain.ledger import Expiry, LedgerEntry, WrittenRecord
 from fairwatch.domain.load import Load
+from fairwatch.domain.metrics import Metric
 from fairwatch.domain.periods import ALWAYS, DateRange, holds, overlap, period_name
 from fairwatch.domain.verdict import Verdict
 from fairwatch.models.cautions import cautions_for
@@ -28,10 +31,11 @@ from fairwatch.reports.words import Words
 
 MOST_GROUPS = 40
 """Rows of one attribute in one table. The exports hold them all."""
+PRESENT = timedelta(days=84)
 
 
 def _words(history: History) -> Words:
-    return Words(history.workspace, history.disclosure)
+    return Words(history.workspace)
 
 
 @dataclass(frozen=True)
@@ -118,6 +122,11 @@ class Report:
     def verdicts(self) -> list[Verdict]:
         return verdicts_of(self.history, self.alerts)
 
+    def drift_page(self, column: str, days: DateRange) -> str:
+        """Of the alert about this column's drift on these days, or else of all drift."""
+        own = (a for a in self.alerts if a.kind == "drift" and a.attribute == column)
+        return next((a.page for a in own if overlap((a.first, a.last), days)), "index.html#drift")
+
     def handling(self, alert: Alert) -> Handling:
         return Handling.of(self.events.get(alert.id, ()), self.history.as_of)
 
@@ -186,6 +195,25 @@ class Report:
             for group, _name in self.shown_groups(attribute)
             if group
         ]
+
+    def present(self, metric: Metric) -> slice:
+        """About the last three months that have what the metric needs.
+
+        They reach back neither past the start of an open breach, nor past a change of the model.
+        """
+        history = self.history
+        ready = np.flatnonzero(history.due | (not metric.needs_outcomes))
+        if not len(ready):
+            return WHOLE
+        last = history.days_of(slice(ready[-1] + 1))
+        end = last[1] if last else history.ends[ready[-1]]
+        starts = [a.first for a in self.open_alerts if a.proof and not a.by]
+        starts += [rule.first for model in self.main_models[:1] for rule in history.rules[model]]
+        return history.span(max([end - PRESENT, *(day for day in starts if day <= end)]), end)
+
+    def days_name(self, span: slice) -> str:
+        days = self.history.days_of(span)
+        return self.words.say("days", days) if days else ""
 
     def span_name(self, span: slice) -> str:
         starts = self.history.starts[span]

@@ -5,9 +5,11 @@ import re
 from collections.abc import Callable
 from dataclasses import replace
 from datetime import date, timedelta
+from typing import Any
 
 from fairwatch.alerts.scope import Comparison, history_of
 from fairwatch.analysis.counts.history import WHOLE
+from fairwatch.domain.alert import Alert
 from fairwatch.domain.ledger import WrittenRecord
 from fairwatch.domain.periods import ALWAYS, DateRange
 from fairwatch.domain.staleness import Staleness
@@ -16,6 +18,7 @@ from fairwatch.reports.components.in_force import limits_in, rules_in
 from fairwatch.reports.components.trends import Trends
 from fairwatch.reports.pages import (
     alert,
+    brief,
     card,
     datasheet,
     index,
@@ -38,7 +41,7 @@ def write_site(report: Report, lasting: Staleness, has_drill_down: Callable[[], 
 
     The index comes last, so that it never links to a page that is not there yet.
     """
-    history, workspace, pages = report.history, report.workspace, _pages(report)
+    history, workspace, pages = report.history, report.workspace, pages_of(report)
     folder, settings = workspace.reports, (__version__, workspace.digest, history.disclosure)
 
     def is_stale(path: str, *made_from: object) -> bool:
@@ -47,20 +50,19 @@ def write_site(report: Report, lasting: Staleness, has_drill_down: Callable[[], 
     for rank, found in enumerate(report.alerts):
         events, cause = report.events[found.id], report.findings.alerts.get(found.id)
         if is_stale(found.page, found, events, cause) or not found.resolved:
-            values = alert.plain_values(found, events, history.as_of)
-            own = replace(report, history=history_of(history, found)) if found.by else report
-            if rank < MOST_ILLUSTRATED or not found.resolved:
-                values |= alert.illustrations(own, found)
-            (_pages(own) if found.by else pages).write("alert.html", values, found.page)
+            is_illustrated = rank < MOST_ILLUSTRATED or not found.resolved
+            own_pages, values = alert_page(report, found, is_illustrated=is_illustrated)
+            own_pages.write("alert.html", values, found.page)
     cards, card_basis = card.cards(report), card.basis(report)
     for one in cards:
-        if is_stale(one.page, card_basis):
+        if is_stale(one.page, card_basis, card.breaches_of(report, one)):
             own = report.of_days(card.days_of(report, one) or ALWAYS)
-            _pages(own).write(
+            pages_of(own).write(
                 "card.html", card.values(own, one) | {"cautions": report.cautions}, one.page
             )
     for path in lasting.obsolete:
         (folder / path).unlink(missing_ok=True)
+    pages.write("brief.html", brief.values(report))
     pages.write("why.html", why.values(report))
     if workspace.segmentations:
         pages.write("where.html", where.values(report))
@@ -77,11 +79,19 @@ def write_site(report: Report, lasting: Staleness, has_drill_down: Callable[[], 
     pages.write("index.html", index.values(report) | {"has_drill_down": has_drill_down()})
 
 
+def alert_page(
+    report: Report, found: Alert, *, is_illustrated: bool = True
+) -> tuple[Pages, dict[str, Any]]:
+    values = alert.plain_values(found, report.events[found.id], report.history.as_of)
+    own = replace(report, history=history_of(report.history, found)) if found.by else report
+    return pages_of(own), (values | alert.illustrations(own, found) if is_illustrated else values)
+
+
 def write_documents(report: Report) -> None:
     folder = report.workspace.reports
     records = [written for written in report.records if (folder / written.page).exists()]
     has_audit = (folder / "audit.html").exists()
-    _pages(report).write(
+    pages_of(report).write(
         "documents.html", {"cards": card.cards(report), "records": records, "has_audit": has_audit}
     )
 
@@ -97,7 +107,7 @@ def write_record(report: Report, days: DateRange, by: str, segment: str) -> Writ
     )
     page = next(p for p in pages if p not in taken and not (report.workspace.reports / p).exists())
     earlier = list(record.since_earlier_records(report, days))
-    _pages(part).write("record.html", record.values(part, days) | {"earlier": earlier}, page)
+    pages_of(part).write("record.html", record.values(part, days) | {"earlier": earlier}, page)
     return WrittenRecord(
         page, *days, as_of, len(report.ledger), record.counts_digest(part), by, segment
     )
@@ -110,10 +120,10 @@ def _write_last_year(report: Report) -> None:
     periods = history.span(latest - timedelta(days=364), date.max)
     days = min([latest, *history.starts[periods]]), history.as_of
     part = report.of_days(days)
-    _pages(part).write("record.html", record.values(part, days))
+    pages_of(part).write("record.html", record.values(part, days))
 
 
-def _pages(report: Report) -> Pages:
+def pages_of(report: Report) -> Pages:
     return Pages(
         report.workspace,
         report.history.as_of,

@@ -11,6 +11,7 @@ from markupsafe import Markup, escape
 
 from fairwatch.domain.people import Bools, Floats
 from fairwatch.domain.periods import day_name
+from fairwatch.support.language import N_, formatted_date, label, number
 
 WIDTH, HEIGHT = 460, 210
 """The `viewBox` in templates/components/charts.html."""
@@ -62,6 +63,8 @@ class Chart:
     """Pairs of a series' style and its name."""
     values: Sequence[float] = ()
     """Of its one line, for the text that stands in for the picture."""
+    table: Sequence[Sequence[str]] = ()
+    """Its figures, after a row of headings."""
 
 
 class _Scale:
@@ -133,7 +136,7 @@ def scatter(
             f'<path class="leader" d="M{px} {py}L{right + 8} {row}"/><g class="{point.style}">'
             f'<path class="whisker" d="M{x0} {py}H{x1}M{px} {y0}V{y1}"/>'
             f'<circle cx="{px}" cy="{py}" r="4"/></g>'
-            + _text(right + 11, row + 4, point.name[:16], "start")
+            + _text(right + 11, row + 4, label(point.name)[:16], "start")
         )
     return Markup("".join(shapes))
 
@@ -154,7 +157,9 @@ def funnel(
     sizes = [size * 10**power for power in range(9) for size in (1, 2, 5)]
     sizes = [size for size in sizes if low <= math.log(size) <= high]
     sizes = sizes[:: len(sizes) // 6 + 1] or [int(people.max())]
-    shapes = _frame(x, y, [(math.log(n), f"{n:,}") for n in sizes], [(t, y_text(t)) for t in ticks])
+    shapes = _frame(
+        x, y, [(math.log(n), number(n, ",")) for n in sizes], [(t, y_text(t)) for t in ticks]
+    )
     outline = f"{_path(x(along), y(below))} {_path(x(along), y(above), -1)}"
     centre = y((below[0] + above[0]) / 2)
     shapes.append(f'<g class="s0"><path class="band" d="M{outline}Z"/></g>')
@@ -174,7 +179,7 @@ def funnel(
                 _text(
                     across + (-8 if is_right else 8),
                     up + 4,
-                    name[:18],
+                    label(name)[:18],
                     "end" if is_right else "start",
                 )
             )
@@ -209,12 +214,16 @@ def time_ticks(first: date, last: date) -> Ticks:
         step = max(1, math.ceil(days / 5))
         chosen = [date.fromordinal(n) for n in range(first.toordinal(), last.toordinal() + 1, step)]
         return [
-            (day.toordinal(), f"{day.day} {day:%b}" if days else day_name(day)) for day in chosen
+            (day.toordinal(), formatted_date(day, N_("d MMM")) if days else day_name(day))
+            for day in chosen
         ]
     step = next((s for s in (1, 2, 3, 6, 12, 24, 60, 120) if days / 30.4 / s < 6), 600)
     months = range(first.year * 12 + first.month - (first.day == 1), last.year * 12 + last.month)
     chosen = [date(month // 12, month % 12 + 1, 1) for month in months if month % step == 0]
-    return [(day.toordinal(), f"{day:%Y}" if step >= 12 else f"{day:%b %Y}") for day in chosen]
+    return [
+        (day.toordinal(), f"{day:%Y}" if step >= 12 else formatted_date(day, N_("MMM y")))
+        for day in chosen
+    ]
 
 
 def nice_ticks(low: float, high: float) -> list[float]:

@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterable
 from datetime import date
 from functools import cache
+from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
+from jinja2 import Environment, PackageLoader, StrictUndefined, pass_context, select_autoescape
 from markupsafe import Markup, escape
 
 from fairwatch.alerts.scope import is_outside
@@ -13,7 +14,7 @@ from fairwatch.domain.labels import EVERYONE
 from fairwatch.domain.metrics import METRICS
 from fairwatch.domain.periods import ALWAYS, day_name, period_name
 from fairwatch.reports.numbers import Cell, from_to, heading, limit_text, signed
-from fairwatch.support.language import _, catalogue, ngettext
+from fairwatch.support.language import _, catalogue, label, labelled, ngettext, number
 
 
 @cache
@@ -35,23 +36,25 @@ def templates() -> Environment:
         newstyle=True,
     )
     environment.filters |= {
+        "label": _label,
+        "number": number,
+        "css": lambda text: "".join(c if c.isalnum() else f"\\{ord(c):06x}" for c in text),
         "day": day_name,
         "days": _days,
         "period": period_name,
         "span": lambda span: _periods(span.count, span.unit),
         "sentence": lambda text: text[:1].upper() + text[1:],
-        "quoted": lambda text: _("“%(words)s”", words=text),
+        "quoted": lambda text: _("“%(words)s”", words=_label(text)),
         "listed": _listed,
-        "parameter": lambda cell: (
-            cell if isinstance(cell, str) else f"{cell:.3g}".replace("-", "−")
-        ),
+        "parameter": lambda cell: label(cell) if isinstance(cell, str) else number(cell, ".3g"),
         "code": _with_code,
         "titles": lambda names: _listed(_(METRICS[name].title) for name in names),
         "points": lambda difference: signed(100 * difference, 1),
         "heading": lambda name: heading(METRICS[name]),
     }
     environment.globals |= {
-        "_": environment.globals["gettext"],  # Jinja's own alias looks it up at every call.
+        "_": _with_labels(environment.globals["gettext"]),
+        "ngettext": _with_labels(environment.globals["ngettext"]),
         "ALWAYS": ALWAYS,
         "Cell": Cell,
         "EVERYONE": EVERYONE,
@@ -61,6 +64,18 @@ def templates() -> Environment:
         "periods": _periods,
     }
     return environment
+
+
+def _with_labels(translate: Any) -> Any:
+    @pass_context
+    def translated(context: Any, /, *arguments: Any, **values: Any) -> str:
+        return translate(context, *arguments, **labelled(values))
+
+    return translated
+
+
+def _label(text: str) -> str:
+    return text if isinstance(text, Markup) else label(text)
 
 
 def _days(days: Iterable[date]) -> str:
@@ -79,7 +94,7 @@ def _periods(number: int, unit: str) -> str:
 
 
 def _listed(items: Iterable[str]) -> str:
-    *others, last = items
+    *others, last = map(_label, items)
     return _("%(others)s and %(last)s", others=", ".join(others), last=last) if others else last
 
 

@@ -1,7 +1,7 @@
 """Stored facts as plain text, for pages, messages, exports and the terminal alike."""
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from functools import cache, cached_property
 from typing import Any
 
@@ -11,25 +11,31 @@ from fairwatch.alerts.kinds import KINDS
 from fairwatch.config import Workspace
 from fairwatch.config.schema import Wording
 from fairwatch.domain.alert import Alert
-from fairwatch.domain.disclosure import Disclosure
 from fairwatch.domain.facts import Fact, FormerWords, HeadCount, NamedFacts, Number, OnDay
 from fairwatch.domain.figures import Fraction
 from fairwatch.domain.labels import EVERYONE
 from fairwatch.domain.metrics import METRICS
 from fairwatch.domain.periods import day_name
+from fairwatch.reports.labels import Labels
 from fairwatch.reports.numbers import Numbers
 from fairwatch.reports.templating import templates
-from fairwatch.support.language import _
+from fairwatch.support.language import _, label, number, speaking
 
 
 class Words:
-    def __init__(self, workspace: Workspace, disclosure: Disclosure) -> None:
-        self.show = Numbers(disclosure)
+    def __init__(self, workspace: Workspace) -> None:
+        config = workspace.config
+        self.show, self.labels = Numbers(workspace.disclosure, config.limits), Labels(workspace)
         self.selection, self._workspace = workspace.selection, workspace
-        context = {"show": self.show, "words": self, "config": workspace.config}
+        self.names_models = len(workspace.main_models) > 1
+        context = {"show": self.show, "words": self, "config": config}
         self._module = cache(
             lambda name: templates().get_template(f"{name}.txt").make_module(context)
         )
+
+    def speaking(self) -> AbstractContextManager[None]:
+        """Inside it, all words, dates, numbers and names are the workspace's."""
+        return speaking(self._workspace.config.language, self.labels.of)
 
     def say(self, macro: str, *arguments: Any) -> str:
         """What a macro of templates/sentences.txt says, on one line.
@@ -37,26 +43,31 @@ class Words:
         "advice.price" names one of advice.txt.
         """
         file, _dot, name = macro.rpartition(".")
-        return _on_one_line(getattr(self._module(file or "sentences"), name)(*arguments))
+        with self.speaking():
+            return _on_one_line(getattr(self._module(file or "sentences"), name)(*arguments))
 
     def who(self, attribute: str, group: str) -> str:
         if attribute == EVERYONE:
             return _("everyone")
+        if self.labels.has(group):
+            return label(group)
         return _("%(attribute)s “%(group)s”", attribute=attribute, group=group)
 
+    def people(self, attribute: str, group: str) -> str:
+        """The same, to be the subject of a sentence."""
+        who = self.who(attribute, group)
+        return who if self.labels.has(group) else _("people with %(who)s", who=who)
+
     def headline(self, alert: Alert) -> str:
-        if (words := self.about(alert.by)) is not self:
-            return words.headline(alert)
         if isinstance(alert.facts, FormerWords):
             return alert.facts.headline
         if isinstance(alert.facts, NamedFacts):
-            return next(self._filled(KINDS[alert.metric].headlines, alert.facts))
-        return self.say("gap_headline", alert, alert.facts, METRICS[alert.metric])
+            with self.speaking():
+                return next(self._filled(KINDS[alert.metric].headlines, alert.facts))
+        return self.say("headlines.of_gap", alert, alert.facts, METRICS[alert.metric])
 
     def answers(self, alert: Alert) -> dict[str, str]:
         """Who, how much, since when, how sure, and what it means: by question."""
-        if (words := self.about(alert.by)) is not self:
-            return words.answers(alert)
         if isinstance(alert.facts, FormerWords):
             return dict(alert.facts.answers)
         answers = {}
@@ -71,14 +82,6 @@ class Words:
         else:
             self.say("gap_answers", alert, alert.facts, METRICS[alert.metric], answer)
         return {question: text for question, text in answers.items() if text}
-
-    def about(self, by: str) -> "Words":
-        """Figures of a segment are always coarse: see `SegmentHistory`."""
-        return self._coarse if by and not self.show.disclosure.coarse else self
-
-    @cached_property
-    def _coarse(self) -> "Words":
-        return Words(self._workspace, self._workspace.disclosure)
 
     @cached_property
     def meanings(self) -> Wording:
@@ -99,14 +102,14 @@ class Words:
 
     def fact(self, fact: Fact) -> str:
         match fact:
-            case HeadCount(people, rough):
-                return self.show.people(people, rough=rough)
+            case HeadCount(people):
+                return self.show.people(people)
             case Fraction(part, whole):
                 return self.show.share(part, whole).text
             case OnDay(day):
                 return day_name(day)
             case Number(value, digits):
-                return format(value, digits)
+                return number(value, digits)
         return fact
 
 

@@ -49,8 +49,6 @@ NEVER_PULLED: Watermark = ("", None)
 
 AS_OF: Memo[date | None] = Memo("as_of", date, None)
 """The date for which the counts were made."""
-COARSE: Memo[bool] = Memo("coarse", bool, True)
-"""`Disclosure.coarse` for those counts."""
 REFERENCES: Memo[dict[str, Reference]] = Memo("references", dict[str, Reference], {})
 FINDINGS: Memo[Findings] = Memo("findings", Findings, Findings())
 STANDINGS: Memo[dict[Standing, int]] = Memo("standings", dict[Standing, int], {})

@@ -38,7 +38,7 @@ def find(situation: Situation) -> Iterator[Alert]:
             ):
                 facts: dict[str, Fact] = {
                     "people": HeadCount(int(people[span, i].sum())),
-                    "expected": HeadCount(float(np.nansum(expected[span, i])), rough=True),
+                    "expected": HeadCount(float(np.nansum(expected[span, i]))),
                 }
                 if attribute != EVERYONE:
                     facts |= {"attribute": attribute, "group": alert.group_name}

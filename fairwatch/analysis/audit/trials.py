@@ -64,8 +64,6 @@ def repeat_study(workspace: Workspace, people: People, plan: AuditPlan, today: d
         if repeat > 0:
             continue
         study.fitted, study.notes = versions, failures
-        groups = [*train.groups.values(), *test.groups.values()]
-        study.disclosure = workspace.disclosure.given(np.bincount(group.codes) for group in groups)
         if study.filters:
             chosen = test[_matching(workspace, test, study.filters)]
             study.filtered = _trials(chosen, apply(workspace, versions, chosen), {})

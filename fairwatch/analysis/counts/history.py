@@ -28,7 +28,6 @@ from fairwatch.analysis.counts.names import Names
 from fairwatch.analysis.counts.ranking import POINT, Points, weighted_auc
 from fairwatch.config import Workspace
 from fairwatch.domain import cells
-from fairwatch.domain.disclosure import Disclosure
 from fairwatch.domain.errors import ConfigError
 from fairwatch.domain.labels import EVERYONE, MISSING, OBSERVED
 from fairwatch.domain.metrics import METRICS, Metric
@@ -80,7 +79,7 @@ class History:
         """
         self.workspace, self.as_of, self.rules, self.names = workspace, as_of, rules, names
         self.models, self.references = list(rules), references
-        self.period = workspace.config.period
+        self.period, self.disclosure = workspace.config.period, workspace.disclosure
         self.starts = _with_gaps(sorted(pc.unique(by_period["day"]).to_pylist()), self.period)
         self.ends = [last_day(start, self.period) for start in self.starts]
         self.complete: Bools = np.array([end < as_of for end in self.ends], bool)
@@ -110,18 +109,6 @@ class History:
         if key not in self._derived:
             self._derived[key] = make(self, *arguments)
         return self._derived[key]
-
-    @cached_property
-    def disclosure(self) -> Disclosure:
-        sizes = list(self._people.values())
-        for counts in self._counts.values():
-            sizes.append(count(counts[1:], cells.SCORED))
-        if not (whole := self.part_of):
-            return self.workspace.disclosure.given(sizes)
-        if self.cuts_a_period:  # Two spans may differ by a single day.
-            days = whole.day_span(self.starts[0], self.ends[-1])
-            sizes += [whole.daily(OBSERVED, name)[days].sum(axis=-1) for name in self.attributes]
-        return whole.disclosure if whole.disclosure.coarse else whole.disclosure.given(sizes)
 
     @cached_property
     def cuts_a_period(self) -> bool:

@@ -131,10 +131,7 @@ def _add(
 
 
 class SegmentHistory(History):
-    """One segment's counts, over the whole's days, periods and groups. It has no splits.
-
-    Its figures are always coarse: the whole, less the other segments, may be a small group.
-    """
+    """One segment's counts, over the whole's days, periods and groups. It has no splits."""
 
     def __init__(self, segments: Segments, segment: int) -> None:
         self.whole = whole = segments.whole

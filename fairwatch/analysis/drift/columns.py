@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import Literal, NamedTuple
 
 import numpy as np
 
+from fairwatch.analysis.counts.counter import band_labels
 from fairwatch.analysis.counts.history import History
 from fairwatch.analysis.counts.intervals import Counts, share
 from fairwatch.analysis.counts.measure import count
@@ -119,7 +121,7 @@ def _columns(history: History) -> Iterator[_Column]:
     for feature, kind in workspace.features.items():
         stored, counts = history.people_by_label(feature)
         if kind == "number":
-            labels = _band_names(stored, reference.edges.get(feature, []))
+            labels = _band_names(history, stored, counts, reference.edges.get(feature, []))
         else:
             labels = [names.value(feature, label) for label in stored]
         yield _Column(feature, "feature", feature, labels, counts, reference)
@@ -140,13 +142,20 @@ def _scores(history: History, model: str) -> Iterator[_Column]:
     for reference, days in zip(references, eras, strict=True):
         split = history.bands(model, reference)
         if edges := reference.edges[model]:
-            labels, counts = _band_names(split.labels, edges), split.counts[:, 0].sum(axis=-1)
+            counts = split.counts[:, 0].sum(axis=-1)
+            labels = _band_names(history, split.labels, counts, edges)
         else:
             labels, everyone = ["not selected", "selected", MISSING], split.counts.sum(axis=(1, 2))
             counts = np.stack([count(everyone, cells.where([d])) for d in range(3)], axis=-1)
         yield _Column(score_column(model), "score", model, labels, counts, reference, days)
 
 
-def _band_names(labels: Sequence[str], edges: Sequence[float]) -> list[str]:
-    names = band_names(edges)
+def _band_names(
+    history: History, labels: Sequence[str], counts: Counts, edges: Sequence[float]
+) -> list[str]:
+    """An edge that few people reach would give away their values. `counts` are [period, label]."""
+    people = dict(zip(labels, counts.sum(axis=0), strict=True))
+    reaching = np.cumsum([people.get(label, 0) for label in band_labels(edges)[:1:-1]])[::-1]
+    rare = compress(edges, ~history.disclosure.allows(reaching))
+    names = band_names(edges, next(rare, np.inf))
     return [names.get(label, label) for label in labels]

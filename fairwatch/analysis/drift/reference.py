@@ -1,5 +1,6 @@
 """Choosing the reference span, and fixing each number's bands on it."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from datetime import date
@@ -51,13 +52,14 @@ def _without_noise(numbers: Floats) -> Floats:
     return np.rint(numbers * scale) / scale + 0.0
 
 
-def band_names(edges: Sequence[float]) -> dict[str, str]:
-    """What each label of `counter.banded` stands for."""
+def band_names(edges: Sequence[float], top: float = math.inf) -> dict[str, str]:
+    """What each label of `counter.banded` stands for. No edge from `top` on ends a band."""
     # An edge just above another one only closes the band of a single value.
     plain = [edge for edge in edges if np.nextafter(edge, -np.inf) not in edges]
     digits = next(n for n in range(4, 18) if len({f"{edge:.{n}g}" for edge in plain}) == len(plain))
 
     def name(low: float | None, high: float | None) -> str:
+        high = None if high is None or (high >= top and high in plain) else high
         if low is None:
             return "any value" if high is None else f"under {high:.{digits}g}"
         start = f"{low:.{digits}g}"

@@ -21,7 +21,9 @@ def label_features(
     bands = max(1, min(bands, len(people) // disclosure.min_size))
     return {
         name: pool_rare(
-            band(people.number(name), bands) if kind == "number" else people.category(name),
+            band(people.number(name), bands, disclosure.min_size)
+            if kind == "number"
+            else people.category(name),
             disclosure,
         )
         for name, kind in features.items()
@@ -43,10 +45,11 @@ def pool_rare(column: Categories, disclosure: Disclosure) -> Categories:
     return Categories(recode.take(column.codes), pooled.labels)
 
 
-def band(values: Floats, bands: int) -> Categories:
+def band(values: Floats, bands: int, fewest: int = 0) -> Categories:
     """At most `bands` bands of about equal size, such as "25 to under 40", and `MISSING`.
 
-    A column with no more distinct values than that keeps them as its labels.
+    A column with no more distinct values than that keeps them as its labels. No label names
+    a number that under `fewest` people reach.
     """
     missing = np.isnan(values)
     known = np.sort(values[~missing])
@@ -54,7 +57,7 @@ def band(values: Floats, bands: int) -> Categories:
     if len(distinct) <= bands:
         edges, labels = distinct[1:].tolist(), [_text(value) for value in distinct]
     else:
-        edges = _edges(known, distinct, bands)
+        edges = [edge for edge in _edges(known, distinct, bands) if (known >= edge).sum() >= fewest]
         ends = [_text(edge) for edge in edges]
         labels = [f"{low} to under {high}" for low, high in pairwise(ends)]
         labels = [f"under {ends[0]}", *labels, f"{ends[-1]} or more"] if ends else ["any"]

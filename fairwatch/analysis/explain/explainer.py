@@ -15,6 +15,7 @@ from fairwatch.analysis.counts.missing import depends_on_decision, is_exposed
 from fairwatch.analysis.explain.bands import label_features
 from fairwatch.analysis.explain.causes import find_proxies, joint_proxy, split_change, split_gap
 from fairwatch.analysis.explain.movers import typical_profiles
+from fairwatch.analysis.explain.newcomers import find_newcomers, leading_feature
 from fairwatch.analysis.explain.samples import Samples, thinned
 from fairwatch.analysis.explain.slices import find_slices
 from fairwatch.config.schema import ColumnKind
@@ -94,7 +95,12 @@ class Explainer:
             days=recent,
             whys=tuple(self.why(gap, "spd", recent, *samples.then_and_now()) for gap in gaps),
             proxies=tuple(
-                Proxies(*pair, find_proxies(once, **question), joint_proxy(once, **question))
+                Proxies(
+                    *pair,
+                    find_proxies(once, **question),
+                    joint_proxy(once, **question),
+                    int(min(question["group"].sum(), question["reference"].sum())),
+                )
                 for pair, question in questions.items()
             ),
             flips=tuple(flip for name in plain for flip in self._all_models.flips(people, name)),
@@ -133,7 +139,7 @@ class Explainer:
             rows = question(people)["group"]
             direct = self._direct(model, attribute, labels[other], people[rows], selected[rows])
             gap = structs.replace(gap, direct=direct)
-        change = None
+        change = newcomers = None
         if before and after and gap and gap.parts:
             (early, chosen_early), (late, chosen_late) = entering(before), entering(after)
             both = together(early, late)
@@ -149,6 +155,17 @@ class Explainer:
                 is_same_rule=len(rules) == 1 and model in self._all_models.rerunnable(both),
                 **question(both),
             )
+            if change and (feature := leading_feature(change)):
+                kinds = {feature: self._features[feature]}
+                newcomers = find_newcomers(
+                    feature,
+                    label_features(both, kinds, disclosure=self._disclosure)[feature],
+                    selected=np.concat([chosen_early, chosen_late]),
+                    is_group=question(both)["group"],
+                    is_late=is_late,
+                    direction=np.sign(change.change),
+                    disclosure=self._disclosure,
+                )
         sample = (people.day.min().item(), sample[1]) if len(people) else sample
         smallest = min(sizes if change else sizes[:2])
         return Why(
@@ -161,6 +178,7 @@ class Explainer:
             before,
             after,
             labels[other] if other and gap else None,
+            newcomers,
         )
 
     def _direct(

@@ -37,5 +37,5 @@ def typical_profiles(
         conditions = tuple((name, columns[name].labels[label]) for name, label in labels)
         if disclosure.allows(movers[i]) and all(label != POOLED for _, label in conditions):
             shares = movers[i] / len(rows), everyone[i] / len(moved)
-            profiles.append(Profile(conditions, *map(float, shares)))
+            profiles.append(Profile(conditions, float(shares[0]), float(shares[1]), len(rows)))
     return profiles

@@ -23,6 +23,7 @@ from fairwatch.models.scorer import (
     shown,
     steps_from,
 )
+from fairwatch.support import language
 from fairwatch.support.language import N_, _
 
 
@@ -45,10 +46,13 @@ class Formulaic(Fixed, frozen=True, kw_only=True):
         rows = [(INTERCEPT, "", formula.intercept)]
         for input, spec in formula.inputs.items():
             conditions = [
-                _("if %(input)s is %(value)s", input=other, value=value)
+                _("if %(input)s is %(label)s", input=other, label=value)
                 for other, value in spec.only_for.items()
             ]
-            rows += [(input, ", ".join([value, *conditions]), c) for value, c in _listed(spec)]
+            rows += [
+                (input, ", ".join([language.label(value), *conditions]), c)
+                for value, c in _listed(spec)
+            ]
         caption = _("Coefficients, in natural log odds")
         if formula.log_base == 10:
             caption = _("Coefficients, in base-10 log odds")
@@ -152,8 +156,10 @@ def _banded(numbers: Floats, bands: tuple[Band, ...]) -> Floats:
 def _listed(spec: Input) -> list[tuple[str, float]]:
     rows = list(spec.coefficients.items())
     for band in spec.bands:
-        low = "" if band.min is None else _("from %(number)g", number=band.min)
-        high = "" if band.below is None else _("under %(number)g", number=band.below)
+        low = "" if band.min is None else _("from %(number)s", number=language.number(band.min))
+        high = (
+            "" if band.below is None else _("under %(number)s", number=language.number(band.below))
+        )
         both = _("%(first)s to %(last)s", first=low, last=high) if low and high else ""
         rows.append((both or low or high or _("any"), band.coefficient))
     optional = ((_("any other"), spec.otherwise), (_("per unit"), spec.per_unit))

@@ -30,7 +30,7 @@ from fairwatch.models.rules.division import Axis, all_cells, cells_of
 from fairwatch.models.rules.search import Search, Steps, Thresholds
 from fairwatch.models.scorer import ParameterTable, ScoreCache, Scorer, Term
 from fairwatch.models.whatif import with_column
-from fairwatch.support.language import N_, _
+from fairwatch.support.language import N_, _, label, number
 
 MANY_BY_LOT = 0.1
 
@@ -168,6 +168,7 @@ class RuleScorer(Scorer):
             rule_of(stored.fitted.parameters),
             stored.fitted.parameters["fixed"],
         )
+        self.selects_below = self._base.selects_below
         self.external, self.inputs = self._base.external, self._base.inputs | stored.fitted.features
         steps = self._rule.steps
         self.randomised = any(chance < 1 for cell in steps for _above, chance in cell)
@@ -255,15 +256,15 @@ def _names(limits: list[Limit]) -> tuple[str, ...]:
 
 def _condition(axis: Axis, place: int) -> str:
     if place == axis.size - 1:
-        return f"{axis.name}: {MISSING if axis.edges else _('any other')}"
+        return f"{label(axis.name)}: {label(MISSING) if axis.edges else _('any other')}"
     if not axis.edges:
-        return f"{axis.name}: {axis.labels[place]}"
+        return label(f"{axis.name}: {axis.labels[place]}")
     low, high = axis.ends(place)
     ends = [
-        _("from %(number)g", number=low) if low is not None else "",
-        _("under %(number)g", number=high) if high is not None else "",
+        _("from %(number)s", number=number(low)) if low is not None else "",
+        _("under %(number)s", number=number(high)) if high is not None else "",
     ]
-    return f"{axis.name}: {' '.join(filter(None, ends))}"
+    return f"{label(axis.name)}: {' '.join(filter(None, ends))}"
 
 
 def _step_texts(steps: Steps, *, is_below: bool) -> Iterator[str]:
@@ -271,16 +272,16 @@ def _step_texts(steps: Steps, *, is_below: bool) -> Iterator[str]:
         if above is None:
             text = _("at any score")
         elif is_below:
-            text = _("below %(threshold)s", threshold=f"{0 - above:.12g}")
+            text = _("below %(threshold)s", threshold=number(0 - above, ".12g"))
         else:
-            text = _("above %(threshold)s", threshold=f"{above:.12g}")
+            text = _("above %(threshold)s", threshold=number(above, ".12g"))
         yield (
             text
             if chance == 1
             else _(
                 "%(scores)s by lot, with a chance of %(chance)s",
                 scores=text,
-                chance=f"{chance:.1%}",
+                chance=number(chance, ".1%"),
             )
         )
 

@@ -12,8 +12,10 @@ from fairwatch.analysis.counts.counter import REASON
 from fairwatch.analysis.counts.history import WHOLE
 from fairwatch.analysis.counts.measure import count
 from fairwatch.domain import cells
+from fairwatch.domain.disclosure import SMALL
 from fairwatch.domain.labels import EVERYONE, OBSERVED
 from fairwatch.domain.metrics import METRICS
+from fairwatch.domain.periods import overlap
 from fairwatch.reports.numbers import Cell, heading, reference_cell
 from fairwatch.reports.report import Report
 from fairwatch.support.language import _
@@ -39,12 +41,35 @@ class GroupTables:
         if report.history.by:
             self.metrics = [name for name in self.metrics if METRICS[name].is_daily]
 
-    def rows(self, model: str, attribute: str, span: slice) -> Iterator[Row]:
-        """The group, its people and each of `metrics`."""
-        people = count(self._history.counts(model, attribute, span), cells.SCORED)
+    def rows(self, model: str, attribute: str, span: slice | None) -> Iterator[Row]:
+        """The group, its people and each of `metrics`. Without a span, each is of its present."""
+        spans = [span or self._report.present(METRICS[name]) for name in self.metrics]
+        people = count(self._history.counts(model, attribute, spans[0]), cells.SCORED)
         for group, name in self._report.shown_groups(attribute):
-            values = [self._cell(model, attribute, group, metric, span) for metric in self.metrics]
+            pairs = zip(self.metrics, spans, strict=True)
+            values = [self._cell(model, attribute, group, *pair) for pair in pairs]
             yield [name, self._show.people(people[group]), *values]
+
+    def headings(self, span: slice | None) -> Iterator[Cell]:
+        for metric in map(METRICS.__getitem__, self.metrics):
+            cell, days = heading(metric), self._report.days_name(self._report.present(metric))
+            yield cell if span else replace(cell, sub=f"{cell.sub}; {days}")
+
+    def limited(self, model: str, attribute: str, span: slice | None) -> list[str]:
+        """The metrics on which a limit was in force."""
+        days = self._history.days_of(span) if span else None
+        limits = (
+            limit for limit in self._report.workspace.config.limits if limit.metric in self.metrics
+        )
+        return list(
+            dict.fromkeys(
+                limit.metric
+                for limit in limits
+                if attribute in self._report.workspace.attributes_under(limit)
+                and overlap(limit.days, days or (self._history.as_of, self._history.as_of))
+                and model in self._report.workspace.models_under(limit)
+            )
+        )
 
     def performance(self, model: str, span: slice) -> Performance:
         """A row for each metric; a column for everyone and for some of the first attribute."""
@@ -92,7 +117,14 @@ class GroupTables:
     def unscored_reasons(self, model: str) -> list[Row]:
         reasons, counts = self._history.split(REASON, model)
         ranked = sorted(zip(counts.sum(axis=(0, 1, 3)), reasons, strict=True), reverse=True)
-        return [[reason, self._show.people(n, rough=True)] for n, reason in ranked if reason]
+        return [[reason, self._show.people(n)] for n, reason in ranked if reason]
+
+    def _would_tell_of_all(self, model: str, attribute: str, group: int, span: slice) -> bool:
+        """A reason such as "nobody was selected" is a share of 0%, of a side that may be small."""
+        sides = self._history.counts(model, attribute, span)[[group, 0]]
+        known = count(sides, cells.KNOWN)
+        people = np.where(known > 0, known, count(sides, cells.SCORED))
+        return bool(people.all() and people.min() < SMALL)
 
     def _cell(self, model: str, attribute: str, group: int, name: str, span: slice) -> Cell:
         """A value outside a limit says so in words as well as in colour."""
@@ -100,7 +132,9 @@ class GroupTables:
         if metric.has_reference and group == 0:
             return reference_cell()
         found = history.measure(model, attribute, name, span).at(group)
-        why = history.notes(model, attribute, name, span)[group] if np.isnan(found.value) else ""
+        why = ""
+        if np.isnan(found.value) and not self._would_tell_of_all(model, attribute, group, span):
+            why = history.notes(model, attribute, name, span)[group]
         cell = self._show.cell(metric, found, why)
         if history.cuts_a_period and not metric.is_daily:
             return replace(cell, sub=_("%(interval)s, of whole periods only", interval=cell.sub))

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import date
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -17,11 +18,11 @@ from fairwatch.config.schema import Limit
 from fairwatch.domain.alert import Alert
 from fairwatch.domain.metrics import METRICS
 from fairwatch.domain.people import Bools, Floats
-from fairwatch.domain.periods import ALWAYS, DateRange, overlap
+from fairwatch.domain.periods import ALWAYS, DateRange, overlap, period_name
 from fairwatch.reports.numbers import axis_text, percent_text
 from fairwatch.reports.report import Report
 from fairwatch.reports.svg import Chart, Plot, Series, Zone, line_chart, time_ticks
-from fairwatch.support.language import _
+from fairwatch.support.language import _, label, number
 
 MOST_PERIODS = 366
 MOST_LINES = 6
@@ -53,26 +54,28 @@ class Trends:
     def metric(self, about: Comparison, name: str, limit: Limit | Alert | None) -> Chart | None:
         history, metric = self._history, METRICS[name]
         found = history.measure(about.model, about.attribute, name).at((..., about.group))
-        estimates, legend = [], []
+        estimates, legend, columns = [], [], {}
         if is_estimated(history, name) and not history.due[self._window].all():
             estimated = outlook(history, about.model, about.attribute).now(name, about.group)
             replaced = self._disclosure.shows(estimated)
             found = found._replace(value=np.where(replaced, np.nan, found.value))
             if replaced[self._window].any():
-                estimates = [self._series(estimated, "estimate")]
+                estimates = [self._series(name, estimated, "estimate")]
+                columns[_("Estimate")] = self._texts(name, estimated)
                 legend = [("s0", _("measured")), ("estimate", _("estimated: outcomes not yet due"))]
         limits, flagged = self._limits(about, name, limit), np.zeros(len(history.starts), bool)
         for bounds, days in limits:
             periods = history.periods_within(days)
             flagged[periods] |= is_outside(bounds, found)[periods]
-        line = self._series(found, "s0", flagged)
+        line = self._series(name, found, "s0", flagged)
         known = line.y[~np.isnan(line.y)].tolist()
         if not known and not estimates:
             return None
         shapes = self._draw(
             [line, *estimates], axis_text(metric), about.model, limits, metric.parity
         )
-        return Chart(shapes, legend, known)
+        columns = {_(metric.title): self._texts(name, found)} | columns
+        return Chart(shapes, legend, known, self._table(columns))
 
     def by_group(
         self, model: str, attribute: str, name: str, groups: Sequence[int] = ()
@@ -81,23 +84,29 @@ class Trends:
         history, found = self._history, self._history.measure(model, attribute, name)
         largest = self._disclosure.largest(history.people(attribute).sum(axis=0), MOST_LINES)
         lines = {
-            history.group_name(attribute, group): self._series(found.at((..., group)))
+            history.group_name(attribute, group): found.at((..., group))
             for group in groups or sorted(largest)
         }
-        return self._chart(lines, axis_text(METRICS[name]), model)
+        series = {key: self._series(name, each) for key, each in lines.items()}
+        texts = {key: self._texts(name, each) for key, each in lines.items()}
+        return self._chart(series, texts, axis_text(METRICS[name]), model)
 
     def lines(self, lines: Lines) -> Chart | None:
         """Head counts, or their shares. A small part is left out like a small group."""
-        disclosure, series = self._disclosure, {}
+        disclosure, show, series, texts = self._disclosure, self._words.show, {}, {}
         for i, (name, part) in enumerate(list(lines.parts.items())[:MOST_LINES]):
             if lines.wholes is None:
                 shown, values = ~disclosure.hides(part), disclosure.head_count(part)
+                texts[name] = [show.people(people) for people in part[self._window].tolist()]
             else:
                 whole = lines.wholes if lines.wholes.ndim == 1 else lines.wholes[i]
                 shown = disclosure.shows_share(part, whole)
-                values = disclosure.blurred(share(part, whole), np.where(part > 0, part, whole))
+                values = disclosure.blurred(share(part, whole), whole)
+                pairs = zip(part[self._window].tolist(), whole[self._window].tolist(), strict=True)
+                texts[name] = [show.share(*pair).text for pair in pairs]
             series[name] = Series(np.where(shown, values, np.nan)[self._window])
-        return self._chart(series, "{:,.0f}".format if lines.wholes is None else percent_text)
+        y_text = partial(number, spec=",.0f") if lines.wholes is None else percent_text
+        return self._chart(series, texts, y_text)
 
     def _limits(
         self, about: Comparison, name: str, limit: Limit | Alert | None
@@ -112,7 +121,11 @@ class Trends:
         return [*((limit, days) for days in own), *((scope, scope.days) for scope in others)]
 
     def _chart(
-        self, lines: dict[str, Series], y_text: Callable[[float], str], model: str = ""
+        self,
+        lines: dict[str, Series],
+        texts: dict[str, list[str]],
+        y_text: Callable[[float], str],
+        model: str = "",
     ) -> Chart | None:
         shown = [name for name, line in lines.items() if not np.isnan(line.y).all()]
         if not shown:
@@ -120,15 +133,29 @@ class Trends:
         legend = [(f"s{i}", name) for i, name in enumerate(shown)]
         series = [replace(lines[name], style=style) for style, name in legend]
         shapes = self._draw(series, y_text, model, (), baseline=0)
-        return Chart(shapes, legend if len(lines) > 1 else ())
+        table = self._table({name: texts[name] for name in shown})
+        return Chart(shapes, legend if len(lines) > 1 else (), table=table)
 
-    def _series(self, found: Measured, style: str = "s0", flagged: Bools | None = None) -> Series:
-        shown = self._disclosure.shows(found)
-        y, low, high = (
-            np.where(shown, self._disclosure.blurred(part, found.smallest), np.nan)[self._window]
-            for part in (found.value, found.low, found.high)
-        )
+    def _series(
+        self, name: str, found: Measured, style: str = "s0", flagged: Bools | None = None
+    ) -> Series:
+        y, low, high = self._words.show.series(METRICS[name], found.at(self._window))
         return Series(y, low, high, style, None if flagged is None else flagged[self._window])
+
+    def _texts(self, name: str, found: Measured) -> list[str]:
+        found, value = found.at(self._window), partial(self._words.show.value, METRICS[name])
+        rows = self._disclosure.shows(found), found.value.tolist(), found.smallest.tolist()
+        return [
+            value(exact, people, unit=False) if is_shown else "–"
+            for is_shown, exact, people in zip(*rows, strict=True)
+        ]
+
+    def _table(self, columns: dict[str, list[str]]) -> list[Sequence[str]]:
+        """The latest period first."""
+        history = self._history
+        periods = [period_name(history.starts[at], history.period) for at in self._window]
+        rows = list(zip(periods, *columns.values(), strict=True))
+        return [[_("Period"), *map(label, columns)], *reversed(rows)]
 
     def _draw(
         self,

@@ -14,7 +14,7 @@ from fairwatch.domain.verdict import Grounds, Standing, Verdict
 from fairwatch.reports.components.groups import Row
 from fairwatch.reports.numbers import Cell, CellTone, limit_text
 from fairwatch.reports.report import Report
-from fairwatch.support.language import _
+from fairwatch.support.language import _, label
 
 MOST_ROWS, MOST_NAMES = 20, 5
 _TONES: dict[Standing, CellTone] = {
@@ -78,9 +78,9 @@ def verdict_rows(report: Report) -> Iterator[Row]:
         yield [
             Cell(
                 _("everyone") if verdict.attribute == EVERYONE else who,
-                f"{verdict.model}, {verdict.by}: {verdict.segment}"
+                f"{label(verdict.model)}, {label(verdict.by)}: {label(verdict.segment)}"
                 if verdict.by
-                else verdict.model,
+                else label(verdict.model),
             ),
             Cell(_(metric.title), limit),
             Cell(
@@ -88,6 +88,6 @@ def verdict_rows(report: Report) -> Iterator[Row]:
                 tone=_TONES[standing],
                 href=pages.get(verdict.alert, ""),
             ),
-            words.about(verdict.by).show.cell(metric, found) if verdict.days else "–",
+            words.show.cell(metric, found) if verdict.days else "–",
             words.say("days", verdict.days) if verdict.days else "–",
         ]

@@ -17,7 +17,7 @@ from fairwatch.models.kinds.reweighing import Reweighing
 from fairwatch.reports.components.groups import Row
 from fairwatch.reports.numbers import Cell, Numbers, axis_text
 from fairwatch.reports.svg import Chart, Plot, Series, bar, line_chart, nice_ticks
-from fairwatch.support.language import _
+from fairwatch.support.language import _, number
 
 Pair = tuple[str, str]
 """An attribute and a group."""
@@ -36,7 +36,7 @@ def values(workspace: Workspace, names: Names, study: Study) -> dict[str, Any]:
 class AuditFigures:
     def __init__(self, workspace: Workspace, study: Study) -> None:
         self._models, self._study = workspace.config.models, study
-        self._show = Numbers(study.disclosure)
+        self._show = Numbers(study.disclosure, workspace.config.limits)
 
     def cells(
         self,
@@ -96,9 +96,9 @@ class AuditFigures:
         if all(np.isnan(line.y).all() for line in series):
             return None
         x, (name, _trials) = self._study.sweeps[model].thresholds, next(iter(lines.values()))
-        ticks = [(t, f"{t:g}") for t in nice_ticks(x[0], x[-1]) if x[0] <= t <= x[-1]]
+        ticks = [(t, number(t)) for t in nice_ticks(x[0], x[-1]) if x[0] <= t <= x[-1]]
         threshold = getattr(self._models[model], "threshold", 0.0)
-        marks = [(threshold, f"{threshold:g}")]
+        marks = [(threshold, number(threshold))]
         plot = Plot(x, ticks, series, axis_text(METRICS[name]), baseline=0, marks=marks)
         return Chart(line_chart(plot), [(f"s{i}", label) for i, label in enumerate(lines)])
 
@@ -109,7 +109,7 @@ class AuditFigures:
         ]
         return np.array(
             [
-                disclosure.blurred(m.value, m.smallest) if m and disclosure.shows(m) else np.nan
+                self._show.rounded(METRICS[name], m)[0] if m and disclosure.shows(m) else np.nan
                 for m in found
             ]
         )

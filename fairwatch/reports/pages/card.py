@@ -6,6 +6,7 @@ from hashlib import sha256
 from typing import Any, NamedTuple
 
 from fairwatch.analysis.counts.history import WHOLE
+from fairwatch.domain.alert import Alert
 from fairwatch.domain.fitted import Fitted
 from fairwatch.domain.periods import DateRange, joined, overlap
 from fairwatch.domain.rule import Rule
@@ -84,6 +85,7 @@ def values(report: Report, card: Card) -> dict[str, Any]:
         "tables": tables,
         "rules": [(card.model, rule.days, rule) for rule in rules],
         "in_use": _days_in_use(report, card),
+        "alerts": breaches_of(report, card),
         "limits": [
             found
             for days in own_days
@@ -92,6 +94,24 @@ def values(report: Report, card: Card) -> dict[str, Any]:
         ],
         "scored": history.days_of(WHOLE) if days_of(report, card) else None,
     }
+
+
+def breaches_of(report: Report, card: Card) -> list[Alert]:
+    """Those about decisions that it made, under its own name or another's."""
+    version = card.fitted and card.fitted.version
+    return [
+        alert
+        for alert in report.alerts
+        if alert.kind == "fairness" and alert.breached
+        if any(
+            overlap(rule.days, (alert.first, alert.last))
+            and (
+                (rule.source, rule.version) == (card.model, version)
+                or (alert.model == card.model and not version)
+            )
+            for rule in report.history.rules.get(alert.model, ())
+        )
+    ]
 
 
 def _versions(report: Report, model: str) -> list[Fitted]:

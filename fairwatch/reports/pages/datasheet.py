@@ -8,6 +8,7 @@ from fairwatch.config.columns import feeds_of
 from fairwatch.domain.labels import MISSING
 from fairwatch.reports.numbers import Cell
 from fairwatch.reports.report import Report
+from fairwatch.support.language import label
 
 COMMONEST = 5
 
@@ -27,7 +28,7 @@ def _columns(report: Report) -> Iterator[tuple[Drift, str, Cell]]:
             continue
         people, total = drift.counts.sum(axis=0), drift.counts.sum()
         common = [
-            f"{drift.labels[i]} ({report.show.percent(people[i] / total, total)})"
+            f"{label(drift.labels[i])} ({report.show.percent(people[i] / total, total)})"
             for i in report.history.disclosure.largest(people, COMMONEST)
             if drift.labels[i] != MISSING
         ]

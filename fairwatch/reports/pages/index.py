@@ -15,9 +15,9 @@ from fairwatch.analysis.drift.columns import Drift, Move, drifts_of
 from fairwatch.config.schema import Limit
 from fairwatch.domain.alert import Alert
 from fairwatch.domain.reference import POPULATION
-from fairwatch.domain.verdict import count_standings
 from fairwatch.reports.components.strata import all_like_for_like
 from fairwatch.reports.components.verdict import remarks, verdict_rows
+from fairwatch.reports.pages import brief
 from fairwatch.reports.report import Report
 
 MOST_CHARTS = 12
@@ -52,9 +52,7 @@ def values(report: Report) -> dict[str, Any]:
     complete = np.flatnonzero(history.complete).tolist()
     heat_periods = complete[-HEAT_PERIODS:] if POPULATION in history.references else []
     quality = [unscored_lines(history, model) for model in report.main_models[:1]]
-    return {
-        "affected": lambda alerts: list(dict.fromkeys(report.words.say("who", a) for a in alerts)),
-        "standings": count_standings(report.verdicts),
+    return brief.values(report) | {
         "remarks": list(remarks(report.verdicts)),
         "verdict_rows": list(verdict_rows(report)),
         "has_uneven_outcomes": any(
@@ -63,8 +61,6 @@ def values(report: Report) -> dict[str, Any]:
         ),
         "reversals": [found for found in all_like_for_like(report) if found.is_reversal],
         "watched": list(_watched(report)) if report.main_models else [],
-        # The whole history can hide what the last period shows.
-        "latest": slice(complete[-1], complete[-1] + 1) if len(complete) > 1 else None,
         "heat_periods": heat_periods,
         "heat": [
             _heat_row(history, drift, heat_periods)

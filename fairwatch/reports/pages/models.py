@@ -11,14 +11,13 @@ from fairwatch.alerts.kind import Lines
 from fairwatch.alerts.scope import Comparison, is_inside, is_outside
 from fairwatch.analysis.counts.counter import AGAINST, COMMON, TIER
 from fairwatch.analysis.counts.history import WHOLE
-from fairwatch.analysis.counts.intervals import Counts
 from fairwatch.analysis.counts.measure import Measured, count, measure_auc, measure_groups
 from fairwatch.config.schema import Limit
 from fairwatch.domain import cells
 from fairwatch.domain.labels import EVERYONE
 from fairwatch.domain.metrics import METRICS
 from fairwatch.reports.components.remedies import frontiers, lines_to_use
-from fairwatch.reports.numbers import Cell, axis_text, limit_text
+from fairwatch.reports.numbers import Cell, axis_text, heading, limit_text
 from fairwatch.reports.report import Report
 from fairwatch.reports.svg import Chart, Point, scatter
 from fairwatch.support.language import _
@@ -63,7 +62,10 @@ class SamePeople:
 
     def __init__(self, report: Report) -> None:
         self._report, self._history = report, report.history
-        everyone = self._counts(self._history.compared_models[0], EVERYONE)
+        self._common = self._history.split(AGAINST, self._history.compared_models[0]).counts.sum(
+            axis=(1, 2)
+        )
+        everyone = self._common.sum(axis=0)
         self.people, self.metrics = everyone.sum(), ["selection_rate"]
         if count(everyone, cells.KNOWN).any():
             self.metrics += ["accuracy", "precision", "recall", "auc"]
@@ -72,6 +74,15 @@ class SamePeople:
             for pair in report.comparisons(report.main_models[:1])[:MOST_COMPARISONS]
         }
         self.limits = [limit for limit in report.limits if METRICS[limit.metric].is_daily]
+
+    def days(self, metric: str) -> str:
+        """Those that its figures are of."""
+        return self._report.days_name(self._span(metric))
+
+    def headings(self) -> Iterator[Cell]:
+        for name in self.metrics:
+            cell = heading(METRICS[name])
+            yield replace(cell, sub=f"{cell.sub}; {self.days(name)}")
 
     def performance(self, model: str) -> Iterator[Cell]:
         for name in self.metrics:
@@ -127,7 +138,10 @@ class SamePeople:
                 self._measure(model, "accuracy"),
             )
             if all(map(disclosure.shows, both)):
-                x, y = (tuple(disclosure.blurred(np.array(m[:3]), m.smallest)) for m in both)
+                x, y = (
+                    self._report.show.rounded(METRICS[name], found)
+                    for name, found in zip(("spd", "accuracy"), both, strict=True)
+                )
                 points.append(Point(model, x, y, "s1" if model in live else "s0"))
         if not points:
             return None
@@ -152,14 +166,18 @@ class SamePeople:
     def _measure(
         self, model: str, name: str, attribute: str = EVERYONE, group: int = 0
     ) -> Measured:
-        counts = self._counts(model, attribute)
+        span = self._span(name)
+        counts = self._history.split(AGAINST, model, attribute).counts[span].sum(axis=(0, 2))
         if name == "auc":
-            auc = self._history.auc_within_periods(model, COMMON, ["yes"], WHOLE)
+            auc = self._history.auc_within_periods(model, COMMON, ["yes"], span)
             return measure_auc(auc, counts).at(group)
         return measure_groups(METRICS[name], counts).at(group)
 
-    def _counts(self, model: str, attribute: str) -> Counts:
-        return self._history.split(AGAINST, model, attribute).counts.sum(axis=(0, 2))
+    def _span(self, name: str) -> slice:
+        """The present, or all periods if too few of these people are in it."""
+        present, among = self._report.present(METRICS[name]), METRICS[name].rates[0].among
+        people = count(self._common[present].sum(axis=0), among)
+        return present if self._history.disclosure.allows(people) else WHOLE
 
 
 def _tiers(report: Report) -> Iterator[Lines]:

@@ -10,10 +10,12 @@ from fairwatch.analysis.counts.outlook import is_estimated, outlook
 from fairwatch.analysis.drift.reference import band_names
 from fairwatch.domain import cells
 from fairwatch.domain.labels import MISSING
+from fairwatch.domain.metrics import METRICS
 from fairwatch.reports.components.trends import MOST_LINES
 from fairwatch.reports.numbers import percent_text
 from fairwatch.reports.report import Report
 from fairwatch.reports.svg import Chart, Plot, Series, line_chart
+from fairwatch.support.language import number
 
 MOST_COMPARISONS = 4
 ESTIMATED = ("eod_fpr", "eod_tpr")
@@ -50,7 +52,8 @@ def _calibration(report: Report, model: str, attribute: str) -> Chart | None:
         return None
     reference = judged[-1]
     labels, counts = history.bands(model, reference, attribute)
-    bands = [i for i, label in enumerate(labels) if label != MISSING]
+    is_large = disclosure.allows(counts.sum(axis=(0, 1, 3)))
+    bands = [i for i, label in enumerate(labels) if label != MISSING and is_large[i]]
     if len(bands) < 2:
         return None
     found, series, legend = calibration(counts[:, :, bands]), list[Series](), []
@@ -58,15 +61,19 @@ def _calibration(report: Report, model: str, attribute: str) -> Chart | None:
         rates = found.at(group)
         shown = disclosure.shows(rates)
         if shown.any() and len(series) < MOST_LINES:
-            y, low, high = (
-                np.where(shown, disclosure.blurred(part, rates.n), np.nan) for part in rates[:3]
-            )
+            y, low, high = report.show.series(METRICS["base_rate"], rates)
             series.append(Series(y, low, high, f"s{len(series)}"))
             legend.append((series[-1].style, name))
     if not series:
         return None
     names = band_names(reference.edges[model])
     starts = [names[labels[i]].split(" to ")[0].removesuffix(" and over") for i in bands]
-    ticks = [(float(i), start.replace("under ", "<")) for i, start in enumerate(starts)][::2]
+    ticks = [(float(i), _tick(start)) for i, start in enumerate(starts)][::2]
     x = np.arange(len(bands), dtype=float)
     return Chart(line_chart(Plot(x, ticks, series, percent_text, baseline=0)), legend)
+
+
+def _tick(start: str) -> str:
+    """A band's name begins with a number, or with "under" or "over" and a number."""
+    *word, edge = start.split()
+    return {"under": "<", "over": ">"}.get("".join(word), "") + number(float(edge))

@@ -5,24 +5,27 @@ from dataclasses import replace
 from datetime import date
 from typing import Any, NamedTuple
 
+import numpy as np
+
+from fairwatch.alerts.scope import is_outside
 from fairwatch.analysis.counts.history import WHOLE, History
 from fairwatch.analysis.counts.impact import benchmarks, best_treated
 from fairwatch.analysis.counts.measure import count, measure, measure_impact
 from fairwatch.config.schema import Limit
 from fairwatch.domain import cells
 from fairwatch.domain.alert import Alert
+from fairwatch.domain.labels import EVERYONE
 from fairwatch.domain.ledger import LedgerEntry, WrittenRecord
 from fairwatch.domain.metrics import METRICS
 from fairwatch.domain.periods import DAY, DateRange, joined, overlap, ranges_from
 from fairwatch.domain.rule import Rule
 from fairwatch.reports.components.groups import GroupTables, Row
 from fairwatch.reports.components.in_force import limits_in, rules_in
-from fairwatch.reports.numbers import Cell
+from fairwatch.reports.numbers import FOUR_FIFTHS, Cell
 from fairwatch.reports.report import Report
 from fairwatch.support.digest import digest
-from fairwatch.support.language import _
+from fairwatch.support.language import _, number
 
-FOUR_FIFTHS = 0.8
 MOST_PARTS = 6
 """Up to so many spans with one rule and the same limits get results of their own."""
 
@@ -54,6 +57,7 @@ def values(report: Report, days: DateRange) -> dict[str, Any]:
         "results": list(_results(report, rules, limits_in(report, days))),
         "changes": [e for e in report.ledger if first <= e.effective <= last or _restates(e, days)],
         "earlier": [],
+        "totals": {model: _totals(report, model, rules) for model in report.main_models},
         "alerts": [
             alert
             for alert in report.alerts
@@ -92,6 +96,18 @@ def counts_digest(report: Report) -> str:
             )
         ]
     )
+
+
+def _totals(report: Report, model: str, rules: Sequence[tuple[str, DateRange, Rule]]) -> list[int]:
+    """Those scored, those unscored and all others, which add up to the registrations."""
+    history, in_use = report.history, joined(days for name, days, _rule in rules if name == model)
+    counts = sum(
+        (history.counts_on(model, EVERYONE, days)[0] for days in in_use),
+        np.zeros(len(cells.ALL), int),
+    )
+    parts = [count(counts, cells.SCORED), count(counts, cells.NOT_SCORED)]
+    parts.append(history.people(span=WHOLE)[0] - counts.sum())
+    return history.disclosure.head_counts_of_parts(np.array(parts)).tolist()
 
 
 def _bears_on(history: History, alert: Alert) -> bool:
@@ -148,9 +164,10 @@ def _impact_ratios(report: Report, model: str, attribute: str) -> ImpactRatios |
         ratio = show.cell(metric, ratios.at(group))
         if not ratio.tone and group == best:
             ratio = Cell(
-                "1.00", _("the lowest rate") if selection == "burden" else _("the highest rate")
+                number(1, ".2f"),
+                _("the lowest rate") if selection == "burden" else _("the highest rate"),
             )
-        elif not ratio.tone and selection and ratios.value[group] < FOUR_FIFTHS - 1e-12:
+        elif not ratio.tone and selection and is_outside(FOUR_FIFTHS, ratios.at(group)):
             sub = _("%(interval)s, under four fifths", interval=ratio.sub)
             ratio = replace(ratio, sub=sub, tone="watch")
         rate = show.cell(METRICS["selection_rate"], rates.at(group))

@@ -62,7 +62,7 @@ def values(report: Report) -> dict[str, Any]:
 class _Panels:
     def __init__(self, report: Report, segments: Segments) -> None:
         self._report, self._segments, self._history = report, segments, report.history
-        self._show = report.words.about(segments.by).show
+        self._show = report.words.show
         self._model = next(
             (m for m in report.main_models if m in segments.models), segments.models[0]
         )
@@ -185,7 +185,7 @@ class _Panels:
             metric,
             days,
             (steps[0][0], steps[-1][1]),
-            self._show.value(metric, plot.centre),
+            self._show.value(metric, plot.centre, smallest.sum()),
             self._chart(metric, _Figures(found, smallest), plot, marked),
             list(marked.values()),
             are_uneven(found),

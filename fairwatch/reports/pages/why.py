@@ -9,7 +9,7 @@ from fairwatch.analysis.counts.counter import FINAL, OFFICE, SUPPORT
 from fairwatch.analysis.counts.intervals import Counts
 from fairwatch.analysis.counts.measure import count, measure, measure_groups
 from fairwatch.domain import cells
-from fairwatch.domain.findings import Proxy
+from fairwatch.domain.findings import Proxy, Why
 from fairwatch.domain.metrics import BASE, METRICS
 from fairwatch.reports.components.groups import Row
 from fairwatch.reports.components.strata import all_like_for_like
@@ -27,7 +27,7 @@ def values(report: Report) -> dict[str, Any]:
     has_final = is_ready and caseworkers.decision
     office = caseworkers.office if has_final else None
     support = caseworkers.support if is_ready else None
-    split = [why for why in found.whys if why.gap and why.gap.parts]
+    split = [why for why in _whys(report) if why.gap and why.gap.parts]
     return {
         "sample": found.days,
         "whys": [why for why in split if why.is_notable],
@@ -47,6 +47,16 @@ def values(report: Report) -> dict[str, Any]:
         "offices": _by_office(report, office) if office else [],
         "support": list(_support(report, support)) if support else [],
     }
+
+
+def _whys(report: Report) -> list[Why]:
+    """Where an alert is open, its own explanation stands for the gap, so that both pages agree."""
+    of_alerts = (report.findings.alerts.get(a.id) for a in report.open_alerts if not a.by)
+    found: dict[tuple[str, str, str], Why] = {}
+    for why in [*filter(None, of_alerts), *report.findings.overview.whys]:
+        if why.against is None and not METRICS[why.metric].needs_outcomes:
+            found.setdefault((why.model, why.attribute, why.group), why)
+    return list(found.values())
 
 
 def _by_group(report: Report, attribute: str) -> Iterator[Row]:
@@ -77,7 +87,7 @@ def _support(report: Report, column: str) -> Iterator[Row]:
         picture = show.bar(rate.n, rate.value, (0, 1), (rate.low, rate.high))
         yield [
             history.names.value(column, labels[i]),
-            show.people(rate.n, rough=True),
+            show.people(rate.n),
             show.share(count(counts[i], cells.TP + cells.FP), count(counts[i], BASE.among)),
             Cell(show.percent(rate.value, rate.n), picture=picture),
         ]
@@ -103,7 +113,7 @@ def _as_cells(decisions: Counts) -> Counts:
 def _overrides(report: Report, crossed: Counts) -> Row:
     """The people, and the shares that were taken out and put in."""
     return [
-        report.show.people(crossed.sum(), rough=True),
+        report.show.people(crossed.sum()),
         report.show.share(crossed[cells.SELECTED, cells.UNSELECTED], crossed[cells.SELECTED].sum()),
         report.show.share(
             crossed[cells.UNSELECTED, cells.SELECTED], crossed[cells.UNSELECTED].sum()

@@ -1,0 +1,94 @@
+"""An audit record with all that an auditor needs to check it, as one confidential archive."""
+
+import re
+from collections.abc import Iterable, Iterator
+from hashlib import sha256
+from io import BytesIO
+from pathlib import Path
+from posixpath import dirname, join, normpath
+from zipfile import ZIP_DEFLATED, ZipFile
+
+import pyarrow as pa
+
+from fairwatch import notify
+from fairwatch.alerts.detection import detection_times
+from fairwatch.domain.ledger import WrittenRecord
+from fairwatch.domain.metrics import METRICS
+from fairwatch.domain.periods import ALWAYS
+from fairwatch.exports import measured, stored, writing
+from fairwatch.pipeline.context import Context
+from fairwatch.pipeline.policy import snapshot_text
+from fairwatch.pipeline.preview import detection_lines
+from fairwatch.pipeline.publish import gather_report
+from fairwatch.reports import site
+from fairwatch.reports.components.in_force import limits_in, rules_in
+from fairwatch.reports.pages import record
+from fairwatch.reports.report import Report
+from fairwatch.support.files import replacing
+
+
+def write_bundle(context: Context, written: WrittenRecord) -> Path:
+    """Under the record's name, in the workspace's folder `bundles`."""
+    report, days = gather_report(context), (written.first, written.last)
+    part = report.of_segment(written.by, written.segment).of_days(days)
+    with report.words.speaking():
+        pages = dict(_pages(context, report, part, written))
+    files = {path: _without_dead_links(path, html, set(pages)) for path, html in pages.items()}
+    files |= {f"tables/{name}.csv": _csv(tables) for name, tables in _tables(context, part)}
+    files["configuration.json"] = snapshot_text(context).encode()
+    sums = (f"{sha256(content).hexdigest()}  {path}\n" for path, content in sorted(files.items()))
+    files["SHA256SUMS"] = "".join(sums).encode()
+    target = context.workspace.root / "bundles" / f"confidential-{Path(written.page).stem}.zip"
+    with replacing(target) as stream, ZipFile(stream, "w", ZIP_DEFLATED) as archive:
+        for path, content in files.items():
+            archive.writestr(path, content)
+    return target
+
+
+def _pages(
+    context: Context, report: Report, part: Report, written: WrittenRecord
+) -> Iterator[tuple[str, bytes]]:
+    pages, alone = site.pages_of(report), {"is_alone": True, "is_confidential": True}
+    days, config = (written.first, written.last), context.workspace.config
+    of_record = record.values(part, days)
+    incidents = [
+        alert
+        for alert in of_record["alerts"]
+        if alert.breached or report.handling(alert).acknowledged
+    ]
+    in_force = {"rules": rules_in(report, ALWAYS), "limits": limits_in(report, ALWAYS)}
+    plan = in_force | {
+        "detection": detection_lines(report.words, list(detection_times(report.history))),
+        "channels": [(notify.channel_key(channel), channel) for channel in config.notify],
+    }
+    contents = {"record": written, "incidents": incidents}
+    yield "index.html", pages.render("bundle.html", contents | alone, "index.html")
+    # The checksum is that of this copy, which lacks only the links to pages outside the archive.
+    yield written.page, (context.workspace.reports / written.page).read_bytes()
+    yield "plan.html", pages.render("plan.html", plan | alone)
+    yield "changes.html", pages.render("changes.html", in_force | alone)
+    for alert in incidents:
+        own_pages, values = site.alert_page(report, alert)
+        yield alert.page, own_pages.render("alert.html", values | alone, alert.page)
+
+
+def _tables(context: Context, part: Report) -> Iterator[tuple[str, Iterable[pa.Table]]]:
+    names = [name for name, metric in METRICS.items() if metric.is_daily or not part.history.by]
+    yield "counts", [measured.counts(part.history)]
+    yield "metrics", [measured.metrics(part.history, names)]
+    for table in (stored.verdicts, stored.alerts, stored.events, stored.changes, stored.loads):
+        yield table.__name__, table(context)
+
+
+def _csv(tables: Iterable[pa.Table]) -> bytes:
+    writing.write(tables, "csv", content := BytesIO())
+    return content.getvalue()
+
+
+def _without_dead_links(path: str, html: bytes, present: set[str]) -> bytes:
+    def kept(link: re.Match[str]) -> str:
+        is_there = normpath(join(dirname(path), link[1])) in present or link[1].endswith(".csv")
+        return link[0] if is_there else link[2]
+
+    text = re.sub(r"(?s)<nav.*?</nav>", "", html.decode())
+    return re.sub(r"""(?s)<a [^>]*?href=["']([^"']*)["'][^>]*>(.*?)</a>""", kept, text).encode()

@@ -1,0 +1,55 @@
+"""A letter to one person about the decision as it was issued. It is never stored."""
+
+from fairwatch.domain.cells import UNSCORED
+from fairwatch.domain.errors import ConfigError
+from fairwatch.domain.people import People
+from fairwatch.domain.periods import DAY
+from fairwatch.models.kinds.column import read_decisions
+from fairwatch.models.reasons import main_reasons
+from fairwatch.pipeline.context import Context
+from fairwatch.pipeline.models import registration
+from fairwatch.reports.rendering import Pages
+
+COMPARED_DAYS, COMPARED_PEOPLE, MOST_REASONS = 28, 500, 3
+
+
+def letter(context: Context, id: str) -> bytes:
+    workspace, models, person = context.workspace, context.models(), registration(context, id)
+    day = person.day[0].item()
+    in_use = workspace.live_on(day) or ([] if workspace.live_models else workspace.main_models)
+    issued = [each for each in models.explain(person) if each.model in in_use]
+    if not issued:
+        raise ConfigError(f"No model was in use on {day}, so there is no decision to write about.")
+    around = context.reader().read(day - COMPARED_DAYS * DAY, day, id_hash=True, outcomes=False)
+    others = around[around.draw(0, "letter").argsort()[:COMPARED_PEOPLE]]
+    decisions = []
+    for each in issued:
+        scorer = models.scorer_for(person, each.model)
+        reasons = main_reasons(workspace, scorer, person, others) if scorer else []
+        sign = 1 if each.decision else -1
+        decisions.append(
+            {
+                "result": each,
+                "supporting": [r for r in reasons if sign * r.weight > 0][:MOST_REASONS],
+                "opposing": [r for r in reasons if sign * r.weight < 0][:MOST_REASONS],
+                "by_lot": bool(scorer and scorer.depends_on_lot(person)),
+                "final": _final(context, person)
+                if each.model in workspace.overseen_models
+                else None,
+            }
+        )
+    values = {"id": id, "day": day, "decisions": decisions, "names": context.names()}
+    pages = Pages(workspace, workspace.now().date(), context.words(), is_alone=True)
+    return pages.render("letter.html", values)
+
+
+def _final(context: Context, person: People) -> int | None:
+    """The caseworker's decision, if one is recorded."""
+    settings = context.workspace.config.caseworkers
+    if not settings.decision:
+        return None
+    column = person.category(settings.decision)
+    (found,) = read_decisions(
+        context.workspace, settings.decision, column, settings.positive, settings.negative
+    )
+    return int(found) if found < UNSCORED else None

@@ -1,0 +1,52 @@
+"""One page for management: where things stand, who is affected, and what was done about it."""
+
+from collections.abc import Iterator
+from datetime import date, timedelta
+from itertools import pairwise
+from typing import Any
+
+from fairwatch.alerts.scope import comparison_of
+from fairwatch.domain.alert import Alert
+from fairwatch.domain.facts import GapFacts
+from fairwatch.domain.verdict import count_standings
+from fairwatch.reports.report import Report
+
+LOOKS_BACK = timedelta(days=548)
+"""A year and a half, since a fix of error rates shows only when the outcomes are in."""
+MOST_ALERTS, MOST_ACTIONS, MOST_RESULTS, MOST_CHARTS = 4, 4, 3, 2
+LONGEST_NOTE = 200
+
+
+def values(report: Report) -> dict[str, Any]:
+    history, since = report.history, report.history.as_of - LOOKS_BACK
+    breaches = [a for a in report.alerts if a.breached and not a.is_void]
+    breaches = [a for a in breaches if a.kind == "fairness" and (a.resolved or date.max) >= since]
+    charted = ((comparison_of(history, a), a) for a in report.open_alerts if not a.estimated)
+    return {
+        "affected": lambda alerts: list(dict.fromkeys(report.words.say("who", a) for a in alerts)),
+        "standings": count_standings(report.verdicts),
+        "leading": report.open_alerts[:MOST_ALERTS],
+        "charted_first": [pair for pair in charted if pair[0]][:MOST_CHARTS],
+        "since": since,
+        "actions": sorted(_actions(report, breaches, since), reverse=True)[:MOST_ACTIONS],
+        "results": [
+            a for a in breaches if isinstance(a.facts, GapFacts) and (a.facts.effect or a.resolved)
+        ][:MOST_RESULTS],
+        "longest_note": LONGEST_NOTE,
+    }
+
+
+def _actions(report: Report, breaches: list[Alert], since: date) -> Iterator[tuple[date, str]]:
+    """Changes of the models in use and of the limits, and what people noted on a breach."""
+    say = report.words.say
+    for model in report.main_models:
+        for former, rule in pairwise(report.history.rules[model]):
+            if since <= rule.first <= report.history.as_of:
+                yield rule.first, say("progress.rule_change", former, rule)
+    for day in {e.effective for e in report.ledger if e.setting.startswith("limits")}:
+        if day >= since:
+            yield day, say("progress.limits_changed", day)
+    for alert in breaches:
+        for event in report.events.get(alert.id, ()):
+            if event.actor and event.day >= since:
+                yield event.day, say("progress.noted", alert, say("event", event))
