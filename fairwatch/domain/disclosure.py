@@ -14,8 +14,8 @@ from fairwatch.domain.people import Ints
 
 SMALL = 100
 """Of fewer people, no share is shown as none or all."""
-_PEOPLE = (40, SMALL, 200, 2_000)
-_STEPS = (0.1, 0.05, 0.02, 0.01, 0.001)
+_PEOPLE = (40, SMALL, 200, 500, 2_000)
+_STEPS = (0.1, 0.05, 0.02, 0.01, 0.005, 0.001)
 """What a figure is rounded to below, between and above those numbers of people."""
 
 

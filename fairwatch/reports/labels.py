@@ -21,6 +21,10 @@ _OF_AMAS = {
     "measures": N_("earlier measures"), "supportive": N_("supportive"), "training": N_("training"),
     "subsidised": N_("subsidised"), "counselling": N_("counselling"),
 }
+_OF_ONE_PERSON = {
+    "female": N_("female"), "male": N_("male"), "austria": N_("Austria"),
+    "eu": N_("another EU country"), "third_country": N_("a country outside the EU"),
+}
 _OWN = {
     N_("(missing)"), N_("(other)"), N_("(intercept)"), N_("any value"), N_("a small group"),
     N_("selected"), N_("not selected"), N_("observed"), N_("yes"), N_("no"), N_("none"),
@@ -56,6 +60,11 @@ class Labels:
 
     def has(self, name: str) -> bool:
         return fold(name) in self._given or fold(name) in self._usual
+
+    def of_one_person(self, name: str) -> str:
+        """For a letter, where a group's name would not fit."""
+        is_usual = self._usual and fold(name) in _OF_ONE_PERSON and fold(name) not in self._given
+        return _(_OF_ONE_PERSON[fold(name)]) if is_usual else self.of(name)
 
     def _of(self, name: str) -> str:
         key = fold(name)

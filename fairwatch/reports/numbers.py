@@ -155,11 +155,8 @@ class Numbers:
         if not math.isfinite(value):
             return _Rounded(value, digits)
         shown = _Rounded(how(round(value / step, 9)) * step, digits)
-        if metric.form in ("rate", "f1") and how is round:
-            edge = min(max(value, step), 1 - step)
-            is_near = min(value, 1 - value) <= step + _NOISE
-            if is_near and (n < SMALL or (0 < value < 1 and not 0 < shown.value < 1)):
-                return _Rounded(edge, digits, is_edge=True)
+        if how is round and (edge := _edge(metric, value, shown, step, is_small=n < SMALL)):
+            return edge
         for end, outward in self._ends.get(metric.name, ()):
             is_outside = outward * (value - end) > _NOISE
             if is_outside != (outward * (shown.value - end) > _NOISE):
@@ -173,12 +170,13 @@ class Numbers:
     ) -> tuple[_Rounded, _Rounded]:
         """Rounded outward. Beside an edge, they are the same whichever share it stands for."""
         if value and value.is_edge and n < SMALL:
-            around = wilson(np.array(value.value * n), np.array(n))
+            is_low, (lowest, highest) = value.value < 0.5, metric.bounds
             low, high = (
-                (0.0, max(high, float(around.high)))
-                if value.value < 0.5
-                else (min(low, float(around.low)), 1.0)
+                (lowest, max(high, value.value)) if is_low else (min(low, value.value), highest)
             )
+            if not metric.is_comparison:
+                around = wilson(np.array(value.value * n), np.array(n))
+                low, high = min(low, float(around.low)), max(high, float(around.high))
         return self._rounded(metric, low, n, math.floor), self._rounded(metric, high, n, math.ceil)
 
     @staticmethod
@@ -186,6 +184,21 @@ class Numbers:
         if math.isinf(high.value):
             return _("at least %(number)s", number=_text(metric, low))
         return from_to(_text(metric, low), _text(metric, high))
+
+
+def _edge(
+    metric: Metric, value: float, shown: _Rounded, step: float, *, is_small: bool
+) -> _Rounded | None:
+    """Of a small group, none looks like one, and all like all but one. Elsewhere, few is not none."""
+    (lowest, highest), reach = metric.bounds, 2 * step if metric.is_in_points else step
+    edge = min(max(value, lowest + reach), highest - reach)
+    is_near = min(value - lowest, highest - value) <= reach + _NOISE
+    looks_extreme = lowest < value < highest and not lowest < shown.value < highest
+    return (
+        _Rounded(edge, shown.digits, is_edge=True)
+        if is_near and (is_small or looks_extreme)
+        else None
+    )
 
 
 def _text(metric: Metric, rounded: _Rounded) -> str:

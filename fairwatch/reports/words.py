@@ -53,6 +53,10 @@ class Words:
             return label(group)
         return _("%(attribute)s “%(group)s”", attribute=attribute, group=group)
 
+    def named(self, group: str) -> str:
+        """A group whose attribute is known from the context."""
+        return label(group) if self.labels.has(group) else _("“%(words)s”", words=label(group))
+
     def people(self, attribute: str, group: str) -> str:
         """The same, to be the subject of a sentence."""
         who = self.who(attribute, group)

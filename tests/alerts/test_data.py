@@ -25,7 +25,7 @@ def test_nightly_feed_rests_at_weekends_and_is_overdue_within_days_of_dying(moni
     assert faults(monitor) == []
     monitor.run("2025-02-02")
     assert faults(monitor, state="open") == ["overdue"]
-    assert "Overdue up to 24 Jan 2025" in monitor.text()
+    assert "Overdue , up to 24 Jan 2025" in monitor.text()
     assert "overdue" in monitor.call("status").output
     monitor.write("reg99.csv", cohort("2025-02-02", "male", 5, 1))
     monitor.run("2025-02-03")

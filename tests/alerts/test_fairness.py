@@ -29,7 +29,7 @@ def test_consecutive_periods_outside_make_one_watch_that_a_gap_does_not_end(moni
     assert episodes(monitor) == [("2025-02-28", "", "2025-06-30"), ("2025-07-31", "", "")]
     page = monitor.export("alerts", kind="fairness", state="open")[0]["page"]
     text = monitor.text(page.removeprefix("reports/"))
-    assert "m selected gender “female” 15.0 points more often than “male”" in text
+    assert "m selected gender “female” 16 points more often than “male”" in text
     assert "Since 1 Jul 2025" in text
 
 
@@ -148,7 +148,7 @@ def test_alert_names_the_model_that_would_have_stayed_within_the_limit(monitor):
     monitor.run()
     (alert,) = monitor.export("alerts", kind="fairness")
     answer = monitor.text(alert["page"][8:]).split("Other models")[1].split("What to do")[0]
-    assert "blind (" in answer
+    assert "The best alternative is blind" in answer
     assert "alike" not in answer
 
 
@@ -156,7 +156,7 @@ def test_watch_that_changes_sides_tells_of_its_latest_side(monitor):
     monitor.write("reg.csv", months(8, 2))
     monitor.run("2025-03-01")
     (alert,) = monitor.export("alerts", kind="fairness")
-    assert (alert["opened"], "15.0 points less" in alert["headline"]) == ("2025-01-31", True)
+    assert (alert["opened"], "16 points less" in alert["headline"]) == ("2025-01-31", True)
 
 
 def test_ratio_without_bound_opens_a_watch_that_gives_the_rates(monitor):
@@ -166,7 +166,9 @@ def test_ratio_without_bound_opens_a_watch_that_gives_the_rates(monitor):
     )
     monitor.run()
     (alert,) = monitor.export("alerts", kind="fairness")
-    assert "50.0% in “female” were selected, and 0.0% in “male”" in monitor.text(alert["page"][8:])
+    assert "50% were selected among “female”, and at most 10% among “male”" in monitor.text(
+        alert["page"][8:]
+    )
 
 
 def test_tables_mark_values_against_every_limit_on_their_model(monitor):
@@ -190,15 +192,6 @@ def test_looking_back_closes_later_alerts_with_that_reason(monitor):
     assert "--as-of looked back" in monitor.export("alerts", kind="fairness")[0]["closed"]
 
 
-def test_resolved_alert_becomes_coarse_when_a_small_group_appears(monitor):
-    monitor.write("reg.csv", months(8, 5))
-    monitor.run("2025-03-01")
-    assert "15.0 points" in monitor.export("alerts", kind="fairness")[0]["headline"]
-    monitor.write("reg2.csv", cohort("2025-01-15", "diverse", 1, 1, "no"))
-    monitor.run("2025-03-01")
-    assert "16 points" in monitor.export("alerts", kind="fairness")[0]["headline"]
-
-
 def test_a_resolved_alerts_figures_follow_corrected_data(monitor):
     def deliver(name, women_selected):
         rows = cohort("2025-01-15", "male", 100, 50) + cohort(
@@ -210,7 +203,7 @@ def test_a_resolved_alerts_figures_follow_corrected_data(monitor):
         (alert,) = monitor.export("alerts", kind="fairness", state="resolved")
         return alert["id"], monitor.text(alert["page"].removeprefix("reports/"))
 
-    (id, page), (same_id, corrected) = deliver("reg1.csv", 35), deliver("reg2.csv", 32)
+    (id, page), (same_id, corrected) = deliver("reg1.csv", 34), deliver("reg2.csv", 32)
     assert id == same_id
-    assert "15.0 points less often" in page
-    assert "18.0 points less often" in corrected
+    assert "16 points less often" in page
+    assert "18 points less often" in corrected

@@ -166,7 +166,9 @@ def test_outcomes_known_only_for_the_selected_give_bounds_and_no_value(monitor):
     assert monitor.row("metrics", metric="auc", group="all")["value"] == ""
     assert verdicts(monitor) == {"female": "unknown"}
     assert monitor.export("alerts", kind="fairness") == []
-    assert re.search(r"no value −97\.\d to \+9\d\.\d, as outcomes are missing", monitor.text())
+    assert re.search(
+        r"no value −9[78](\.\d)? to \+9\d(\.\d)?, as outcomes are missing", monitor.text()
+    )
     assert "they could put it on either side of the limit" in monitor.text()
 
 
@@ -222,8 +224,13 @@ def test_impact_ratio_is_against_the_best_treated_group(
     assert {row["group"]: float(row["value"]) for row in found} == pytest.approx(ratios)
     (alert,) = monitor.export("alerts", kind="fairness")
     assert (alert["group"], alert["level"]) == (breached, "breach")
-    assert f"for gender “{breached}” against “{against}” was 0.69" in alert["headline"]
-    assert f"So “{breached}” is the worse off." in monitor.text(alert["page"][8:])
+    assert alert["headline"].startswith(
+        f"People with gender “{breached}” got the unfavourable decision more often than people "
+        f"with gender “{against}” (Impact ratio: 0.69)"
+    )
+    assert f"So people with gender “{breached}” are the worse off." in monitor.text(
+        alert["page"][8:]
+    )
     assert set(verdicts(monitor)) == set(THREE)
     assert monitor.text("record.html").count("under four fifths") == 1
     assert "0.69 0.66 to 0.72, under four fifths" in monitor.text("record.html")
@@ -291,7 +298,7 @@ def test_selecting_below_mirrors_selecting_above(monitor, another):
     assert mirrored.export("counts", model="m") == monitor.export("counts", model="m")
     assert mirrored.export("metrics", model="m") == monitor.export("metrics", model="m")
     assert abs(float(mirrored.row("metrics", model="r", metric="spd")["value"])) < 0.2
-    assert "Selected if the score is below -0.5." in mirrored.text("cards/m.html")
+    assert "Selected if the score is below −0.5." in mirrored.text("cards/m.html")
 
 
 def test_stub_of_a_period_ends_no_watch_until_enough_people_follow(monitor):

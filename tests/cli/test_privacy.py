@@ -113,7 +113,7 @@ def test_small_group_is_withheld_and_cannot_be_had_by_subtraction(monitor):
         html = page.read_text("utf-8")
         if page.name == "drift.html":
             html = "".join(re.findall(r'"(?:x|y|count)": ?\[[^]]*]', html))
-            assert "1210" in html.replace(",", " ").replace("[", " ").replace("]", " ").split()
+            assert {"500", "519"} <= set(re.findall(r"\d+", html))  # Per thousand: 1,210 of 2,330.
         assert "quoigender" not in html.lower()
         assert not re.search(r"\b(1,?213|1,?114|1,?121|2,?213|2,?114|2,?334|4,?334)\b", html), page
 
@@ -180,8 +180,7 @@ def test_rates_gaps_and_intervals_do_not_give_the_exact_counts_away():
         return {tuple(np.sum(side, axis=0)) for side in fitting}
 
     for truth in (((24, 43), (18, 63)), ((16, 45), (25, 60))):
-        assert len(totals(Numbers(Disclosure(10, coarse=False)), *truth)) == 1
-        assert len(totals(Numbers(Disclosure(10, coarse=True)), *truth)) > 3
+        assert len(totals(Numbers(Disclosure(10)), *truth)) > 3
 
 
 def test_a_drift_alert_neither_names_nor_draws_a_rare_label(monitor):

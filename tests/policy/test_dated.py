@@ -57,14 +57,14 @@ def test_open_alert_leads_with_the_gap_since_the_change_and_how_near_it_is(monit
     reminder = heard(web)[-1]
     assert reminder["change"] == "reminder"
     assert reminder["headline"].endswith(
-        "0.0 points less often than “male” (1 Apr 2025 to 2 Apr 2025, inside the limit)"
+        "0 points less often than “male” (1 Apr 2025 to 2 Apr 2025, inside the limit)"
     )
     assert next(iter(reminder["facts"])) == "Now"
     text = page_of(monitor, breach)
     # Newcombe's intervals for 1,800 against 4,500 of 9,000 each, and for 40 of 200 on both sides.
-    assert "before: −30.0 points (−31.3 to −28.7). After: 0.0 points (−7.8 to +7.8)." in text
-    assert "Of everyone, 35.0% were selected before, and 20.0% after." in text
-    assert "outcome “1” 0.0 −1.4 to +1.4 0.0 −7.8 to +7.8" in text
+    assert "before: −30.0 points (−31.4 to −28.6). After: 0 points (−8 to +8)." in text
+    assert "Of everyone, 35.0% were selected before, and 20% after." in text
+    assert "outcome “1” 0.0 −1.5 to +1.5 0 −8 to +8" in text
     assert "of what it takes. At this pace that is about" in text
 
 
@@ -90,7 +90,7 @@ def test_change_that_harms_another_group_says_so(monitor):
     monitor.configure(models=changed({"from": APRIL, "column": "second", "threshold": 50}))
     monitor.write("reg2.csv", rows, WIDE)
     monitor.run("2025-04-03")
-    assert "gender “diverse” is outside these bounds, at −100.0 points" in page_of(monitor, breach)
+    assert "gender “diverse” is outside these bounds, at −100 points" in page_of(monitor, breach)
 
 
 def test_wider_limit_closes_the_breach_and_says_why(monitor, web):
@@ -154,7 +154,7 @@ def test_retired_model_is_closed_and_its_successor_needs_no_column_in_old_files(
         "m": ["2025-01", "2025-02", "2025-03", "all"],
         "v2": ["2025-04", "2025-05", "all"],
     }
-    assert "The decisions of v2 over the whole history" in monitor.text()
+    assert "The decisions of v2 at present" in monitor.text()
     assert (
         "outside the model's from and until" in monitor.call("explain", "male-2025-04-01-0").output
     )

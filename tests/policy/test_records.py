@@ -26,7 +26,7 @@ def test_record_covers_exactly_its_dates_and_states_what_was_in_force(monitor):
     monitor.run("2025-05-01")
     _, text = record(monitor, "2025-02-10", "2025-03-05")
     assert "Registrations from 10 Feb 2025 to 5 Mar 2025" in text
-    assert "female 2,400 20.0% 18.4% to 21.6% 0.40 " in text  # 24 days, and 20 against 50.
+    assert "female about 2,400 20.0% 18.4% to 21.7% 0.40 " in text  # 24 days, and 20 against 50.
     assert "above 0.5" in text
     assert "above 0.8" not in text
     assert "±5 points" not in text
@@ -83,7 +83,7 @@ def test_spans_that_cut_a_period_do_not_give_away_a_day_of_a_small_group(monitor
         "reg.csv", [row for row in rows if row[2] == "male" or row[0][-2] == "-"][::2], WIDE
     )
     monitor.run()
-    assert "female 155 " in record(monitor, "2025-01-01", "2025-01-31")[1]
+    assert "female about 160 " in record(monitor, "2025-01-01", "2025-01-31")[1]
     assert "female about 80 " in record(monitor, "2025-01-01", "2025-01-15")[1]
 
 

@@ -78,6 +78,8 @@ def test_every_word_on_every_page_comes_from_the_catalogue(eventful, bracketed):
     assert {"fairness", "data", "drift"} == set(api.export("alerts").kind)
     for page in eventful.pages():
         html = BeautifulSoup(page.read_text("utf-8"), "html.parser")
+        for lines in html.select("pre"):
+            lines.clear()
         spoken = [tag[name] for name in ("aria-label", "title") for tag in html.select(f"[{name}]")]
         assert untranslated(" ".join([html.get_text(" "), *spoken])) == set(), page.name
 

@@ -10,6 +10,7 @@ Each month has 200 people of each gender. The models select this many of them:
 The first 100 of each 200 have a positive outcome, and both models select from the front.
 """
 
+import numpy as np
 import pytest
 from statsmodels.stats.proportion import confint_proportions_2indep
 
@@ -55,7 +56,7 @@ def alert_page(monitor, **where):
 
 
 def test_trend_chart_draws_each_months_gap_against_its_axis(monitor):
-    chart = Page(monitor).chart("gender: female against male")
+    chart = Page(monitor).chart("Gender: female against male")
     across, gaps = chart.line()
     assert gaps == pytest.approx([-5, -10, -30], abs=0.1)
     assert across == sorted(across)
@@ -70,10 +71,11 @@ def test_larger_values_stand_higher(monitor):
 
 
 def test_band_is_each_months_interval(monitor):
-    lows, highs = Page(monitor).chart("gender: female against male").band()
+    lows, highs = Page(monitor).chart("Gender: female against male").band()
     for selected, low, high in zip(SELECTED["female"], lows, highs, strict=True):
         expected = confint_proportions_2indep(selected, 200, 80, 200, method="newcomb")
-        assert (low / 100, high / 100) == pytest.approx(expected, abs=0.001)
+        outward = np.floor(100 * expected[0]), np.ceil(100 * expected[1])
+        assert (low, high) == pytest.approx(outward, abs=0.1)
 
 
 def test_each_groups_line_has_its_own_legend(monitor):
@@ -83,37 +85,43 @@ def test_each_groups_line_has_its_own_legend(monitor):
 
 
 def test_group_table_gives_rates_and_gaps_and_marks_only_what_is_outside(monitor):
-    table = Page(monitor).table("By gender")
+    present = Page(monitor).table("By gender")  # From the open breach's month on.
+    assert words(present["female"]["Selection gap (spd)"]).startswith("−30 ")
+    table = Page(monitor, "record.html").table("By gender")
     said = {name: [next(c.stripped_strings) for c in row.values()] for name, row in table.items()}
     assert said == {
-        "male": ["600", "40.0%", "reference", "reference", "reference"],
-        "diverse": ["600", "34.0%", "−6.0", "0.0", "−12.0"],
-        "female": ["600", "25.0%", "−15.0", "0.0", "−30.0"],
+        "male": ["about 600", "40.0%", "reference", "reference", "reference"],
+        "diverse": ["about 600", "34.0%", "−6.0", "0", "−12"],
+        "female": ["about 600", "25.0%", "−15.0", "0", "−30"],
     }
     assert [name for name, row in table.items() if "outside the limit" in str(row)] == ["female"]
 
 
 def test_alert_says_who_was_selected_less_and_how_many_fewer(monitor):
     page = alert_page(monitor)
-    assert words(page.html.h1) == "m selected gender “female” 30.0 points less often than “male”"
+    assert words(page.html.h1) == (
+        "People with gender “female” got the unfavourable decision 30 points more often than "
+        "people with gender “male”"
+    )
     answers = page.answers()
     assert answers["How much"].startswith(
-        "Of scored people, 10.0% in “female” were selected, and 40.0% in “male”."
+        "Of scored people, 10% were selected among “female”, and 40% among “male”."
     )
-    assert answers["How much"].endswith("−30.0 points. The limit is ±10 points.")
+    assert answers["How much"].endswith("−30 points. The limit is ±10 points.")
     assert answers["How many people"] == (
-        "Of 200 scored people in “female”, about 60 fewer were selected than at the rate of “male”."
+        "Of about 200 scored people among “female”, about 60 fewer were selected than at the rate "
+        "of “male”."
     )
     assert answers["Since when"] == (
         "Likeliest since 1 Mar 2025. It may have begun on any day from 4 Feb 2025 to 2 Mar 2025. "
         "These figures are for registrations from 1 Mar 2025 to 4 Mar 2025."
     )
-    assert "even (0.0 points) would have stayed within the limit" in answers["Other models"]
+    assert answers["Other models"].startswith("The best alternative is even")
 
 
 def test_alert_says_more_where_the_group_is_selected_more(tmp_path):
     page = alert_page(filled(tmp_path, groups={"gender": {"reference": "female"}}), group="male")
-    assert words(page.html.h1) == "m selected gender “male” 30.0 points more often than “female”"
+    assert words(page.html.h1) == "m selected gender “male” 30 points more often than “female”"
     assert "about 60 more were selected" in page.answers()["How many people"]
 
 
@@ -141,17 +149,17 @@ def test_models_page_says_who_gains_and_who_loses_selection(monitor):
 
 
 def test_scatter_places_each_model_by_its_gap_and_accuracy(monitor):
-    points = Page(monitor, "models.html").chart("gender: female").points()
-    # All 900 negatives are judged correctly, and so is everyone selected: 594 and 684.
-    assert points["m"] == pytest.approx((-15, 100 * 1494 / 1800), abs=0.1)
-    assert points["even"] == pytest.approx((0, 100 * 1584 / 1800), abs=0.1)
+    points = Page(monitor, "models.html").chart("Gender: female").points()
+    # In March, all 300 negatives are judged correctly, and so is everyone selected: 168 and 228.
+    assert points["m"] == pytest.approx((-30, 100 * 468 / 600), abs=0.1)
+    assert points["even"] == pytest.approx((0, 100 * 528 / 600), abs=0.1)
 
 
 def test_record_sets_each_rate_against_the_highest_and_marks_under_four_fifths(monitor):
     page = Page(monitor, "record.html")
     ratios = page.column("Impact ratios by gender", "Impact ratio")
     assert ratios["male"] == "1.00 the highest rate"
-    assert ratios["diverse"].startswith("0.85 ")  # 34 / 40
+    assert ratios["diverse"].startswith("0.84 ")  # 34 / 40, to the nearest 0.02
     assert ratios["female"].startswith("0.62 ")  # 25 / 40
     assert [name for name, said in ratios.items() if "under four fifths" in said] == ["female"]
     assert "divided by that of male" in words(page.html)
@@ -160,9 +168,9 @@ def test_record_sets_each_rate_against_the_highest_and_marks_under_four_fifths(m
 def test_parts_of_a_gap_add_up_and_their_bars_point_the_same_way(monitor):
     parts = alert_page(monitor).table("What carries the gap")
     assert {name: words(row["Points"]) for name, row in parts.items()} == {
-        "shift": "0.0",
-        "Remainder": "−30.0",
-        "Together": "−30.0",
+        "shift": "0",
+        "Remainder": "−30",
+        "Together": "−30",
     }
     assert bar_length(parts["Together"]["Points"]) < -100
     assert bar_length(parts["shift"]["Points"]) == 0
@@ -173,7 +181,7 @@ def test_alert_says_so_when_no_other_model_would_have_kept_the_limit(tmp_path):
     monitor.configure(models=BASIC["models"] | {"twin": EVEN | {"column": "score"}})
     monitor.run("2025-04-01")
     assert alert_page(monitor).answers()["Other models"] == (
-        "No other configured model would have stayed within the limit."
+        "No other configured model keeps every limit."
     )
 
 

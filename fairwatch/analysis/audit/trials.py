@@ -68,7 +68,10 @@ def repeat_study(workspace: Workspace, people: People, plan: AuditPlan, today: d
             chosen = test[_matching(workspace, test, study.filters)]
             study.filtered = _trials(chosen, apply(workspace, versions, chosen), {})
         for name, scored in results.items():
-            if not np.isnan(scored.score).all():
+            if (
+                getattr(workspace.config.models[name], "threshold", None) is not None
+                and not np.isnan(scored.score).all()
+            ):
                 study.sweeps[name] = _sweep(workspace, name, scored, train, test, study, today)
     return study
 
