@@ -64,7 +64,7 @@ def test_a_metric_is_one_entry(package, monitor):
         "False negative ratio of m for gender “female” against “male” was 2.50"
     )
     assert (
-        "Of people with a positive outcome, 50.0% in “female” were not selected, and 20.0% in"
+        "Of people with a positive outcome, 50.0% were not selected among “female”, and 20.0%"
     ) in monitor.text(alert["page"].removeprefix("reports/"))
     assert "False negative ratio (fnr_ratio)" in monitor.text()
 
@@ -109,7 +109,10 @@ def test_a_kind_of_alert_is_one_file(package, monitor):
         "reg.csv", cohort("2025-01-15", "male", 20, 5) + cohort("2025-02-15", "male", 61, 5)
     )
     (alert,) = night_with(package, monitor)("alerts", metric="surge")
-    assert (alert["headline"], alert["opened"]) == ("Registrations surged to 61", "2025-02-28")
+    assert (alert["headline"], alert["opened"]) == (
+        "Registrations surged to about 60",
+        "2025-02-28",
+    )
     assert "delivered twice" in monitor.text(alert["page"].removeprefix("reports/"))
 
 

@@ -4,6 +4,7 @@ import doctest
 import re
 
 import msgspec
+from click.testing import CliRunner
 
 import fairwatch
 from fairwatch.alerts.kinds import KINDS as ALERT_KINDS
@@ -56,3 +57,29 @@ def test_links_lead_to_files_and_headings_that_exist():
                 headings = re.findall(r"(?m)^#+ (.*)", target.read_text("utf-8").lower())
                 anchors = [re.sub(r"[^\w -]", "", text).replace(" ", "-") for text in headings]
                 assert anchor in anchors, (page.name, path)
+
+
+def test_the_tutorial_goes_from_a_file_to_a_resolved_breach(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    config, settings, said = tmp_path / "course/fairwatch.toml", "", ""
+    for kind, block in re.findall(
+        r"(?s)```(\w+)\n(.*?)```", (ROOT / "docs/tutorial.md").read_text("utf-8")
+    ):
+        if kind == "python":
+            exec(block, {})
+        elif kind == "toml":
+            config.write_text(settings := settings + block, "utf-8")
+        for line in block.splitlines() if kind == "sh" else ():
+            result = CliRunner().invoke(cli, line.split()[1:])
+            assert result.exit_code == 0, result.output
+            said += result.output
+    assert re.search(
+        r"Women were refused a place (19|2[012])[.\d]* points more often than men", said
+    )
+    (breach,) = (
+        a for a in fairwatch.Monitor("course").alerts(resolved=True) if a.level == "breach"
+    )
+    assert (breach.resolved is not None, breach.closed) == (True, False)
+    assert "The groups differ in region" in (
+        tmp_path / f"course/reports/alerts/{breach.id}.html"
+    ).read_text("utf-8")

@@ -98,8 +98,7 @@ class Adviser:
         if other not in self._rules or self._rules[other].settings["base"] != source:
             return None
         rule = rule_of(self._rules[other].parameters)
-        merit = dict(rule.frontier).get(1.0)
-        return merit - rule.base_merit if merit and rule.has_outcomes else None
+        return rule.merit - rule.base_merit if rule.has_outcomes else None
 
     def _trials(self, model: str, other: str) -> Iterator[_Trial]:
         for people, scored in self._samples:

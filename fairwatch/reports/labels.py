@@ -29,11 +29,13 @@ _OWN = {
     N_("(missing)"), N_("(other)"), N_("(intercept)"), N_("any value"), N_("a small group"),
     N_("selected"), N_("not selected"), N_("observed"), N_("yes"), N_("no"), N_("none"),
     N_("registrations"), N_("outcomes"), N_("spells"), N_("the model gave no score"),
+    N_("all"),
 }
 # fmt: on
 _BUILT = [
     N_("under %(high)s"),
     N_("over %(low)s"),
+    N_("exactly %(low)s"),
     N_("over %(low)s to under %(high)s"),
     N_("%(low)s and over"),
     N_("%(low)s or more"),

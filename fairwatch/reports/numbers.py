@@ -189,7 +189,7 @@ class Numbers:
 def _edge(
     metric: Metric, value: float, shown: _Rounded, step: float, *, is_small: bool
 ) -> _Rounded | None:
-    """Of a small group, none looks like one, and all like all but one. Elsewhere, few is not none."""
+    """Of a small group, none looks like one. Of a large one, few must not look like none."""
     (lowest, highest), reach = metric.bounds, 2 * step if metric.is_in_points else step
     edge = min(max(value, lowest + reach), highest - reach)
     is_near = min(value - lowest, highest - value) <= reach + _NOISE

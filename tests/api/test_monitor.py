@@ -34,7 +34,7 @@ def test_run_takes_any_kind_of_date_and_returns_the_summary(api, as_of):
     assert (summary.as_of, summary.problems, summary.exit_status) == (date(2025, 2, 1), [], 0)
     assert summary.loaded == ["800 new or changed registrations from inbox/reg.csv"]
     assert summary.report == api.folder / "reports/index.html"
-    assert "“female” 40.0 points less often" in summary.breaches[0].headline
+    assert "“female” 40 points less often" in summary.breaches[0].headline
     assert api.alerts() == api.status().open_alerts == summary.open_alerts
 
 

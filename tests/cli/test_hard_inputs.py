@@ -88,7 +88,7 @@ def test_unevenly_missing_outcomes_are_shown_and_alerted(monitor):
     monitor.run()
     (alert,) = monitor.export("alerts", metric="outcome_coverage")
     assert (alert["kind"], alert["level"], alert["group"]) == ("data", "breach", "female")
-    assert "gender: female 100 0.0% 40.0%" in monitor.text()
+    assert "gender: female about 100 0% 40%" in monitor.text()
 
 
 def test_missing_score_is_unscored_in_its_group(monitor):

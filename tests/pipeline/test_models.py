@@ -109,7 +109,7 @@ def test_gains_and_losses_equal_a_count_of_the_exported_decisions(monitor):
     row = monitor.row("splits", model="eop", group="female", split="against", label="selected")
     assert int(row["n"]) - int(row["selected"]) == lose > 20
     section = monitor.text("models.html").split("eop in place of lr")[1]
-    assert re.search(rf"gender: female about [\d,]+ .*? about {round(lose, -1)}\b", section)
+    assert re.search(rf"gender: women about [\d,]+ .*? about {round(lose, -1)}\b", section)
 
 
 def test_empty_victory_is_said_on_the_page_and_by_models(monitor):
@@ -127,10 +127,10 @@ def test_audit_repeats_the_study_and_depends_only_on_its_seed(monitor):
         return monitor.text("audit.html")
 
     text = audit()
-    assert "learned from 474 people and are judged on 204 others" in text
+    assert "learned from about 470 people and are judged on about 200 others" in text
     for part in (
         "observed the true outcomes",
-        "Performance among people with measures = none",
+        "Performance among people with earlier measures = none",
         "Weights of the training data",
         "Precision and recall by threshold",
         "lr, and eop on top",
@@ -175,7 +175,7 @@ def test_overrides_and_support_are_counted_by_hand(monitor):
     monitor.write("reg.csv", rows, (*HEADER, "final", "office", "help"))
     monitor.run()
     text = monitor.text("why.html")
-    assert re.search(r"female about 100 50.0% 0.0% \+40.0 \S+ to \S+ 0.0 ", text)
-    assert "South about 100 0.0% 12.5%" in text
-    assert "course about 100 60.0% 100.0%" in text
+    assert re.search(r"female about 100 50% few under 10 people \+40 \S+ to \S+ 0 ", text)
+    assert "South about 100 few under 10 people 10%" in text
+    assert "course about 100 60% 100%" in text
     assert "Support changes outcomes" in text

@@ -111,9 +111,8 @@ def test_the_breach_names_the_best_rule_with_its_price_and_the_blind_one(mended)
 
 
 def test_the_lines_on_a_breachs_page_lead_to_its_resolution(another):
-    monitor, frame = another(**SETTINGS), population(24_000)
-    config, inbox = monitor.folder / "fairwatch.toml", monitor.folder / "inbox/reg.csv"
-    frame.to_csv(inbox, index=False)
+    monitor, frame = another(**SETTINGS), population(60_000)
+    frame.to_csv(monitor.folder / "inbox/reg.csv", index=False)
 
     def paste(start):
         (alert,) = monitor.export("alerts", group="female", level="breach")
@@ -125,10 +124,8 @@ def test_the_lines_on_a_breachs_page_lead_to_its_resolution(another):
     monitor.run("2025-01-15")
     monitor.configure(models=models | {"m": models["m"] | paste("[[models.")["m"]})
     monitor.run("2025-03-03")
-    assert "use" in config.read_text("utf-8")
     (alert,) = monitor.export("alerts", group="female", level="breach")
-    value = float(monitor.export("verdicts", group="female")[0]["value"])
-    assert abs(value) < 0.1, alert
+    assert (alert["state"], alert["closed"]) == ("resolved", "")
 
 
 def test_a_model_that_halves_selection_is_not_offered_in_silence(another):

@@ -20,12 +20,14 @@ def kept(monitor):
 
 
 def test_run_and_status_say_what_will_go_and_it_goes_on_that_day(expiring):
-    notice = "On 15 Feb 2025, a retention of 1 year drops the rows of 30 registrations from before"
+    notice = (
+        "On 15 Feb 2025, a retention of 1 year drops the rows of about 30 registrations from before"
+    )
     for as_of in ("2025-02-01", "2025-02-14"):
         assert notice in expiring.run(as_of)
         assert notice in expiring.call("status").output
         assert kept(expiring) == 650
-    assert "Retention dropped the rows of 30 registrations" in expiring.run("2025-02-15")
+    assert "Retention dropped the rows of about 30 registrations" in expiring.run("2025-02-15")
     assert (kept(expiring), expiring.row("counts", group="all")["n"]) == (620, "650")
     assert "cannot be withdrawn" in expiring.call("withdraw", "inbox/reg1.csv", status=2).output
 

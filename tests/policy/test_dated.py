@@ -64,7 +64,7 @@ def test_open_alert_leads_with_the_gap_since_the_change_and_how_near_it_is(monit
     # Newcombe's intervals for 1,800 against 4,500 of 9,000 each, and for 40 of 200 on both sides.
     assert "before: −30.0 points (−31.4 to −28.6). After: 0 points (−8 to +8)." in text
     assert "Of everyone, 35.0% were selected before, and 20% after." in text
-    assert "outcome “1” 0.0 −1.5 to +1.5 0 −8 to +8" in text
+    assert "outcome “1” 0.0 −1.4 to +1.4 0 −8 to +8" in text
     assert "of what it takes. At this pace that is about" in text
 
 

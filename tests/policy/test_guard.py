@@ -259,7 +259,7 @@ def test_pending_edit_reaches_no_other_command(monitor):
     assert monitor.export("scores") == scores
     assert "above the threshold 0.5" in monitor.call("explain", id).output
     monitor.call("forget", id)
-    assert "That reaches 17,999 registrations" in monitor.run("2025-04-03", status=2)
+    assert "That reaches about 18,000 registrations" in monitor.run("2025-04-03", status=2)
 
 
 MARCH = date(2025, 3, 1)

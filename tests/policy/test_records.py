@@ -41,7 +41,7 @@ def test_record_covers_exactly_its_dates_and_states_what_was_in_force(monitor):
     )
     assert "±10 points 22 Mar 2025 to 4 Apr 2025 m gender" in text
     assert "±5 points 5 Apr 2025 to 10 Apr 2025 m gender" in text
-    assert "male 2,000 35.0%" in text
+    assert "male about 2,000 35.0%" in text
     assert "above 0.5. – m from 1 Apr 2025" in monitor.text("cards/m.html")
 
 

@@ -1,4 +1,4 @@
-"""Pages and messages are ready for a second language, and the store holds none."""
+"""Every word is translated, and the store holds none."""
 
 import re
 from gettext import NullTranslations
@@ -10,9 +10,10 @@ from bs4 import BeautifulSoup
 
 import fairwatch
 from fairwatch.domain.metrics import METRICS
-from fairwatch.support.language import catalogue
+from fairwatch.support.language import CATALOGUES, catalogue
 from tests.documents import ROOT
 from tests.monitor import cohort, daily
+from tests.policy.cases import heard
 
 NOT_MARKED = re.compile(
     r"(Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]*|\w+-[0-9a-f]{8}|[0-9a-f]{16}"
@@ -40,12 +41,17 @@ class Bracketed(NullTranslations):
 
 
 @pytest.fixture
-def bracketed(tmp_path, monkeypatch):
+def messages(tmp_path, monkeypatch):
     monkeypatch.chdir(ROOT)
     words = ["pybabel", "-q", "extract", "-F", "pyproject.toml", "-o", str(tmp_path / "all.pot")]
     frontend.CommandLineInterface().run([*words, "--ignore-dirs", ".* tests", "."])
     with (tmp_path / "all.pot").open("rb") as file:
-        token = catalogue.set(Bracketed({message.id for message in pofile.read_po(file)}))
+        return {message.id for message in pofile.read_po(file) if message.id}
+
+
+@pytest.fixture
+def bracketed(messages):
+    token = catalogue.set(Bracketed(messages))
     yield
     catalogue.reset(token)
 
@@ -95,3 +101,46 @@ def test_stored_alerts_are_worded_in_the_language_of_the_moment(eventful, reques
     translated = api.alerts()[0].headline
     assert translated.startswith("⟦")
     assert re.sub("[⟦⟧]", "", translated) == english
+
+
+@pytest.mark.parametrize("path", sorted(CATALOGUES.glob("*.po")), ids=lambda path: path.stem)
+def test_each_language_has_every_message_with_its_placeholders_and_tags(messages, path):
+    def parts(text):
+        return set(re.findall(r"%\(\w+\)s|%%|%|</?\w+|`[^`]*`", str(text)))
+
+    with path.open("rb") as file:
+        translated = {m.id: m.string for m in pofile.read_po(file) if m.id and not m.fuzzy}
+    assert messages - translated.keys() == set()
+    assert translated.keys() - messages == set()
+    assert [id for id, text in translated.items() if not all(text) or not text] == []
+    assert [id for id, text in translated.items() if parts(id) != parts(text)] == []
+
+
+def test_german_has_austrian_dates_and_numbers_in_pages_and_messages(eventful, web):
+    eventful.configure(
+        language="de",
+        selection="burden",
+        labels={"FEMALE": "Frauen", "male": "Männer", "gender": "Geschlecht"},
+        notify=[{"url": web.url}],
+    )
+    eventful.run("2025-04-01")
+    text = eventful.text()
+    harm = r"Frauen erhielten die ungünstige Entscheidung, um \d\d,\d Prozentpunkte häufiger"
+    assert re.search(harm, text)
+    assert re.search(harm, str(heard(web)))
+    assert "Jänner 2025" in text
+    assert "rund 10.200 Personen, vorgemerkt seit 1. Jän. 2025" in text
+    assert "die Angabe „score“ fehlt" in text
+    assert {row["group"] for row in eventful.export("counts")} == {"all", "female", "male"}
+    for page in eventful.pages():
+        html = BeautifulSoup(page.read_text("utf-8"), "html.parser")
+        assert html.html["lang"] == "de"
+        for code in html.select("code"):
+            code.clear()
+        english = r"\b(the|and|of|to|is|under|missing|female|male|\d+\.\d{1,2})\b(?!\.\d)"
+        assert re.findall(english, html.main.get_text(" ")) == [], page.name
+
+
+def test_an_unknown_language_is_refused(monitor):
+    monitor.configure(language="fr")
+    assert 'language "fr" is unknown. Known: en, de.' in monitor.run(status=2)

@@ -78,8 +78,27 @@ def test_band_is_each_months_interval(monitor):
         assert (low, high) == pytest.approx(outward, abs=0.1)
 
 
+def test_a_chart_lists_each_months_value(monitor):
+    rows = Page(monitor).chart("Gender: female against male").figure.select(".values tbody tr")
+    assert list(map(words, rows)) == ["March 2025 −30", "February 2025 −10", "January 2025 −5"]
+
+
+def test_groups_without_a_limit_say_so(tmp_path):
+    groups = BASIC["groups"] | {"shift": {"reference": "early"}}
+    text = filled(
+        tmp_path, groups=groups, limits=[BASIC["limits"][0] | {"groups": ["gender"]}]
+    ).text()
+    gender, shift = text.split("By gender")[1].split("By shift")[:2]
+    assert ("Under a limit: Selection gap." in gender, "No limit applies here" in shift) == (
+        True,
+        True,
+    )
+
+
 def test_each_groups_line_has_its_own_legend(monitor):
-    chart = Page(monitor).chart("Selection rate by gender")
+    page = Page(monitor)
+    page.html = page.html.select_one("#trends")
+    chart = page.chart("Selection rate by gender")
     for gender, selected in SELECTED.items():
         assert chart.line(gender)[1] == pytest.approx([n / 2 for n in selected], abs=0.1)
 

@@ -52,13 +52,16 @@ def assert_as_released(monitor, tables):
             now = now[now.metric.isin(then.metric)].reset_index(drop=True)  # There are more now.
         if table == "alerts":
             now = now.drop(columns=["by", "segment"])
+            for frame in (now, then):  # Their points are now rounded by their own people.
+                frame["headline"] = frame.headline.str.replace(r"\.\d points", "", regex=True)
         if table == "proxies":
             now = now[now.feature != "(together)"].reset_index(drop=True)
         if table == "estimates":  # Their intervals now take in their track record.
             assert ((now.low <= then.low + 1e-12) | then.low.isna()).all()
             now, then = (frame.drop(columns=["low", "high"]) for frame in (now, then))
         pd.testing.assert_frame_equal(now, then, rtol=0, atol=1e-12, obj=table)
-    assert monitor.call("models").stdout == (monitor.folder / "expected/models.txt").read_text()
+    models = (monitor.folder / "expected/models.txt").read_text()
+    assert monitor.call("models").stdout == models.replace("(0.0%)", "(0%)")
 
 
 def test_every_export_is_as_the_release_wrote_it(old):

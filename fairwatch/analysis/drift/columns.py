@@ -1,5 +1,6 @@
 """The drift of each feature, group table and score, period by period."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import compress
@@ -158,4 +159,5 @@ def _band_names(
     reaching = np.cumsum([people.get(label, 0) for label in band_labels(edges)[:1:-1]])[::-1]
     rare = compress(edges, ~history.disclosure.allows(reaching))
     names = band_names(edges, next(rare, np.inf))
-    return [names.get(label, label) for label in labels]
+    # The word tells a number, which pages write in their language, from a category's code.
+    return [re.sub(r"^-?\d+\.\d+$", r"exactly \g<0>", names.get(label, label)) for label in labels]

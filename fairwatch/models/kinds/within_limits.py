@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from datetime import date
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 import numpy as np
@@ -25,7 +25,7 @@ from fairwatch.models.kind import (
     TrainingData,
     TrainingSpan,
 )
-from fairwatch.models.rules.demands import FEWEST, limits_of
+from fairwatch.models.rules.demands import FEWEST, limits_of, widened
 from fairwatch.models.rules.division import Axis, all_cells, cells_of
 from fairwatch.models.rules.search import Search, Steps, Thresholds
 from fairwatch.models.scorer import ParameterTable, ScoreCache, Scorer, Term
@@ -44,6 +44,7 @@ class WithinLimits(PostProcessor, frozen=True, kw_only=True, tag="within-limits"
 
     share: Share | None = None
     blind: bool = False
+    aim: Annotated[float, msgspec.Meta(gt=0, le=1)] = 1.0
     learn_from: date | None = None
     learn_until: date | None = None
 
@@ -87,7 +88,7 @@ class WithinLimits(PostProcessor, frozen=True, kw_only=True, tag="within-limits"
         is_recent = people.day[rows] >= np.datetime64(data.since)
         if is_recent.sum() < (fewest := max(2 * FEWEST, workspace.disclosure.min_size)):
             raise FairwatchError(f"its base model scores fewer than {fewest} of them")
-        limits = self._limits(workspace)
+        limits = [widened(limit, self.aim) for limit in self._limits(workspace)]
         search = Search(
             workspace,
             limits,
@@ -97,7 +98,7 @@ class WithinLimits(PostProcessor, frozen=True, kw_only=True, tag="within-limits"
             is_recent=is_recent,
             is_blind=self.blind,
         )
-        rule, cautions = search.best(self.share), []
+        rule, cautions = search.best(self.share, self.aim), []
         if not rule.steps:
             conflict, with_share = search.conflict(rule.share)
             cautions.append(Caution("conflict", rule.share * with_share, _names(conflict)))

@@ -37,6 +37,7 @@ class Thresholds(Struct, frozen=True):
     """The share of people whom a lot decides."""
     has_outcomes: bool = False
     base_merit: float = 1.0
+    merit: float = 1.0
     frontier: list[tuple[float, float]] = []
     """Widths of the limits, with the share of decisions that are right or else unchanged."""
 
@@ -90,8 +91,8 @@ class Search:
             is_recent[rows],
         )
 
-    def best(self, share: float | None) -> Thresholds:
-        """By default it selects as many as the base."""
+    def best(self, share: float | None, aim: float) -> Thresholds:
+        """By default it selects as many as the base. Its limits are `aim` times the real ones."""
         sample = self._sample
         share = self._mean(sample.selected) if share is None else share
         programme = self._programme(self.limits, share)
@@ -99,8 +100,8 @@ class Search:
             return Thresholds([], [], share)
         chances, frontier = programme.chances(weights), []
         for times in FRONTIER:
-            other = self._programme([widened(limit, times) for limit in self.limits], share)
-            if (found := weights if times == 1 else other.solve(rounds=2)) is not None:
+            other = self._programme([widened(limit, times / aim) for limit in self.limits], share)
+            if (found := weights if times == aim else other.solve(rounds=2)) is not None:
                 frontier.append((times, self._merit(other.chances(found))))
         return Thresholds(
             self.axes,
@@ -109,6 +110,7 @@ class Search:
             self._mean((chances > 1e-6) & (chances < 1 - 1e-6)),
             self.has_outcomes,
             self._merit(sample.selected.astype(float)),
+            self._merit(chances),
             frontier,
         )
 

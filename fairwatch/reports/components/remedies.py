@@ -25,12 +25,16 @@ def lines_to_use(report: Report, model: str, other: str) -> str:
 
 
 def lines_to_fit(report: Report, model: str, since: date) -> str:
-    """Two rules on the score in use, fitted on the people since a breach began."""
+    """Two rules on the score in use, fitted on the people since a breach began.
+
+    They aim well inside the limits, since a gap just inside takes long to be shown to be.
+    """
     workspace, last = report.workspace, report.history.as_of - DAY
     source = workspace.timelines[model].on(last).source
     table = {
         "kind": "within-limits",
         "base": workspace.config.models[source].rests_on or source,
+        "aim": 0.5,
         "learn_from": min(since, last - 27 * DAY),
         "learn_until": last,
     }
