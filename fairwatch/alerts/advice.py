@@ -21,9 +21,10 @@ from fairwatch.domain.labels import EVERYONE
 from fairwatch.domain.metrics import ACCURACY, METRICS, SELECTION, Rate
 from fairwatch.domain.people import Ints, People
 from fairwatch.models.cautions import cautions_for
-from fairwatch.models.kinds.within_limits import newest_rules, rule_of
+from fairwatch.models.kinds.within_limits import newest_rules
 from fairwatch.models.model_set import ModelSet
 from fairwatch.models.rules.demands import failing_segments, limits_of
+from fairwatch.models.rules.scoring import rule_of
 from fairwatch.models.whatif import as_reference
 
 FEWEST = 100

@@ -8,8 +8,9 @@ import pyarrow as pa
 from fairwatch.analysis.counts.names import Names
 from fairwatch.domain.fitted import Fitted
 from fairwatch.domain.labels import MISSING
-from fairwatch.models.kinds.within_limits import newest_rules, rule_of
+from fairwatch.models.kinds.within_limits import newest_rules
 from fairwatch.models.rules.division import OTHER, Axis, all_cells
+from fairwatch.models.rules.scoring import rule_of
 from fairwatch.pipeline.context import Context
 
 _COLUMNS = {"model": "string", "version": "int32", "base": "string", "score_with": "string"}

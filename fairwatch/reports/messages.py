@@ -35,49 +35,39 @@ def compose(
 ) -> Message:
     """Without news, a test message."""
     with words.speaking():
-        return _composed(workspace, words, as_of, news, standings)
-
-
-def _composed(
-    workspace: Workspace,
-    words: Words,
-    as_of: date,
-    news: Sequence[tuple[Alert, Change]],
-    standings: Mapping[Standing, int],
-) -> Message:
-    changes = {alert.id: _as_it_stands(alert, change) for alert, change in news}
-    base = workspace.config.report_url.removesuffix("index.html").rstrip("/")
-    items = [
-        _item(words, alert, changes[alert.id], base)
-        for alert in most_pressing_first(alert for alert, _change in news)
-    ]
-    tally = Counter[str](changes.values())
-    values = {
-        "words": words,
-        "language": workspace.config.language,
-        "as_of": as_of,
-        "items": items[:LISTED],
-        "changes": changes,
-        "standings": standings,
-        "in_full": IN_FULL,
-        "more": len(items[LISTED:]),
-        "report": f"{base}/index.html" if base else "",
-        "folder": shlex.quote(str(workspace.root)),
-    }
-    rest = f"{base}/index.html" if base else _("`fairwatch alerts` and the report say more.")
-    return Message(
-        subject=words.say("subject", items, tally)[:_LONGEST_SUBJECT],
-        html=templates().get_template("message.html").render(values),
-        text=templates().get_template("message.txt").render(values),
-        alerts=items,
-        tone=next((tone for change, tone in _TONES.items() if tally[change]), "info"),
-        headlines=[
-            f"{words.say('change', changes[item['id']]).upper()}: {item['headline']}"
-            for item in items[:LISTED]
+        changes = {alert.id: _as_it_stands(alert, change) for alert, change in news}
+        base = workspace.config.report_url.removesuffix("index.html").rstrip("/")
+        items = [
+            _item(words, alert, changes[alert.id], base)
+            for alert in most_pressing_first(alert for alert, _change in news)
         ]
-        + ([_("And %(more)s more.", more=len(items[LISTED:]))] if items[LISTED:] else []),
-        footer=f"{_('Simulated data.')} {rest}" if workspace.config.simulated else rest,
-    )
+        tally = Counter[str](changes.values())
+        values = {
+            "words": words,
+            "language": workspace.config.language,
+            "as_of": as_of,
+            "items": items[:LISTED],
+            "changes": changes,
+            "standings": standings,
+            "in_full": IN_FULL,
+            "more": len(items[LISTED:]),
+            "report": f"{base}/index.html" if base else "",
+            "folder": shlex.quote(str(workspace.root)),
+        }
+        rest = f"{base}/index.html" if base else _("`fairwatch alerts` and the report say more.")
+        return Message(
+            subject=words.say("subject", items, tally)[:_LONGEST_SUBJECT],
+            html=templates().get_template("message.html").render(values),
+            text=templates().get_template("message.txt").render(values),
+            alerts=items,
+            tone=next((tone for change, tone in _TONES.items() if tally[change]), "info"),
+            headlines=[
+                f"{words.say('change', changes[item['id']]).upper()}: {item['headline']}"
+                for item in items[:LISTED]
+            ]
+            + ([_("And %(more)s more.", more=len(items[LISTED:]))] if items[LISTED:] else []),
+            footer=f"{_('Simulated data.')} {rest}" if workspace.config.simulated else rest,
+        )
 
 
 def _as_it_stands(alert: Alert, change: Change) -> Change:

@@ -1,33 +1,30 @@
 """Numbers as pages and messages write them, as far as `Disclosure` lets them be shown."""
 
 import math
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import numpy as np
 from markupsafe import Markup
 
-from fairwatch.analysis.counts.intervals import wilson
 from fairwatch.analysis.counts.measure import Measured
 from fairwatch.config.schema import Limit
 from fairwatch.domain.alert import Alert
-from fairwatch.domain.disclosure import SMALL, Disclosure
+from fairwatch.domain.disclosure import Disclosure
 from fairwatch.domain.figures import Figure
 from fairwatch.domain.metrics import METRICS, Metric
 from fairwatch.domain.people import Floats
 from fairwatch.reports import svg
+from fairwatch.reports.rounding import Rounded, Rounding
 from fairwatch.support.language import _, number
 
 CellTone = Literal["", "breach", "watch", "ok", "muted"]
 
-FOUR_FIFTHS = Limit("impact_ratio", min=0.8)
 _ANY_SHARE, _ANY_GAP = (replace(METRICS[name], name="") for name in ("selection_rate", "spd"))
 _SOME = 200
 """Stands in for a number of people that is not known. It gives whole points."""
-_NOISE = 1e-12
 
 
 @dataclass(frozen=True)
@@ -41,24 +38,11 @@ class Cell:
     picture: Markup | None = None
 
 
-class _Rounded(NamedTuple):
-    value: float
-    digits: int
-    side: int = 0
-    """1 or -1 if the true value lies just over or under this one, which is then a limit."""
-    is_edge: bool = False
-    """It stands for every share from here to none, or to all."""
-
-
 class Numbers:
     """Templates know it as `show`. `n` is the number of people that a figure rests on."""
 
     def __init__(self, disclosure: Disclosure, limits: Iterable[Limit] = ()) -> None:
-        """No figure is rounded across one of the `limits`."""
-        self.disclosure, self._ends = disclosure, defaultdict[str, list[tuple[float, int]]](list)
-        for limit in [*limits, FOUR_FIFTHS]:
-            ends = ((limit.low, -1), (limit.high, 1))
-            self._ends[limit.metric] += [(end, outward) for end, outward in ends if end is not None]
+        self.disclosure, self._rounding = disclosure, Rounding(disclosure, limits)
 
     def people(self, n: Any) -> str:
         if self.disclosure.hides(n):
@@ -84,7 +68,7 @@ class Numbers:
         return Cell(self.percent(part / whole, whole))
 
     def value(self, metric: Metric, value: Any, n: Any = _SOME, *, unit: bool = True) -> str:
-        text = _qualified(self._rounded(metric, value, n), partial(_text, metric))
+        text = _qualified(self._rounding.of(metric, value, n), partial(_text, metric))
         return _("%(points)s points", points=text) if unit and metric.is_in_points else text
 
     def figure(self, metric: Metric, found: Measured | Figure, *, unit: bool = True) -> str:
@@ -92,15 +76,15 @@ class Numbers:
 
     def size(self, metric: Metric, found: Figure) -> str:
         """A gap's points, without its sign."""
-        rounded = self._rounded(metric, found.value, found.smallest)
+        rounded = self._rounding.of(metric, found.value, found.smallest)
         if found.value < 0:
             rounded = rounded._replace(value=-rounded.value, side=-rounded.side)
         return _qualified(rounded, lambda each: _text(metric, each).lstrip("+"))
 
     def rounded(self, metric: Metric, found: Any) -> tuple[float, float, float]:
         """One value and its interval, for a chart or a program. They tell no more than a page."""
-        value, n = self._rounded(metric, found.value, found.smallest), found.smallest
-        low, high = self._ends_of(metric, found.low, found.high, n, value)
+        value, n = self._rounding.of(metric, found.value, found.smallest), found.smallest
+        low, high = self._rounding.ends_of(metric, found.low, found.high, n, value)
         return round(value.value + value.side * 1e-4, 6), round(low.value, 6), round(high.value, 6)
 
     def series(self, metric: Metric, found: Measured) -> Floats:
@@ -116,14 +100,14 @@ class Numbers:
 
     def interval(self, metric: Metric, low: Any, high: Any, n: Any = _SOME) -> str:
         return self._interval(
-            metric, *self._ends_of(metric, low, np.inf if high is None else high, n)
+            metric, *self._rounding.ends_of(metric, low, np.inf if high is None else high, n)
         )
 
     def range_of(self, metric: Metric, found: Any) -> str:
         """The interval of a value that is shown beside it."""
-        value = self._rounded(metric, found.value, found.smallest)
+        value = self._rounding.of(metric, found.value, found.smallest)
         return self._interval(
-            metric, *self._ends_of(metric, found.low, found.high, found.smallest, value)
+            metric, *self._rounding.ends_of(metric, found.low, found.high, found.smallest, value)
         )
 
     def cell(self, metric: Metric, found: Measured, why: str = "") -> Cell:
@@ -144,64 +128,14 @@ class Numbers:
         value, low, high, *ends = self.disclosure.blurred(np.array([value, *extent, *interval]), n)
         return svg.bar(value, (low, high), ends)
 
-    def _rounded(
-        self, metric: Metric, value: float, n: float, how: Callable[[float], int] = round
-    ) -> _Rounded:
-        is_ratio = metric.is_comparison and not metric.is_in_points
-        step = self.disclosure.precision(n / 4 if is_ratio else n)  # One person moves it further.
-        is_percent = metric.is_in_points or metric.form == "rate"
-        step, value = step if is_percent else max(step, 0.01), float(value)
-        digits = int(step < 0.01) if is_percent else 2
-        if not math.isfinite(value):
-            return _Rounded(value, digits)
-        shown = _Rounded(how(round(value / step, 9)) * step, digits)
-        if how is round and (edge := _edge(metric, value, shown, step, is_small=n < SMALL)):
-            return edge
-        for end, outward in self._ends.get(metric.name, ()):
-            is_outside = outward * (value - end) > _NOISE
-            if is_outside != (outward * (shown.value - end) > _NOISE):
-                side = 0 if abs(value - end) <= _NOISE else outward if is_outside else -outward
-                exact = f"{end * 100 if is_percent else end:g}".partition(".")[2]
-                return _Rounded(end, max(len(exact), 0 if is_percent else 2), side)
-        return shown
-
-    def _ends_of(
-        self, metric: Metric, low: float, high: float, n: float, value: _Rounded | None = None
-    ) -> tuple[_Rounded, _Rounded]:
-        """Rounded outward. Beside an edge, they are the same whichever share it stands for."""
-        if value and value.is_edge and n < SMALL:
-            is_low, (lowest, highest) = value.value < 0.5, metric.bounds
-            low, high = (
-                (lowest, max(high, value.value)) if is_low else (min(low, value.value), highest)
-            )
-            if not metric.is_comparison:
-                around = wilson(np.array(value.value * n), np.array(n))
-                low, high = min(low, float(around.low)), max(high, float(around.high))
-        return self._rounded(metric, low, n, math.floor), self._rounded(metric, high, n, math.ceil)
-
     @staticmethod
-    def _interval(metric: Metric, low: _Rounded, high: _Rounded) -> str:
+    def _interval(metric: Metric, low: Rounded, high: Rounded) -> str:
         if math.isinf(high.value):
             return _("at least %(number)s", number=_text(metric, low))
         return from_to(_text(metric, low), _text(metric, high))
 
 
-def _edge(
-    metric: Metric, value: float, shown: _Rounded, step: float, *, is_small: bool
-) -> _Rounded | None:
-    """Of a small group, none looks like one. Of a large one, few must not look like none."""
-    (lowest, highest), reach = metric.bounds, 2 * step if metric.is_in_points else step
-    edge = min(max(value, lowest + reach), highest - reach)
-    is_near = min(value - lowest, highest - value) <= reach + _NOISE
-    looks_extreme = lowest < value < highest and not lowest < shown.value < highest
-    return (
-        _Rounded(edge, shown.digits, is_edge=True)
-        if is_near and (is_small or looks_extreme)
-        else None
-    )
-
-
-def _text(metric: Metric, rounded: _Rounded) -> str:
+def _text(metric: Metric, rounded: Rounded) -> str:
     if metric.form == "rate":
         return number(rounded.value, f".{rounded.digits}%")
     if metric.is_in_points or metric.form == "scaled_ratio":
@@ -209,7 +143,7 @@ def _text(metric: Metric, rounded: _Rounded) -> str:
     return number(rounded.value, f".{rounded.digits}f")
 
 
-def _qualified(rounded: _Rounded, as_text: Callable[[_Rounded], str]) -> str:
+def _qualified(rounded: Rounded, as_text: Callable[[Rounded], str]) -> str:
     text = as_text(rounded)
     if rounded.is_edge and rounded.value < 0.5:
         return _("at most %(number)s", number=text)

@@ -208,9 +208,9 @@ def bar(value: float, extent: tuple[float, float], interval: Sequence[float] = (
     )
 
 
-def time_ticks(first: date, last: date) -> Ticks:
+def time_ticks(first: date, last: date, *, by_day: bool = True) -> Ticks:
     days = (last - first).days
-    if days < 75:
+    if days < 75 and by_day:
         step = max(1, math.ceil(days / 5))
         chosen = [date.fromordinal(n) for n in range(first.toordinal(), last.toordinal() + 1, step)]
         return [

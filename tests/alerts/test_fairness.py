@@ -148,7 +148,7 @@ def test_alert_names_the_model_that_would_have_stayed_within_the_limit(monitor):
     monitor.run()
     (alert,) = monitor.export("alerts", kind="fairness")
     answer = monitor.text(alert["page"][8:]).split("Other models")[1].split("What to do")[0]
-    assert "The best alternative is blind" in answer
+    assert "The best alternative is “blind”" in answer
     assert "alike" not in answer
 
 

@@ -96,7 +96,7 @@ def test_the_breach_names_the_best_rule_with_its_price_and_the_blind_one(mended)
     (alert,) = mended.export("alerts", group="female", level="breach")
     text = mended.text(alert["page"].removeprefix("reports/"))
     best = max(("fix", "blind"), key=lambda model: accuracy(people[people.day < "2025-03"], model))
-    assert f"The best alternative is {best}, tried on the registrations of 1 Jan 2025" in text
+    assert f"The best alternative is “{best}”, tried on the registrations of 1 Jan 2025" in text
     assert "It keeps every limit." in text
     assert "is a legal question" in text
     said = re.search(r"Its accuracy is ([\d.]+)%, against ([\d.]+)%", text).groups()

@@ -135,7 +135,7 @@ def test_alert_says_who_was_selected_less_and_how_many_fewer(monitor):
         "Likeliest since 1 Mar 2025. It may have begun on any day from 4 Feb 2025 to 2 Mar 2025. "
         "These figures are for registrations from 1 Mar 2025 to 4 Mar 2025."
     )
-    assert answers["Other models"].startswith("The best alternative is even")
+    assert answers["Other models"].startswith("The best alternative is “even”")
 
 
 def test_alert_says_more_where_the_group_is_selected_more(tmp_path):

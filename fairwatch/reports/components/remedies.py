@@ -6,8 +6,9 @@ import numpy as np
 
 from fairwatch.domain.metrics import METRICS
 from fairwatch.domain.periods import DAY, DateRange, day_name
-from fairwatch.models.kinds.within_limits import newest_rules, rule_of
+from fairwatch.models.kinds.within_limits import newest_rules
 from fairwatch.models.rules.demands import limits_of, widened
+from fairwatch.models.rules.scoring import rule_of
 from fairwatch.models.rules.search import FRONTIER
 from fairwatch.reports.numbers import axis_text, from_to, limit_text
 from fairwatch.reports.report import Report

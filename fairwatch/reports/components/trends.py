@@ -183,5 +183,5 @@ class Trends:
             if place(first) <= x[-1] + half and x[0] - half <= place(last)
         ]
         shade = (place(self._alert.first), place(self._alert.last)) if self._alert else None
-        ticks = time_ticks(starts[0], starts[-1])
+        ticks = time_ticks(starts[0], starts[-1], by_day=self._history.period in ("day", "week"))
         return line_chart(Plot(x, ticks, series, y_text, zones, baseline, marks, shade))

@@ -27,7 +27,7 @@ def values(report: Report) -> dict[str, Any]:
         "standings": count_standings(report.verdicts),
         "leading": report.open_alerts[:MOST_ALERTS],
         "charted_first": [pair for pair in charted if pair[0]][:MOST_CHARTS],
-        "since": since,
+        "since": max([since, *history.days[:1].tolist()]),
         "actions": sorted(_actions(report, breaches, since), reverse=True)[:MOST_ACTIONS],
         "results": [
             a for a in breaches if isinstance(a.facts, GapFacts) and (a.facts.effect or a.resolved)

@@ -15,6 +15,7 @@ from fairwatch.models.kinds import KINDS
 from fairwatch.reports.components.in_force import limits_in
 from fairwatch.reports.report import Report
 from fairwatch.support.digest import digest
+from fairwatch.support.language import _
 
 
 class Card(NamedTuple):
@@ -69,7 +70,9 @@ def values(report: Report, card: Card) -> dict[str, Any]:
     kind = KINDS[fitted.kind if fitted else model.kind]
     inputs, tables = [], []
     if fitted and issubclass(kind, Trained):
-        inputs, tables = list(fitted.features), kind.tables(fitted)
+        inputs, tables = [*fitted.features, *kind.attributes_of(fitted)], kind.tables(fitted)
+        if base := fitted.settings.get("base"):
+            inputs.insert(0, _("score of %(model)s", model=base))
     elif isinstance(model, Fixed):
         inputs = list(model.scorer(workspace, card.model).inputs)
         tables = model.tables(workspace, card.model)

@@ -21,8 +21,9 @@ from fairwatch.domain.periods import DAY, DateRange, joined, overlap, ranges_fro
 from fairwatch.domain.rule import Rule
 from fairwatch.reports.components.groups import GroupTables, Row
 from fairwatch.reports.components.in_force import limits_in, rules_in
-from fairwatch.reports.numbers import FOUR_FIFTHS, Cell
+from fairwatch.reports.numbers import Cell
 from fairwatch.reports.report import Report
+from fairwatch.reports.rounding import FOUR_FIFTHS
 from fairwatch.support.digest import digest
 from fairwatch.support.language import _, number
 
