@@ -8,7 +8,7 @@ import numpy as np
 
 from fairwatch.alerts.places import figure_of
 from fairwatch.alerts.scope import covered, is_inside, is_outside, outside
-from fairwatch.analysis.counts.history import History
+from fairwatch.analysis.counts.history import WHOLE, History
 from fairwatch.analysis.counts.intervals import Counts
 from fairwatch.analysis.counts.measure import count, tally
 from fairwatch.analysis.counts.missing import depends_on_decision
@@ -20,6 +20,7 @@ from fairwatch.domain.fitted import Fitted
 from fairwatch.domain.labels import EVERYONE
 from fairwatch.domain.metrics import ACCURACY, METRICS, SELECTION, Rate
 from fairwatch.domain.people import Ints, People
+from fairwatch.domain.periods import DateRange
 from fairwatch.models.cautions import cautions_for
 from fairwatch.models.kinds.within_limits import newest_rules
 from fairwatch.models.model_set import ModelSet
@@ -29,6 +30,7 @@ from fairwatch.models.whatif import as_reference
 
 FEWEST = 100
 """With fewer people nothing is said of a model."""
+LEAST_SHIFT = 0.01
 
 
 class _Trial(NamedTuple):
@@ -78,9 +80,10 @@ class Adviser:
         selected, right = _both(SELECTION, latest), _both(ACCURACY, judged)
         is_uneven = depends_on_decision(tally(judged.in_use, judged.people.outcome))
         unlike, reads_groups = self._unlike(other, latest)
+        auc = self._history.measure(other, EVERYONE, "auc", WHOLE).value[0]
         return Option(
             model=other,
-            days=(latest.people.day.min().item(), latest.people.day.max().item()),
+            days=_days(latest.people),
             selected=selected,
             right=right if right[0].whole >= fewest and not is_uneven else None,
             expected=self._expected(model, other),
@@ -90,7 +93,10 @@ class Adviser:
             shifts=tuple(sorted(self._shifts(latest), key=lambda shift: shift.change)),
             unlike=unlike,
             reads_groups=reads_groups,
-            is_doubtful=self._is_doubtful(other, selected),
+            is_doubtful=bool(cautions_for(np.nan, auc)),
+            gives_up=_gives_up(selected),
+            unscored=self._unscored(model, other),
+            judged_days=_days(judged.people) if len(judged.people) >= fewest else None,
         )
 
     def _expected(self, model: str, other: str) -> float | None:
@@ -142,10 +148,10 @@ class Adviser:
             before, after = (self._counts(trial.people, side, attribute) for side in trial[1:])
             people, moved = before.sum(axis=1), count(after - before, cells.CHOSEN)
             for group in self._history.disclosure.largest(people, 10):
-                name = self._history.group_name(attribute, group)
-                yield Shift(
-                    attribute, name, int(people[group]), float(moved[group] / people[group])
-                )
+                name, size = self._history.group_name(attribute, group), int(people[group])
+                change = float(moved[group] / size)
+                if abs(change) >= max(LEAST_SHIFT, self._history.disclosure.precision(size)):
+                    yield Shift(attribute, name, size, change)
 
     def _unlike(self, model: str, trial: _Trial) -> tuple[Fraction | None, bool | None]:
         workspace, twins = self._workspace, trial.people
@@ -163,11 +169,22 @@ class Adviser:
         )
         return Fraction(int(other_lot.sum()), len(twins)), bool(same_lot.any())
 
-    def _is_doubtful(self, model: str, selected: Sequence[Fraction]) -> bool:
-        """It gives up on the task, unless the model in use selects as few or as many."""
-        before, after = (share.part / share.whole for share in selected)
-        auc = self._history.measure(model, EVERYONE, "auc", slice(None)).value[0]
-        return bool(cautions_for(np.nan if abs(after - before) < before / 4 else after, auc))
+    def _unscored(self, model: str, other: str) -> Fraction:
+        scored = self._samples[0][1]
+        theirs = scored[other].decision[scored[model].decision < cells.UNSCORED]
+        return Fraction(
+            int((theirs == cells.UNSCORED).sum()), int((theirs <= cells.UNSCORED).sum())
+        )
+
+
+def _gives_up(selected: Sequence[Fraction]) -> bool:
+    before, after = (share.part / share.whole for share in selected)
+    is_like_now = abs(after - before) < min(before, 1 - before) / 2
+    return bool(cautions_for(after, np.nan)) and not is_like_now
+
+
+def _days(people: People) -> DateRange:
+    return people.day.min().item(), people.day.max().item()
 
 
 def _both(rate: Rate, trial: _Trial) -> tuple[Fraction, Fraction]:
@@ -181,9 +198,9 @@ def _rank(option: Option) -> tuple[object, ...]:
     before, after = (share.part for share in option.selected)
     accuracy = option.right[1].part / option.right[1].whole if option.right else 0
     return (
-        option.breaks_a_limit,
-        option.is_doubtful,
+        option.is_ruled_out,
         abs(after - before) > before / 4,
+        option.is_doubtful,
         len(option.crossings) + len(option.failing_in),
         len(option.untested),
         -accuracy,

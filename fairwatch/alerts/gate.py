@@ -24,7 +24,7 @@ def answers_of(history: History) -> list[tuple[Answer, Verdict]]:
 def people_needed(people: int, unknown: Sequence[Verdict]) -> int | None:
     """About how many would settle it, if the values stay. None if more people would not do."""
     outside = [_times(v) for v in unknown if _distance(v) < 0 and v.grounds == "imprecise"]
-    curable = all(verdict.grounds in ("imprecise", "too_few") for verdict in unknown)
+    curable = all(verdict.grounds == "imprecise" for verdict in unknown)
     times = min(outside) if outside else max(map(_times, unknown)) if curable else math.inf
     if not times <= MOST_TIMES:
         return None

@@ -92,6 +92,8 @@ def measure(
 def as_file(frame: "pd.DataFrame") -> Iterator[Path]:
     """So that a frame is read by the same rules as a file. It is private, and gone afterwards."""
     _require_frame(frame)
+    if frame.rename(columns=str).columns.has_duplicates:
+        raise ConfigError("The frame has two columns of the same name.")
     texts = {name: "string" for name, kind in frame.dtypes.items() if kind.kind == "O"}
     with TemporaryDirectory(prefix="fairwatch-") as folder:
         path = Path(folder, "frame.parquet")

@@ -34,9 +34,9 @@ def gate(folder: Path, file: Path, model: str | None, format: str) -> None:
     if more := len(found.comparisons[_MOST_LINES:]):
         say(f"and {more:,} more, which --format json lists.", label="...")
     if found.unscored or found.rejected:
-        line = f"{found.unscored:,} people are unscored; {found.rejected:,} rows have a bad cell."
+        line = f"Unscored people: {found.unscored:,}. Rows with a reject: {found.rejected:,}."
         say(line, label="Note", colour="yellow")
-    verdict = str(found.verdict)
+    verdict = f"{found.verdict}. {found.doubt}" if found.doubt else found.verdict
     if found.people_needed:
         verdict += f". If the values stay, it takes about {found.people_needed:,} people to tell."
     say(verdict, label="Verdict", colour=_COLOURS[found.verdict])

@@ -1,6 +1,7 @@
 """Rules that span several keys of the configuration."""
 
 import math
+import re
 from collections.abc import Iterable, Iterator
 from datetime import date
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
@@ -226,6 +227,8 @@ def _extras(workspace: Workspace) -> Faults:
     yield from unknown("[caseworkers]: the model", [config.caseworkers.model], config.models)
     if config.caseworkers.decision and not config.caseworkers.positive:
         yield "[caseworkers] needs positive: the values of decision that mean selected."
+    for code in (name for name in config.labels if re.fullmatch(r"[-\d., ]+", name)):
+        yield f'[labels]: "{code}" would be renamed in every column. Name it in [values.COLUMN].'
     yield from unknown("[about.models]: the model", config.about.models, config.models)
     yield from unknown("changeable: the feature", config.changeable or (), workspace.features)
     horizon = config.outcomes.horizon.days if config.outcomes else 0

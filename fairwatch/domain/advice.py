@@ -5,6 +5,8 @@ from msgspec import Struct
 from fairwatch.domain.figures import Figure, Fraction
 from fairwatch.domain.periods import DateRange
 
+MOST_UNSCORED = 0.02
+
 
 class Crossing(Struct, frozen=True):
     """A value outside its limit."""
@@ -49,6 +51,21 @@ class Option(Struct, frozen=True, kw_only=True):
     reads_groups: bool | None
     """Both are None for another system's column."""
     is_doubtful: bool
+    """Its scores are hardly better than chance."""
+    gives_up: bool
+    """It selects almost nobody or everybody, unlike the model in use."""
+    unscored: Fraction
+    """Of those whom the model in use scores."""
+    judged_days: DateRange | None
+    """The registrations behind the figures that need outcomes."""
+
+    @property
+    def leaves_many_unscored(self) -> bool:
+        return self.unscored.part > MOST_UNSCORED * self.unscored.whole
+
+    @property
+    def is_ruled_out(self) -> bool:
+        return self.breaks_a_limit or self.gives_up or self.leaves_many_unscored
 
     @property
     def breaks_a_limit(self) -> bool:
@@ -62,7 +79,7 @@ class Advice(Struct, frozen=True):
 
     @property
     def best(self) -> Option | None:
-        return next((option for option in self.options if not option.breaks_a_limit), None)
+        return next((option for option in self.options if not option.is_ruled_out), None)
 
     @property
     def counterpart(self) -> Option | None:
@@ -70,4 +87,4 @@ class Advice(Struct, frozen=True):
         if not self.best or self.best.reads_groups is None:
             return None
         others = (o for o in self.options if o.reads_groups == (not self.best.reads_groups))
-        return next((option for option in others if not option.breaks_a_limit), None)
+        return next((option for option in others if not option.is_ruled_out), None)

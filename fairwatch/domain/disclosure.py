@@ -80,10 +80,19 @@ class Disclosure:
         return _STEPS[bisect_right(_PEOPLE, people)]
 
     @staticmethod
+    def off_the_edges(share: Any, people: Any) -> Any:
+        """Of a small group, none becomes one step, and all becomes all but one step."""
+        step = _steps(people) * (people < SMALL)
+        return np.clip(share, step, 1 - step)
+
+    @staticmethod
     def blurred(value: Any, people: Any) -> Any:
         """For a picture."""
-        step = np.take(_STEPS, np.searchsorted(_PEOPLE, people, side="right"))
-        return np.rint(value / step) * step
+        return np.rint(value / _steps(people)) * _steps(people)
+
+
+def _steps(people: Any) -> Any:
+    return np.take(_STEPS, np.searchsorted(_PEOPLE, people, side="right"))
 
 
 def parts_of(total: int, sizes: Ints) -> Ints:

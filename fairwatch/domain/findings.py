@@ -62,6 +62,13 @@ class ChangeSplit(Struct, frozen=True):
     treatment_is: Literal["same", "unclear", "changed"] = "unclear"
     """It is known to be the same where one rule that fairwatch scores itself made all decisions."""
 
+    @property
+    def is_mostly_treatment(self) -> bool:
+        """By a clear margin, since an alert's own dates were chosen for their gap."""
+        least = max(self.treatment_low, -self.treatment_high)
+        is_most = self.treatment * self.change > self.change**2 / 2
+        return self.treatment_is == "changed" and is_most and least >= NOTABLE_GAP
+
 
 class Proxy(Struct, frozen=True):
     feature: str

@@ -9,9 +9,11 @@ from posixpath import dirname, join, normpath
 from zipfile import ZIP_DEFLATED, ZipFile
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from fairwatch import notify
 from fairwatch.alerts.detection import detection_times
+from fairwatch.analysis.counts.history import History
 from fairwatch.domain.ledger import WrittenRecord
 from fairwatch.domain.metrics import METRICS
 from fairwatch.domain.periods import ALWAYS
@@ -61,7 +63,7 @@ def _pages(
         "detection": detection_lines(report.words, list(detection_times(report.history))),
         "channels": [(notify.channel_key(channel), channel) for channel in config.notify],
     }
-    contents = {"record": written, "incidents": incidents}
+    contents = {"record": written, "incidents": incidents, "segment": part.history.segment_name}
     yield "index.html", pages.render("bundle.html", contents | alone, "index.html")
     # The checksum is that of this copy, which lacks only the links to pages outside the archive.
     yield written.page, (context.workspace.reports / written.page).read_bytes()
@@ -76,8 +78,24 @@ def _tables(context: Context, part: Report) -> Iterator[tuple[str, Iterable[pa.T
     names = [name for name, metric in METRICS.items() if metric.is_daily or not part.history.by]
     yield "counts", [measured.counts(part.history)]
     yield "metrics", [measured.metrics(part.history, names)]
-    for table in (stored.verdicts, stored.alerts, stored.events, stored.changes, stored.loads):
-        yield table.__name__, table(context)
+    verdicts, alerts = (
+        _of_segment(part.history, each(context)) for each in (stored.verdicts, stored.alerts)
+    )
+    yield "verdicts", [verdicts]
+    yield "alerts", [alerts]
+    yield (
+        "events",
+        (each.filter(pc.is_in(each["alert"], alerts["id"])) for each in stored.events(context)),
+    )
+    yield "changes", stored.changes(context)
+    yield "loads", stored.loads(context)
+
+
+def _of_segment(history: History, tables: Iterable[pa.Table]) -> pa.Table:
+    """Without the rows of other segments, if the record is of one."""
+    own = (pc.field("by") == history.by) & (pc.field("segment") == history.segment_name)
+    table = pa.concat_tables(tables)
+    return table.filter(pc.field("by").is_null() | own) if history.by else table
 
 
 def _csv(tables: Iterable[pa.Table]) -> bytes:

@@ -32,7 +32,10 @@ def rules(context: Context) -> Iterator[pa.Table]:
 
 def _rows(fitted: Fitted, names: Names) -> Iterator[dict[str, Any]]:
     rule, is_below = rule_of(fitted.parameters), fitted.parameters["selects_below"]
-    fixed = "; ".join(f"{name} = {value}" for name, value in fitted.parameters["fixed"].items())
+    fixed = "; ".join(
+        f"{name} = {names.value(name, str(value))}"
+        for name, value in fitted.parameters["fixed"].items()
+    )
     model = dict(
         zip(
             _COLUMNS,

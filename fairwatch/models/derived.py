@@ -6,7 +6,7 @@ import numpy as np
 
 from fairwatch.domain.cells import UNSCORED
 from fairwatch.domain.fitted import Caution
-from fairwatch.domain.people import Bools, People, Scored
+from fairwatch.domain.people import Bools, Floats, People, Scored
 from fairwatch.models.kind import StoredVersion
 from fairwatch.models.scorer import ScoreCache, Scorer, Term
 
@@ -25,7 +25,7 @@ class DerivedScorer(Scorer):
         self.parameters = stored.fitted.parameters
         self.settings = stored.fitted.settings
         self.inputs = self.base.inputs
-        self.external = self.base.external
+        self.external, self.line_depends_on = self.base.external, [self.settings["protect"]]
 
     @abstractmethod
     def selects(self, people: People, base: Scored) -> Bools: ...
@@ -35,6 +35,9 @@ class DerivedScorer(Scorer):
         decision = self.selects(cache.people, base).view(np.int8)
         decision[base.decision == UNSCORED] = UNSCORED
         return Scored(np.full(len(decision), np.nan), decision, base.reason)
+
+    def nearness(self, cache: ScoreCache) -> Floats:
+        return self.base.nearness(cache)
 
     def terms(self, person: People) -> list[Term]:
         group = person.groups[self.settings["protect"]]

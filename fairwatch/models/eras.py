@@ -6,7 +6,6 @@ from datetime import date
 import numpy as np
 from msgspec import structs
 
-from fairwatch.config.timeline import own_keys
 from fairwatch.config.workspace import Workspace
 from fairwatch.domain.cells import UNCOVERED, UNSCORED
 from fairwatch.domain.fitted import Fitted
@@ -23,7 +22,9 @@ class Era:
         self.days, (day, _) = days, days
         usable = usable_versions(workspace.as_on(day), stored)
         begun = {
-            name: next((v for v in reversed(versions) if v.first_day <= day), None)
+            name: next(
+                (v for v in reversed(versions) if v.first_day <= day and v.suits_its_base), None
+            )
             for name, versions in usable.items()
         }
         self.phases = {
@@ -56,8 +57,7 @@ class Era:
         rule = Rule(first=self.days[0], last=self.days[1], source=phase.source, reason=reason)
         if not version:
             return rule
-        settings, shaped_by = version.settings, version.shaped_by
-        gives_scores = settings.gives_scores and not settings.rests_on
+        settings = version.settings
         return structs.replace(
             rule,
             kind=settings.kind,
@@ -65,8 +65,8 @@ class Era:
             selects_below=settings.selects_below,
             version=version.number,
             origin=getattr(settings, "column", getattr(settings, "file", "")),
-            decisions=digest(shaped_by),
-            scores=digest(own_keys(shaped_by, ["threshold"] if gives_scores else [])),
+            decisions=digest(version.shaped_by),
+            scores=version.scores,
         )
 
 

@@ -4,7 +4,8 @@ from pathlib import Path
 
 from fairwatch.config import Workspace, read_workspace
 from fairwatch.config.checks import Faults, check
-from fairwatch.models.kind import ModelKind
+from fairwatch.domain.periods import DAY
+from fairwatch.models.kind import ModelKind, Trained
 from fairwatch.models.kinds import KINDS
 
 
@@ -21,3 +22,11 @@ def _model_faults(workspace: Workspace) -> Faults:
             assert isinstance(phase.settings, ModelKind)
             place = f"models.{name}.changes from {phase.days[0]}" if number else f"models.{name}"
             yield from phase.settings.faults(workspace, f"[{place}]")
+            source = workspace.config.models[phase.source]
+            if phase.source != name and source.joins_late and isinstance(source, Trained):
+                first = source.span(workspace).last + DAY
+                if phase.days[0] < first:
+                    yield (
+                        f"[{place}]: {phase.source} learns from those days. "
+                        f"It can decide from {first} on."
+                    )

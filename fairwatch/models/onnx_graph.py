@@ -49,8 +49,13 @@ class Graph:
             for each in graph.input
             if each.name not in constants
         }
+        self.last_class = ""
         for node, names in _reading(graph, constants, list(self.inputs)):
             settings = {each.name: each for each in node.attribute}
+            for labels in (each for key, each in settings.items() if key.startswith("classlabels")):
+                self.last_class = str(
+                    max([*(text.decode() for text in labels.strings), *labels.ints], default="")
+                )
             for name in names:
                 self._learn(self.inputs[name], node.op_type, settings)
         outputs = [each for each in self._session.get_outputs() if _holds_floats(each.type)]

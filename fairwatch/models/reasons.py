@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from fairwatch.config import Workspace
-from fairwatch.domain.cells import UNSCORED
 from fairwatch.domain.people import Floats, People
 from fairwatch.models.scorer import ScoreCache, Scorer, shown
 from fairwatch.models.whatif import with_column
@@ -37,9 +36,6 @@ def main_reasons(
 
 
 def _nearness(scorer: Scorer, people: People) -> Floats:
-    """To selection, of those who are scored. With several thresholds, the decision counts too."""
-    scored = ScoreCache(people).scored(scorer)
-    nearness = np.nan_to_num(-scored.score if scorer.selects_below else scored.score)
-    if scorer.threshold is None:
-        nearness = nearness + scored.decision
-    return nearness[scored.decision < UNSCORED]
+    """Of those who are scored."""
+    found = scorer.nearness(ScoreCache(people))
+    return found[~np.isnan(found)]

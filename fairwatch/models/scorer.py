@@ -50,6 +50,9 @@ class Scorer(ABC):
     external = False
     """It rests on another system's result, so nobody can ask what a changed input would do."""
 
+    line_depends_on: Sequence[str] = ()
+    """What its threshold or its chances differ by."""
+
     @abstractmethod
     def score(self, cache: "ScoreCache") -> Scored: ...
 
@@ -62,6 +65,11 @@ class Scorer(ABC):
 
     def ranking(self, score: Floats) -> Floats | None:
         return -score if self.selects_below else None
+
+    def nearness(self, cache: "ScoreCache") -> Floats:
+        """Higher is nearer to selection, whatever the lot. NaN where there is no score."""
+        score = cache.scored(self).score
+        return -score if self.selects_below else score
 
     def depends_on_lot(self, person: People) -> bool:
         """Whether somebody alike, with another id, may get the other decision."""

@@ -97,7 +97,8 @@ def fit(
         kind=model.kind,
         settings=_settings(workspace, model),
         features=model.features_of(workspace, parameters),
-        parameters=parameters | ({"base_version": base.number} if base else {}),
+        parameters=parameters
+        | ({"base_version": base.number, "base_scores": base.scores} if base else {}),
         since=own.day.min().astype("datetime64[D]").item(),
         until=until,
         people=len(own),

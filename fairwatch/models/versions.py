@@ -13,6 +13,7 @@ from fairwatch.domain.fitted import Fitted
 from fairwatch.domain.periods import DAY
 from fairwatch.models.kind import Fixed, Learner, ModelKind, PostProcessor, StoredVersion, Trained
 from fairwatch.models.scorer import Scorer
+from fairwatch.support.digest import digest
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +44,18 @@ class Version:
     @property
     def threshold(self) -> float | None:
         return getattr(self.settings, "threshold", None)
+
+    @cached_property
+    def scores(self) -> str:
+        """A digest of all that its scores depend on."""
+        has_threshold = self.settings.gives_scores and not self.settings.rests_on
+        return digest(own_keys(self.shaped_by, ["threshold"] if has_threshold else []))
+
+    @property
+    def suits_its_base(self) -> bool:
+        """Thresholds that were fitted on one score mean nothing on another."""
+        fitted_on = self.fitted and self.fitted.parameters.get("base_scores")
+        return not (self.base and fitted_on) or fitted_on == self.base.scores
 
     @cached_property
     def scorer(self) -> Scorer:

@@ -16,6 +16,7 @@ from fairwatch.domain.load import Load
 from fairwatch.domain.metrics import METRICS
 from fairwatch.domain.periods import day_name
 from fairwatch.models.kinds.column import Column
+from fairwatch.models.kinds.onnx import Onnx
 from fairwatch.pipeline.context import Context
 from fairwatch.pipeline.guard import check_policy
 from fairwatch.pipeline.intake import Intake
@@ -186,6 +187,8 @@ def _check_values(workspace: Workspace, checked: Checked, values: Values) -> Non
             checked.fail(f'fairwatch.toml: reference "{reference}" {place}.', 2)
     for name, timeline in workspace.timelines.items():
         model = timeline.on(workspace.now().date()).settings
+        if isinstance(model, Onnx) and (last := model.last_class(workspace)):
+            checked.notes.append(f'The score of {name} is the probability of the class "{last}".')
         if isinstance(model, Column) and model.positive:
             labels = {workspace.label(model.column, word) for word in model.positive}
             if found := lacking(model.column, labels | set(YES) if labels & set(YES) else labels):

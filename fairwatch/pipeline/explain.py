@@ -1,6 +1,7 @@
 """Keep the stored findings in line with the samples of rows that they come from."""
 
 from collections.abc import Mapping
+from datetime import date
 from typing import TypeVar
 
 from msgspec import structs
@@ -80,7 +81,10 @@ def explain(context: Context) -> None:
         advice = {}
         for model in _advised(history):
             own = (a.first for a in pressing[:open_breaches] if a.model == model)
-            latest, judged = samples.for_advice(max(own, default=None))
+            begun = (rule.first for rule in history.rules[model] if rule.first <= context.as_of)
+            latest, judged = samples.for_advice(
+                max(own, default=None), max(begun, default=date.min)
+            )
             limits = workspace.config.limits
             if not is_stale(f"advice {model} {digest(limits)}", latest, judged, outcomes=True):
                 advice[model] = old.advice.get(model)

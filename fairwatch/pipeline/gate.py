@@ -20,6 +20,7 @@ from fairwatch.domain.periods import DAY, Span
 from fairwatch.domain.verdict import Verdict
 from fairwatch.models.kind import Trained
 from fairwatch.models.rules.demands import limits_of
+from fairwatch.models.training import settings_changed
 from fairwatch.models.versions import usable_versions
 from fairwatch.pipeline import count
 from fairwatch.pipeline.context import Context
@@ -29,6 +30,8 @@ from fairwatch.reports.numbers import limit_text
 from fairwatch.reports.words import Words
 from fairwatch.storage import loads, models
 from fairwatch.storage.opening import open_store, trial_store
+
+MOST_LOST, MOST_UNSCORED = 0.01, 0.1
 
 
 @dataclass(frozen=True)
@@ -56,6 +59,8 @@ class Gate:
     unscored: int
     rejected: int
     """Rows with a cell that could not be read."""
+    doubt: str | None
+    """Why the file cannot pass, whatever its comparisons say."""
     people_needed: int | None
     """For "unknown": about how many people would settle it, if more people can."""
     comparisons: list[Judged]
@@ -90,17 +95,32 @@ def gate(workspace: Workspace, file: Path, model: str | None) -> Gate:
             raise FairwatchError(f"{file.name} holds no row that can be read.")
         history.require_references()
         answers, people = answers_of(history), int(history.people().sum())
-        unknown = [verdict for answer, verdict in answers if answer == "unknown"]
+        unscored = int(history.counts(source)[..., list(cells.NOT_SCORED)].sum())
+        doubt = _doubt(people, unscored, sum(load.rejected for load in loads.in_force(store)))
+        verdict = "unknown" if doubt and answers[0][0] == "pass" else answers[0][0]
+        unknown = [each for answer, each in answers if answer == "unknown"]
+        may_tell = (
+            verdict == "unknown" and not doubt and all(map(history.disclosure.shows, unknown))
+        )
         return Gate(
-            verdict=answers[0][0],
+            verdict=verdict,
             model=named,
             simulated=workspace.config.simulated,
             people=people,
-            unscored=int(history.counts(source)[..., list(cells.NOT_SCORED)].sum()),
+            unscored=unscored,
             rejected=sum(load.flawed for load in loads.in_force(store)),
-            people_needed=people_needed(people, unknown) if answers[0][0] == "unknown" else None,
+            doubt=doubt,
+            people_needed=people_needed(people, unknown) if may_tell else None,
             comparisons=[_judged(words, *pair) for pair in answers],
         )
+
+
+def _doubt(people: int, unscored: int, lost: int) -> str | None:
+    if lost > MOST_LOST * (people + lost):
+        return f"Over {MOST_LOST:.0%} of the rows cannot be read, and they may hide a gap."
+    if unscored > MOST_UNSCORED * people:
+        return f"Over {MOST_UNSCORED:.0%} of the people are unscored, and they may hide a gap."
+    return None
 
 
 def _chosen(workspace: Workspace, model: str | None) -> str:
@@ -125,6 +145,10 @@ def _versions(workspace: Workspace, name: str) -> list[Fitted]:
     if name not in usable:
         raise FairwatchError(f"{name} is not trained yet. `fairwatch models` says why.")
     newest = usable[name][-1]
+    if newest.fitted and settings_changed(workspace.as_on(date.max), newest.fitted):
+        raise ConfigError(
+            f"The settings of {name} differ from those of its fit. Use `fairwatch train` first."
+        )
     return [version.fitted for version in (newest.base, newest) if version and version.fitted]
 
 

@@ -47,9 +47,10 @@ def model_states(context: Context) -> Iterator[ModelState]:
                     state = "its settings have changed: `fairwatch train` applies them"
             yield ModelState(name, fitted.kind, fitted, state, cautions)
         if name in waiting:
-            state = (
-                f"waiting for the training span's outcomes, due {span_of(workspace, name).ready}"
-            )
+            ready = span_of(workspace, name).ready
+            state = f"waiting for the training span's outcomes, due {ready}"
+            if ready <= context.as_of:
+                state = "waiting: its training span holds nobody to learn from yet"
             yield ModelState(name, model.kind, None, state, [])
         elif not versions:
             yield ModelState(name, model.kind, None, usual, [])

@@ -12,7 +12,7 @@ from markupsafe import Markup
 from fairwatch.analysis.counts.measure import Measured
 from fairwatch.config.schema import Limit
 from fairwatch.domain.alert import Alert
-from fairwatch.domain.disclosure import Disclosure
+from fairwatch.domain.disclosure import SMALL, Disclosure
 from fairwatch.domain.figures import Figure
 from fairwatch.domain.metrics import METRICS, Metric
 from fairwatch.domain.people import Floats
@@ -58,9 +58,7 @@ class Numbers:
 
     def share(self, part: Any, whole: Any) -> Cell:
         """A share whose part may be a small group of its own."""
-        if not whole:
-            return Cell("–", _("nobody"), "muted")
-        if self.disclosure.hides(whole):
+        if not self.disclosure.allows(whole):  # "Nobody" would tell of everybody else.
             return _withheld()
         if not self.disclosure.shows_share(part, whole):
             least = number(self.disclosure.min_size, ",")
@@ -85,7 +83,11 @@ class Numbers:
         """One value and its interval, for a chart or a program. They tell no more than a page."""
         value, n = self._rounding.of(metric, found.value, found.smallest), found.smallest
         low, high = self._rounding.ends_of(metric, found.low, found.high, n, value)
-        return round(value.value + value.side * 1e-4, 6), round(low.value, 6), round(high.value, 6)
+        return (
+            round(value.value + value.side * value.step / 4, 6),
+            round(low.value, 6),
+            round(high.value, 6),
+        )
 
     def series(self, metric: Metric, found: Measured) -> Floats:
         """The same for a row of values: [value, low and high, position]. NaN where withheld."""
@@ -117,7 +119,7 @@ class Numbers:
             if np.isnan(found.value):
                 return Cell(_("no value"), sub)
             return Cell(self.figure(metric, found, unit=False), sub)
-        if np.isnan(found.value):
+        if np.isnan(found.value) and (why or found.smallest >= SMALL):
             return Cell(_("no value"), why or _("cannot be computed"), "muted")
         if not self.disclosure.shows(found):
             return _withheld()
@@ -150,8 +152,8 @@ def _qualified(rounded: Rounded, as_text: Callable[[Rounded], str]) -> str:
     if rounded.is_edge:
         return _("at least %(number)s", number=text)
     if rounded.side > 0:
-        return _("just over %(number)s", number=text)
-    return _("just under %(number)s", number=text) if rounded.side else text
+        return _("over %(number)s", number=text)
+    return _("under %(number)s", number=text) if rounded.side else text
 
 
 def from_to(first: str, last: str) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from fairwatch.analysis.counts.segments import segments_of
 from fairwatch.config import Workspace
 from fairwatch.config.schema import Limit
 from fairwatch.domain.alert import Alert, Event, Handling
-from fairwatch.domain.findings import Findings
+from fairwatch.domain.findings import Findings, Why
 from fairwatch.domain.fitted import Caution, Fitted
 from fairwatch.domain.freshness import Freshness
 from fairwatch.domain.labels import EVERYONE
@@ -23,6 +24,7 @@ from fairwatch.domain.ledger import Expiry, LedgerEntry, WrittenRecord
 from fairwatch.domain.load import Load
 from fairwatch.domain.metrics import Metric
 from fairwatch.domain.periods import ALWAYS, DateRange, holds, overlap, period_name
+from fairwatch.domain.rule import Rule
 from fairwatch.domain.verdict import Verdict
 from fairwatch.models.cautions import cautions_for
 from fairwatch.models.training import span_of
@@ -121,6 +123,13 @@ class Report:
     @cached_property
     def verdicts(self) -> list[Verdict]:
         return verdicts_of(self.history, self.alerts)
+
+    def changes_between(self, why: Why) -> list[tuple[Rule, Rule]]:
+        """Of the model, from the earlier span of an explanation to the end of the later."""
+        if not (why.before and why.after):
+            return []
+        pairs = pairwise(self.history.rules.get(why.model, ()))
+        return [pair for pair in pairs if why.before[0] < pair[1].first <= why.after[1]]
 
     def drift_page(self, column: str, days: DateRange) -> str:
         """Of the alert about this column's drift on these days, or else of all drift."""

@@ -20,7 +20,9 @@ class Rounded(NamedTuple):
     value: float
     digits: int
     side: int = 0
-    """1 or -1 if the true value lies just over or under this one, which is then a limit."""
+    """1 or -1 if the true value lies over or under this one, which is then a limit."""
+    step: float = 0.0
+    """With a `side`: what it would have been rounded to."""
     is_edge: bool = False
     """It stands for every share from here to none, or to all."""
 
@@ -52,7 +54,7 @@ class Rounding:
             if is_outside != (outward * (shown.value - end) > _NOISE):
                 side = 0 if abs(value - end) <= _NOISE else outward if is_outside else -outward
                 exact = f"{end * 100 if is_percent else end:g}".partition(".")[2]
-                return Rounded(end, max(len(exact), 0 if is_percent else 2), side)
+                return Rounded(end, max(len(exact), 0 if is_percent else 2), side, step)
         return shown
 
     def ends_of(

@@ -11,7 +11,7 @@ from fairwatch.alerts.kinds import KINDS
 from fairwatch.config import Workspace
 from fairwatch.config.schema import Wording
 from fairwatch.domain.alert import Alert
-from fairwatch.domain.facts import Fact, FormerWords, HeadCount, NamedFacts, Number, OnDay
+from fairwatch.domain.facts import Fact, FormerWords, GapFacts, HeadCount, NamedFacts, Number, OnDay
 from fairwatch.domain.figures import Fraction
 from fairwatch.domain.labels import EVERYONE
 from fairwatch.domain.metrics import METRICS
@@ -61,6 +61,16 @@ class Words:
         """The same, to be the subject of a sentence."""
         who = self.who(attribute, group)
         return who if self.labels.has(group) else _("people with %(who)s", who=who)
+
+    def harms_the_other(self, alert: Alert) -> bool:
+        """Whether the worse off are those whom the alert's group is compared with."""
+        if not (
+            self.selection
+            and isinstance(alert.facts, GapFacts)
+            and METRICS[alert.metric].is_of_selection
+        ):
+            return False
+        return alert.facts.is_above == (self.selection == "benefit")
 
     def headline(self, alert: Alert) -> str:
         if isinstance(alert.facts, FormerWords):

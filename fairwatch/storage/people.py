@@ -74,6 +74,11 @@ class Reader:
         ):
             yield batch["id"], self._people(pa.Table.from_batches([batch]).drop_columns("id"))
 
+    def first_version(self, id: str) -> People:
+        """A registration as it was first delivered, without its outcome."""
+        sql = f"SELECT {self._columns(True)}, -1 AS outcome FROM registrations WHERE id = ?"
+        return self._people(self._store.table(f"{sql} ORDER BY load LIMIT 1", [id]))
+
     @cached_property
     def spells(self) -> SpellFeed:
         return SpellFeed(self._store, self._workspace, self._as_of)

@@ -148,3 +148,15 @@ def test_one_wide_input_needs_its_columns_named(monitor):
 def test_any_other_file_is_refused(monitor, content):
     (monitor.folder / "own.onnx").write_bytes(content)
     assert "own.onnx cannot be used: it is no ONNX model" in monitor.run(status=2)
+
+
+def test_check_and_the_card_name_the_class_that_is_scored(monitor):
+    frame = people()
+    save(
+        monitor,
+        fitted(frame.assign(outcome=np.where(frame.outcome, "employed", "unemployed"))),
+        frame,
+    )
+    deliver(monitor, frame)
+    assert 'the probability of the class "unemployed"' in monitor.call("check").output
+    assert "The score is the probability of unemployed" in monitor.text("cards/own.html")

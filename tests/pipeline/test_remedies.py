@@ -42,7 +42,7 @@ def run(monitor, frame, **remedies):
     monitor.configure(models={"m": monitor.config["models"]["m"], **remedies})
     frame.to_csv(monitor.folder / "inbox/reg.csv", index=False)
     monitor.said = monitor.run("2025-03-03")
-    scores = pd.DataFrame(monitor.export("scores"))
+    scores = pd.DataFrame(monitor.export("scores")).query("decision != ''")
     decisions = scores.pivot(index="id", columns="model", values="decision").dropna().astype(int)
     return frame.join(decisions, on="id", how="inner")
 
@@ -130,7 +130,7 @@ def test_the_lines_on_a_breachs_page_lead_to_its_resolution(another):
 
 def test_a_model_that_halves_selection_is_not_offered_in_silence(another):
     monitor = another(**SETTINGS)
-    run(monitor, population(), strict={"kind": "column", "column": "score", "threshold": 0.9})
+    run(monitor, population(), strict={"kind": "column", "column": "score", "threshold": 0.8})
     page = monitor.text("models.html")
     selects = re.search(r"It selects ([\d.]+)% of people, against ([\d.]+)% now", page).groups()
     assert float(selects[0]) < float(selects[1]) / 2
@@ -174,3 +174,28 @@ def test_where_no_rule_exists_it_says_which_limits_conflict(another):
     assert re.search(r"No rule keeps the limits on spd and di while it selects 33", monitor.said)
     assert (people.fix == people.m).all()
     assert monitor.export("rules") == []
+
+
+def test_a_model_that_gives_up_or_scores_only_some_is_not_recommended(another):
+    monitor, frame = another(**SETTINGS), population()
+    frame["some"] = np.where(frame.index % 4, np.nan, frame.index // 4 % 3 / 2)
+    column = {"kind": "column", "column": "score", "threshold": 0.9999}
+    run(monitor, frame, nobody=column, some=column | {"column": "some", "threshold": 0.7})
+    page = monitor.text("models.html")
+    assert "The best alternative" not in page
+    assert "It selects almost nobody or everybody" in page
+    assert re.search(r"It leaves 75(\.\d)?% of people unscored", page)
+
+
+def test_a_rule_is_neither_used_on_its_own_days_nor_on_another_score(another):
+    def using(**change):
+        return {"m": BASIC["models"]["m"] | {"changes": [change | {"use": "fix"}]}, "fix": REMEDY}
+
+    monitor, frame = another(), population().assign(percent=lambda rows: 100 * rows.score)
+    frame.to_csv(monitor.folder / "inbox/reg.csv", index=False)
+    monitor.configure(models=using(**{"from": "2024-12-20"}))
+    assert "It can decide from 2025-01-01 on" in monitor.run(status=2)
+    monitor.configure(models=using(**{"from": "2025-02-01"}, column="percent", threshold=50))
+    monitor.run("2025-03-03")
+    assert monitor.row("counts", period="2025-02-01", group="all")["n"] == "0"
+    assert monitor.export("alerts", metric="unscored", state="open")

@@ -64,7 +64,9 @@ def test_gate_never_passes_what_it_could_not_test(monitor):
 def test_gate_names_no_small_group(monitor):
     frame = holdout(2000, 0.3, 0.3)
     frame.loc[0, "gender"] = "rarelabel"
-    assert "rarelabel" not in str(gate(monitor, frame, status=4))
+    found = gate(monitor, frame, status=4)
+    assert "rarelabel" not in str(found)
+    assert found["people_needed"] is None  # It would follow from that one person's decision.
 
 
 def test_gate_judges_a_coming_change_and_a_named_model(monitor):
@@ -150,3 +152,12 @@ def test_prometheus_gets_verdicts_the_last_good_run_and_no_small_group(monitor, 
         "Only the table"
         in monitor.call("export", "counts", "--format", "prometheus", status=2).output
     )
+
+
+def test_gate_passes_no_file_of_which_much_is_unread_or_unscored(monitor):
+    frame = holdout(10_000, 0.3, 0.3)
+    unscored = frame.assign(score=frame.score.where(frame.index % 5 > 0))
+    assert "unscored" in gate(monitor, unscored, status=4)["doubt"]
+    path = monitor.folder / "ragged.csv"
+    path.write_text(frame.to_csv(index=False) + "female,0.1,stray\n" * 900)
+    assert "cannot be read" in monitor.call("gate", path, status=4).output

@@ -12,7 +12,7 @@ import pytest
 from bs4 import BeautifulSoup
 
 from fairwatch import Monitor
-from tests.monitor import daily
+from tests.monitor import BASIC, HEADER, daily
 from tests.reports.reading import words
 
 FORMULA = """
@@ -125,3 +125,35 @@ def test_a_bundle_holds_exact_tables_incidents_the_plan_and_checksums(monitor, w
     for name, html in files.items():
         for target in re.findall(r"""<a [^>]*href=["']([^"']+)""", html):
             assert (tmp_path / "unpacked" / name).parent.joinpath(target).exists()
+
+
+def test_a_letter_tells_of_a_correction_and_the_decision_before_it(decided):
+    decided.write("reg2.csv", [("p0", "2025-01-10", "male", "trade", "good", "B", 1)], COLUMNS)
+    decided.run("2025-03-02")
+    assert "With the earlier details, it did not select you." in letter(decided, "p0")
+    assert "earlier details" not in letter(decided, "p1")
+
+
+def test_a_letter_tells_a_score_from_the_threshold_and_names_what_the_line_depended_on(monitor):
+    fix = {"kind": "within-limits", "base": "m", "learn_until": date(2025, 1, 20)}
+    in_use = BASIC["models"]["m"] | {"changes": [{"from": date(2025, 1, 25), "use": "fix"}]}
+    monitor.configure(models={"m": in_use, "fix": fix})
+    rows = daily("2025-01-01", [0.3] * 31)
+    monitor.write("reg.csv", [("near", "2025-01-02", "male", 0.50001, 1), *rows])
+    monitor.run()
+    assert "a score of 0.50001. The line between the two decisions lay at 0.5." in letter(
+        monitor, "near"
+    )
+    assert "It depended on: gender." in letter(monitor, rows[-1][0])
+
+
+def test_a_segments_bundle_holds_no_other_segment(monitor):
+    monitor.configure(limits=[{"metric": "spd", "within": 0.1, "by": "office"}])
+    rows = [(*row, "Graz") for row in daily("2025-01-01", [0] * 31, n=400)]
+    rows += [(f"x{id}", *row, "Linz") for id, *row in daily("2025-01-01", [0.4] * 31, n=40)]
+    monitor.write("reg.csv", rows, (*HEADER, "office"))
+    monitor.run()
+    assert monitor.export("alerts", segment="Linz")
+    with ZipFile(Monitor(monitor.folder).record(segment="office=Graz", bundle=True)) as archive:
+        assert [name for name in archive.namelist() if b"Linz" in archive.read(name)] == []
+        assert "Only office “Graz”" in archive.read("index.html").decode()

@@ -9,7 +9,7 @@ from fairwatch.domain.disclosure import Disclosure
 from fairwatch.domain.metrics import METRICS
 from fairwatch.reports.numbers import Numbers
 from tests.monitor import HEADER, cohort
-from tests.reports.reading import Page
+from tests.reports.reading import Page, words
 
 RATE, SPD, DI = (METRICS[name] for name in ("selection_rate", "spd", "di"))
 SHOW = Numbers(Disclosure(10), [Limit("spd", within=0.1), Limit("di", min=0.8, max=1.25)])
@@ -30,11 +30,11 @@ def measured(metric, *sides):
         (RATE, 0.002, 400, "at most 1%"),
         (RATE, 0, 400, "0%"),
         (RATE, 1, 99, "at least 95%"),
-        (DI, 0.78, 300, "just under 0.80"),
-        (METRICS["impact_ratio"], 0.78, 300, "just under 0.80"),
-        (SPD, 0.124, 50, "just over +10 points"),
+        (DI, 0.78, 300, "under 0.80"),
+        (METRICS["impact_ratio"], 0.78, 300, "under 0.80"),
+        (SPD, 0.124, 50, "over +10 points"),
         (SPD, 0.078, 50, "+10 points"),
-        (SPD, -0.124, 50, "just under −10 points"),
+        (SPD, -0.124, 50, "under −10 points"),
         (SPD, 1, 20, "at least +80 points"),
     ],
 )
@@ -113,3 +113,18 @@ def test_no_page_names_a_number_that_one_person_holds(monitor):
         for page in monitor.pages()
         if page.name != "drift.html" and "8731" in page.read_text("utf-8")
     ] == []
+
+
+def test_pages_read_alike_whether_none_or_one_of_a_small_office_is_selected(another):
+    def pages(selected):
+        monitor = another(caseworkers={"decision": "final", "positive": ["A"], "office": "office"})
+        rows = [(*row, "Big", "B") for row in cohort("2025-01-15", "male", 400, 120, 1)]
+        rows += [(*row, "Tiny", "B") for row in cohort("2025-01-15", "female", 30, selected, 1)]
+        monitor.write("reg.csv", rows, (*HEADER, "office", "final"))
+        monitor.run()
+        tables = {"where.html": "Selection rate by office", "why.html": "Overrides by office"}
+        found = [Page(monitor, name).table(caption)["Tiny"] for name, caption in tables.items()]
+        performance = Page(monitor).column("How well m predicts", "female")
+        return [[words(cell) for cell in row.values()] for row in found], performance["Precision"]
+
+    assert pages(0) == pages(1)

@@ -125,7 +125,7 @@ def test_german_has_austrian_dates_and_numbers_in_pages_and_messages(eventful, w
     )
     eventful.run("2025-04-01")
     text = eventful.text()
-    harm = r"Frauen erhielten die ungünstige Entscheidung, um \d\d,\d Prozentpunkte häufiger"
+    harm = r"Frauen erhielten um \d\d,\d Prozentpunkte häufiger die ungünstige Entscheidung"
     assert re.search(harm, text)
     assert re.search(harm, str(heard(web)))
     assert "Jänner 2025" in text

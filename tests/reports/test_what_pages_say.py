@@ -10,11 +10,13 @@ Each month has 200 people of each gender. The models select this many of them:
 The first 100 of each 200 have a positive outcome, and both models select from the front.
 """
 
+from datetime import date
+
 import numpy as np
 import pytest
 from statsmodels.stats.proportion import confint_proportions_2indep
 
-from tests.monitor import BASIC, HEADER, CommandLine
+from tests.monitor import BASIC, HEADER, CommandLine, daily
 from tests.reports.reading import Page, bar_length, words
 
 pytestmark = pytest.mark.xdist_group("pages")
@@ -200,7 +202,7 @@ def test_alert_says_so_when_no_other_model_would_have_kept_the_limit(tmp_path):
     monitor.configure(models=BASIC["models"] | {"twin": EVEN | {"column": "score"}})
     monitor.run("2025-04-01")
     assert alert_page(monitor).answers()["Other models"] == (
-        "No other configured model keeps every limit."
+        "No other configured model keeps every limit and does the same job."
     )
 
 
@@ -219,3 +221,30 @@ def test_why_page_says_who_would_be_selected_as_a_member_of_the_reference(tmp_pa
         "Would become selected": "about 600",
         "Would no longer be selected": "0",
     }
+
+
+def test_the_brief_names_the_reference_where_that_is_the_worse_off(tmp_path):
+    monitor = filled(tmp_path, selection="burden", labels={"male": "men", "female": "women"})
+    text = monitor.text("brief.html")
+    assert "outside the limit for men, since" in text
+    assert "Men got the unfavourable decision 30 points more often than women" in text
+    assert (
+        "from 1 Mar 2025 to 4 Mar 2025: Of about 200 scored people among men, about 60 more" in text
+    )
+
+
+def test_why_leads_with_a_recorded_change_of_the_model(another):
+    model = BASIC["models"]["m"] | {"changes": [{"from": date(2025, 3, 1), "threshold": 0.7}]}
+    changed = another(models={"m": model}, features={"shift": "category"})
+    rows = [
+        (id, day, gender, 0.6 if score > 0.5 and gender == "female" else score, known, "ab"[i % 2])
+        for i, (id, day, gender, score, known) in enumerate(daily("2025-01-01", [0] * 90))
+    ]
+    changed.write("reg.csv", rows, (*HEADER, "shift"))
+    changed.run("2025-04-01")
+    cause = words(alert_page(changed).html.select_one("p.lead"))
+    assert cause.endswith("On 1 Mar 2025, the threshold went from 0.5 to 0.7.")
+
+
+def test_a_label_for_a_bare_code_is_refused(another):
+    assert "[values.COLUMN]" in another(labels={"1": "parents"}).run(status=2)

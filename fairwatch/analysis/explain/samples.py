@@ -63,14 +63,23 @@ class Samples:
         during = self._within(alert.first, end if alert.first <= end < alert.last else alert.last)
         return self._within(alert.first - DAYS_BEFORE_AN_ALERT * DAY, alert.first - DAY), during
 
-    def for_advice(self, since: date | None) -> tuple[DateRange | None, DateRange | None]:
-        """The latest days, from a breach's start if there is one, and the latest with outcomes."""
+    def for_advice(
+        self, breach: date | None, rule: date
+    ) -> tuple[DateRange | None, DateRange | None]:
+        """The latest days under the rule that began then, and the latest with outcomes.
+
+        During a breach they reach up to yesterday, and little further back than its start.
+        """
         yesterday = self._history.as_of - DAY
-        latest = self._within(date.min, yesterday if since else self._complete)
+        latest, judged = self._within(rule, yesterday if breach else self._complete), self.judged
+        if breach:
+            judged = self._within(date.min, self._history.workspace.due_through(yesterday))
         if latest:
-            first = min(since or date.min, latest[1] - (FEWEST_DAYS_FOR_ADVICE - 1) * DAY)
-            latest = self._within(max(first, latest[1] - (DAYS_FOR_ADVICE - 1) * DAY), latest[1])
-        return latest, self.judged
+            first = min(breach or date.min, latest[1] - (FEWEST_DAYS_FOR_ADVICE - 1) * DAY)
+            latest = self._within(
+                max(first, rule, latest[1] - (DAYS_FOR_ADVICE - 1) * DAY), latest[1]
+            )
+        return latest, judged
 
     def revisions(self, *samples: DateRange | None, outcomes: bool) -> list[object]:
         """They change with the samples' rows and, if asked, with their due outcomes."""

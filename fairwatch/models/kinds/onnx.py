@@ -1,6 +1,7 @@
 """The user's own model, as an ONNX file."""
 
 import hashlib
+from contextlib import suppress
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, Self
@@ -16,8 +17,8 @@ from fairwatch.domain.labels import MISSING, twins
 from fairwatch.domain.people import Bools, People, Scored
 from fairwatch.models.kind import Fixed
 from fairwatch.models.onnx_graph import Graph, GraphInput
-from fairwatch.models.scorer import ScoreCache, Scorer, reasons, steps_from
-from fairwatch.support.language import N_
+from fairwatch.models.scorer import ParameterTable, ScoreCache, Scorer, reasons, steps_from
+from fairwatch.support.language import N_, _
 
 LARGEST_FILE = 1_000_000_000
 _ROWS = 50_000
@@ -52,6 +53,15 @@ class Onnx(Fixed, frozen=True, kw_only=True, tag="onnx"):
             for change in self.changes or ()
         )
         return structs.replace(self, changes=changes or UNSET, **_settled(workspace_root, table))
+
+    def last_class(self, workspace: Workspace) -> str:
+        return _opened(workspace.root, self.file, self.sha256)[1].last_class
+
+    def tables(self, workspace: Workspace, name: str) -> list[ParameterTable]:
+        rows = [("SHA-256", self.sha256)]
+        with suppress(ConfigError):  # The file on record may have been overwritten.
+            rows.append((_("The score is the probability of"), self.last_class(workspace) or "–"))
+        return [ParameterTable(self.file, (_("Setting"), _("Value")), rows)]
 
     def scorer(self, workspace: Workspace, name: str) -> Scorer:
         return OnnxScorer(workspace, self)

@@ -43,7 +43,7 @@ class RuleScorer(Scorer):
             rule_of(stored.fitted.parameters),
             stored.fitted.parameters["fixed"],
         )
-        self.selects_below = self._base.selects_below
+        self.line_depends_on = [axis.name for axis in self._rule.axes]
         self.external, self.inputs = self._base.external, self._base.inputs | stored.fitted.features
         steps = self._rule.steps
         self.randomised = any(chance < 1 for cell in steps for _above, chance in cell)
@@ -60,6 +60,15 @@ class RuleScorer(Scorer):
         lot = people.draw(self._settings["seed"], "within-limits") if self.randomised else 0
         decision = np.where(base.decision == UNSCORED, UNSCORED, lot < chance).astype(np.int8)
         return Scored(base.score, decision, base.reason, base.ranking)
+
+    def nearness(self, cache: ScoreCache) -> Floats:
+        """From the cell's lowest threshold. A cell that is always or never selected counts as 1."""
+        scores = upwards(self._base, self._base_result(cache))
+        if not len(self._steps):
+            return scores
+        return (scores - self._steps[0, 0].take(cells_of(self._rule.axes, cache.people))).clip(
+            -1, 1
+        )
 
     def terms(self, person: People) -> list[Term]:
         rule, cache = self._rule, ScoreCache(person)

@@ -10,11 +10,12 @@ from fairwatch.alerts.scope import is_outside
 from fairwatch.analysis.counts.chance import from_parity, needed
 from fairwatch.analysis.counts.counter import REASON
 from fairwatch.analysis.counts.history import WHOLE
+from fairwatch.analysis.counts.intervals import Counts
 from fairwatch.analysis.counts.measure import count
 from fairwatch.domain import cells
 from fairwatch.domain.disclosure import SMALL
 from fairwatch.domain.labels import EVERYONE, OBSERVED
-from fairwatch.domain.metrics import METRICS
+from fairwatch.domain.metrics import METRICS, Metric
 from fairwatch.domain.periods import overlap
 from fairwatch.reports.numbers import Cell, heading, reference_cell
 from fairwatch.reports.report import Report
@@ -119,11 +120,11 @@ class GroupTables:
         ranked = sorted(zip(counts.sum(axis=(0, 1, 3)), reasons, strict=True), reverse=True)
         return [[reason, self._show.people(n)] for n, reason in ranked if reason]
 
-    def _would_tell_of_all(self, model: str, attribute: str, group: int, span: slice) -> bool:
+    @staticmethod
+    def _would_tell_of_all(metric: Metric, sides: Counts) -> bool:
         """A reason such as "nobody was selected" is a share of 0%, of a side that may be small."""
-        sides = self._history.counts(model, attribute, span)[[group, 0]]
-        known = count(sides, cells.KNOWN)
-        people = np.where(known > 0, known, count(sides, cells.SCORED))
+        people = count(sides, cells.KNOWN if metric.needs_outcomes else cells.SCORED)
+        people = people if metric.is_comparison else people[:1]
         return bool(people.all() and people.min() < SMALL)
 
     def _cell(self, model: str, attribute: str, group: int, name: str, span: slice) -> Cell:
@@ -133,7 +134,9 @@ class GroupTables:
             return reference_cell()
         found = history.measure(model, attribute, name, span).at(group)
         why = ""
-        if np.isnan(found.value) and not self._would_tell_of_all(model, attribute, group, span):
+        if np.isnan(found.value) and not self._would_tell_of_all(
+            metric, history.counts(model, attribute, span)[[group, 0]]
+        ):
             why = history.notes(model, attribute, name, span)[group]
         cell = self._show.cell(metric, found, why)
         if history.cuts_a_period and not metric.is_daily:

@@ -22,7 +22,12 @@ Frontiers = dict[str, list[tuple[float, float]]]
 
 def lines_to_use(report: Report, model: str, other: str) -> str:
     change = {"from": report.history.as_of + DAY, "use": other, "reason": "..."}
-    return toml.table(f"[[models.{toml.key(model)}.changes]]", change)
+    lines = toml.table(f"[[models.{toml.key(model)}.changes]]", change)
+    if report.workspace.timelines[model].phases[-1].days[0] <= report.history.as_of:
+        return lines
+    return f"{lines}\n# " + _(
+        "A later change is planned. Say there too whose decisions count, with use."
+    )
 
 
 def lines_to_fit(report: Report, model: str, since: date) -> str:

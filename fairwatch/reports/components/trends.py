@@ -101,7 +101,9 @@ class Trends:
             else:
                 whole = lines.wholes if lines.wholes.ndim == 1 else lines.wholes[i]
                 shown = disclosure.shows_share(part, whole)
-                values = disclosure.blurred(share(part, whole), whole)
+                values = disclosure.blurred(
+                    disclosure.off_the_edges(share(part, whole), whole), whole
+                )
                 pairs = zip(part[self._window].tolist(), whole[self._window].tolist(), strict=True)
                 texts[name] = [show.share(*pair).text for pair in pairs]
             series[name] = Series(np.where(shown, values, np.nan)[self._window])

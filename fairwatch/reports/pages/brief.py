@@ -23,7 +23,9 @@ def values(report: Report) -> dict[str, Any]:
     breaches = [a for a in breaches if a.kind == "fairness" and (a.resolved or date.max) >= since]
     charted = ((comparison_of(history, a), a) for a in report.open_alerts if not a.estimated)
     return {
-        "affected": lambda alerts: list(dict.fromkeys(report.words.say("who", a) for a in alerts)),
+        "affected": lambda alerts: list(
+            dict.fromkeys(report.words.say("worse_off", a) for a in alerts)
+        ),
         "standings": count_standings(report.verdicts),
         "leading": report.open_alerts[:MOST_ALERTS],
         "charted_first": [pair for pair in charted if pair[0]][:MOST_CHARTS],

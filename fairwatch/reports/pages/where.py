@@ -110,7 +110,7 @@ class _Panels:
         def figures(days: DateRange) -> _Figures:
             counts = self._segments.counts_on(self._model, EVERYONE, days)[:, 0]
             people = count(counts, cells.SCORED)
-            return _Figures(rates(count(counts, cells.CHOSEN), people), people)
+            return self._rates(count(counts, cells.CHOSEN), people)
 
         return self._panel(
             "selection", METRICS["selection_rate"], figures, self._days, _steps(self._year)
@@ -132,7 +132,7 @@ class _Panels:
 
         def figures(days: DateRange) -> _Figures:
             hits, among = (each[history.span(*days)].sum(axis=0) for each in (changed, people))
-            return _Figures(rates(hits, among), among)
+            return self._rates(hits, among)
 
         year = history.span(*self._year)
         parts = np.array_split(np.arange(year.start, year.stop), min(STEPS, year.stop - year.start))
@@ -141,6 +141,10 @@ class _Panels:
         ]
         days = history.days_of(history.span(*self._days)) or self._days
         return self._panel("overrides", METRICS["selection_rate"], figures, days, steps)
+
+    def _rates(self, hits: Counts, people: Counts) -> _Figures:
+        shown = self._show.disclosure.off_the_edges(hits / np.maximum(people, 1), people)
+        return _Figures(rates(shown * people, people), people)
 
     def _panel(
         self,
@@ -162,7 +166,8 @@ class _Panels:
             np.abs(found.values - plot.centre) / found.variances**0.5,
         )
         ranked = np.lexsort((-distances[1], -distances[0].round(4), ~plot.is_outlier)).tolist()
-        trends = np.array([self._blurred(*figures(step))[shown] for step in steps]).T
+        by_step = [figures(step) for step in steps]
+        trends = np.array([self._blurred(*each)[shown] for each in by_step]).T
         known = trends[~np.isnan(trends)]
         extent = (float(known.min()), float(known.max())) if len(known) else (0.0, 1.0)
         rows: list[Row] = [
@@ -175,7 +180,7 @@ class _Panels:
                 ),
                 self._show.value(metric, found.values[at], smallest[at], unit=False),
                 self._show.people(smallest[at]),
-                self._trend(metric, trends[at], extent, plot.centre),
+                self._trend(metric, trends[at], extent, plot.centre, by_step, shown[at]),
             ]
             for at in ranked[:MOST_ROWS]
         ]
@@ -208,11 +213,18 @@ class _Panels:
         )
 
     def _trend(
-        self, metric: Metric, values: Floats, extent: tuple[float, float], centre: float
+        self,
+        metric: Metric,
+        values: Floats,
+        extent: tuple[float, float],
+        centre: float,
+        by_step: list[_Figures],
+        segment: int,
     ) -> Cell:
         if np.isnan(values).all():
             return Cell("–", _("too few people"), "muted")
-        latest = self._show.value(metric, values[~np.isnan(values)][-1], unit=False)
+        found, people = by_step[np.flatnonzero(~np.isnan(values))[-1]]
+        latest = self._show.value(metric, found.values[segment], people[segment], unit=False)
         return Cell(latest, picture=svg.sparkline(values, extent, centre))
 
     def _blurred(self, found: Estimates, smallest: Counts) -> Floats:

@@ -84,7 +84,8 @@ def _support(report: Report, column: str) -> Iterator[Row]:
     rates = measure(METRICS["base_rate"], counts)
     for i in sorted(history.disclosure.largest(rates.n, MOST_GROUPS)):
         rate = rates.at(i)
-        picture = show.bar(rate.n, rate.value, (0, 1), (rate.low, rate.high))
+        value, *ends = show.rounded(METRICS["base_rate"], rate)
+        picture = show.bar(rate.n, value, (0, 1), ends)
         yield [
             history.names.value(column, labels[i]),
             show.people(rate.n),
