@@ -178,9 +178,9 @@ def test_where_no_rule_exists_it_says_which_limits_conflict(another):
 
 def test_a_model_that_gives_up_or_scores_only_some_is_not_recommended(another):
     monitor, frame = another(**SETTINGS), population()
-    frame["some"] = np.where(frame.index % 4, np.nan, frame.index // 4 % 3 / 2)
+    frame["partial"] = np.where(frame.index % 4, np.nan, frame.index // 4 % 3 / 2)
     column = {"kind": "column", "column": "score", "threshold": 0.9999}
-    run(monitor, frame, nobody=column, some=column | {"column": "some", "threshold": 0.7})
+    run(monitor, frame, nobody=column, some=column | {"column": "partial", "threshold": 0.7})
     page = monitor.text("models.html")
     assert "The best alternative" not in page
     assert "It selects almost nobody or everybody" in page

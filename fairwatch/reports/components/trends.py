@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import date
-from functools import partial
+from functools import cached_property, partial
 from itertools import pairwise
 
 import numpy as np
@@ -152,11 +152,13 @@ class Trends:
             for is_shown, exact, people in zip(*rows, strict=True)
         ]
 
+    @cached_property
+    def _periods(self) -> list[str]:
+        return [period_name(self._history.starts[at], self._history.period) for at in self._window]
+
     def _table(self, columns: dict[str, list[str]]) -> list[Sequence[str]]:
         """The latest period first."""
-        history = self._history
-        periods = [period_name(history.starts[at], history.period) for at in self._window]
-        rows = list(zip(periods, *columns.values(), strict=True))
+        rows = list(zip(self._periods, *columns.values(), strict=True))
         return [[_("Period"), *map(label, columns)], *reversed(rows)]
 
     def _draw(
