@@ -66,6 +66,14 @@ def test_gap_in_one_office_is_a_breach_that_names_it(watched, web):
     assert "“Town 3” stands out." in watched.text("where.html")
 
 
+@pytest.mark.parametrize(("worst", "named"), [(0.36, [""]), (0.65, ["", "Town 11"])])
+def test_the_usual_differences_between_large_offices_name_none_of_them(watched, worst, named):
+    gaps = [*np.linspace(0.14, 0.34, 11), worst]
+    watched.write("reg.csv", offices(lambda office, _: gaps[office], days=60, n=60), HEADER)
+    watched.run("2025-03-02")
+    assert sorted(alert["segment"] for alert in fairness(watched)) == named
+
+
 def test_gap_that_is_everywhere_is_one_alert(watched):
     watched.write("reg.csv", offices(lambda *_: 0.3), HEADER)
     watched.run("2025-04-01")

@@ -14,6 +14,9 @@ FALSE_OUTLIERS = 0.05
 """The chance that any of a column's segments is marked when none is unusual."""
 NOTABLE_SPREAD = 0.04
 _FEWEST_FOR_SPREAD = 10
+_FEWEST_FOR_QUARTILES = 5
+_NORMAL_QUARTILES = 1.349
+"""How many standard deviations lie between a normal variable's quartiles."""
 _TRIMMED, _TRIMMED_VARIANCE = 0.1, 0.678
 """The share at either end that is drawn in, and the variance of a normal variable after that."""
 
@@ -65,6 +68,20 @@ def are_uneven(found: Estimates) -> bool:
     )
     spread = (squares - freedom) / (weights.sum() - (weights**2).sum() / weights.sum())
     return bool(squares > freedom + 4 * (2 * freedom) ** 0.5 + 4 and spread > NOTABLE_SPREAD**2)
+
+
+def usual_spread(found: Estimates, direction: float) -> float:
+    """The variance of the true values, from their quartiles.
+
+    The quartile in `direction` counts no more than the other one, so that bad segments do not
+    make each other usual.
+    """
+    known = ~np.isnan(found.values + found.variances)
+    if known.sum() < _FEWEST_FOR_QUARTILES:
+        return 0.0
+    good, middle, bad = np.quantile(direction * found.values[known], [0.25, 0.5, 0.75])
+    deviation = min(bad - good, 2 * (middle - good)) / _NORMAL_QUARTILES
+    return max(float(deviation**2 - np.median(found.variances[known])), 0)
 
 
 def funnel(found: Estimates, *, columns: int = 1) -> Funnel:
