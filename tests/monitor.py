@@ -6,13 +6,17 @@ import json
 import re
 import subprocess
 import sys
-from datetime import date, timedelta
+from contextlib import contextmanager
+from datetime import date, datetime, timedelta
 from html import unescape
 
 import numpy as np
+import pytest
 from click.testing import CliRunner
 
 from fairwatch.cli import cli
+from fairwatch.config.workspace import Workspace
+from fairwatch.demo import write_demo
 
 BASIC = {
     "period": "month",
@@ -105,3 +109,13 @@ def daily(first, gaps, *, n=100, seed=0):
             for id, *rest, _ in cohort(day, gender, n, rng.binomial(n, rate)):
                 rows.append((id, *rest, int(rng.random() < 0.4)))
     return rows
+
+
+@contextmanager
+def living_on(day):
+    """The demo is drawn anew for each date, so its tests keep to one."""
+    moment = datetime.fromisoformat(f"{day}T04:00+00:00")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Workspace, "now", lambda _: moment)
+        patch.setattr("fairwatch.api.monitor.write_demo", lambda folder, _: write_demo(folder, day))
+        yield

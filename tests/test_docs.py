@@ -2,6 +2,7 @@
 
 import doctest
 import re
+from datetime import date
 
 import msgspec
 from click.testing import CliRunner
@@ -14,6 +15,7 @@ from fairwatch.domain.metrics import METRICS
 from fairwatch.exports import TABLES
 from fairwatch.models.kinds import KINDS as MODEL_KINDS
 from tests.documents import ROOT
+from tests.monitor import living_on
 
 
 def lacking(names, *pages):
@@ -24,7 +26,8 @@ def lacking(names, *pages):
 def test_python_examples_print_what_they_say(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     page, flags = str(ROOT / "docs/python.md"), doctest.NORMALIZE_WHITESPACE
-    result = doctest.testfile(page, module_relative=False, optionflags=flags, encoding="utf-8")
+    with living_on(date(2027, 1, 2)):
+        result = doctest.testfile(page, module_relative=False, optionflags=flags, encoding="utf-8")
     assert result.failed == 0
     assert result.attempted > 10
 

@@ -14,10 +14,17 @@ from pypdf import PdfReader
 from fairwatch import Monitor
 from fairwatch.demo import incidents
 from fairwatch.demo.history import fix_day
-from tests.monitor import CommandLine
+from tests.monitor import CommandLine, living_on
 from tests.reports.reading import Page, words
 
 pytestmark = pytest.mark.xdist_group("demo")
+TODAY = date(2027, 1, 5)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def today():
+    with living_on(TODAY):
+        yield
 
 
 @pytest.fixture(scope="module")
@@ -26,7 +33,7 @@ def demo(tmp_path_factory):
     shutil.rmtree(monitor.folder)
     monitor.call("demo", monitor.folder)
     monitor.call("audit", "--direct", "--repeats", "2")
-    monitor.call("record", "--from", date.today().replace(year=date.today().year - 1, day=1))
+    monitor.call("record", "--from", "2026-01-01")
     return monitor
 
 
@@ -74,7 +81,7 @@ def test_planted_incidents_are_found_and_nothing_else_breaches(demo):
         ("eu", "", "resolved"),
         ("unscored", "", "resolved"),
     }
-    for incident in incidents(date.today()):
+    for incident in incidents(TODAY):
         about = incident.group or "", incident.office or ""
         first = min(a["opened"] for a in breaches if (a["group"], a["segment"]) == about)
         assert 0 <= (date.fromisoformat(first) - incident.since).days <= 45
@@ -89,7 +96,7 @@ def test_planted_incidents_are_found_and_nothing_else_breaches(demo):
 def test_it_tells_of_a_breach_a_dated_fix_and_its_resolution(demo):
     (alert,) = demo.export("alerts", group="eu", metric="spd", level="breach")
     (change,) = demo.export("changes", new="eu_remedy")
-    assert alert["breached"] < change["effective"] == str(fix_day(date.today())) < alert["resolved"]
+    assert alert["breached"] < change["effective"] == str(fix_day(TODAY)) < alert["resolved"]
     assert alert["closed"] == ""
     text = demo.text(alert["page"].removeprefix("reports/"))
     before, after = re.search(
