@@ -83,7 +83,7 @@ def test_planted_incidents_are_found_and_nothing_else_breaches(demo):
     }
     for incident in incidents(TODAY):
         about = incident.group or "", incident.office or ""
-        first = min(a["opened"] for a in breaches if (a["group"], a["segment"]) == about)
+        first = min(a["breached"] for a in breaches if (a["group"], a["segment"]) == about)
         assert 0 <= (date.fromisoformat(first) - incident.since).days <= 45
     assert re.search(
         "“Hill Country” stands out|most of all “Hill Country”", demo.text("where.html")
