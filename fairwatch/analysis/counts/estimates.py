@@ -107,7 +107,9 @@ class _Past:
         blind = np.zeros_like(people)
         blind[self.due, ..., WAITING] = people[self.due].sum(axis=-1)
         self.estimated = cache(
-            lambda lag: _predict(metric, blind, counts, sides, window=window, lag=lag)
+            lambda lag, first=None: _predict(
+                metric, blind[:first], counts[:first], sides, window=window, lag=lag
+            )
         )
 
     def excess(self, lag: int) -> Floats:
@@ -115,16 +117,16 @@ class _Past:
 
         Looking one period ahead gives a record long before the real lag does.
         """
-        excess, periods = self._excess(lag)
-        if lag == 1:
-            return excess
-        stand_in = np.where(periods < self._window / 2, _SHORT_RECORD * self._excess(1)[0], 0)
-        return np.maximum(excess, stand_in)
+        excess, judged = self._excess(self.estimated(lag))
+        early = np.count_nonzero(judged < self._window / 2)
+        if lag > 1 and early:
+            stand_in = _SHORT_RECORD * self._excess(self.estimated(1, early))[0]
+            excess[:early] = np.maximum(excess[:early], stand_in)
+        return excess
 
-    def _excess(self, lag: int) -> tuple[Floats, Ints]:
-        estimated = self.estimated(lag)
+    def _excess(self, estimated: Measured) -> tuple[Floats, Ints]:
         allowed = ((estimated.high - estimated.low) / (2 * Z)) ** 2
-        beyond = (estimated.value - self.truth) ** 2 - allowed
+        beyond = (estimated.value - self.truth[: len(allowed)]) ** 2 - allowed
         judged = np.flatnonzero(~np.isnan(beyond))
         totals = np.append(0, beyond[judged].cumsum())
         end = np.searchsorted(judged, np.arange(len(beyond)), side="right")
