@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, date, datetime
 from pathlib import Path
-from typing import Any
-
-from sqlalchemy import URL, Connection, NullPool, create_engine, exc, make_url
+from typing import TYPE_CHECKING, Any
 
 from fairwatch.config.feeds import Feed
 from fairwatch.domain.errors import FairwatchError, PassingError, SourceError
+
+if TYPE_CHECKING:
+    from sqlalchemy import URL, Connection
 
 CONNECT_SECONDS = 15
 
@@ -30,8 +31,10 @@ _MYSQL_STATES = {1054: "42", 1064: "42", 1142: "42", 1146: "42", 1792: "25", 120
 
 
 @contextmanager
-def connected(root: Path, feed: Feed) -> Iterator[Connection]:
+def connected(root: Path, feed: Feed) -> Iterator["Connection"]:
     """Read-only. Raises `PassingError` if the server is out of reach, or else `SourceError`."""
+    from sqlalchemy import NullPool, create_engine, exc
+
     url = _url(root, feed)
     backend = url.get_backend_name()
     timed = backend in ("postgresql", "mysql", "mariadb") and "connect_timeout" not in url.query
@@ -64,7 +67,9 @@ def connected(root: Path, feed: Feed) -> Iterator[Connection]:
         raise SourceError("the query gives no table. It must be one SELECT.") from None
 
 
-def _url(root: Path, feed: Feed) -> URL:
+def _url(root: Path, feed: Feed) -> "URL":
+    from sqlalchemy import exc, make_url
+
     source, table = feed.source, feed.name
     try:
         url = make_url(re.sub(r"^postgres(ql)?://", "postgresql+psycopg://", source.url or ""))

@@ -5,9 +5,7 @@ import secrets
 from collections.abc import Iterator, Sequence
 from datetime import UTC, date, datetime
 from pathlib import Path
-from typing import Any
-
-from sqlalchemy import Connection, CursorResult
+from typing import TYPE_CHECKING, Any
 
 from fairwatch.config.feeds import Feed, Field
 from fairwatch.domain.batch import Batch
@@ -18,6 +16,9 @@ from fairwatch.sources.formats.chunks import Chunk, from_records
 from fairwatch.sources.formats.header import ColumnSearch
 from fairwatch.sources.given import given_by, row_prefix, with_given
 from fairwatch.sources.parsing.batches import to_batches
+
+if TYPE_CHECKING:
+    from sqlalchemy import Connection, CursorResult
 
 FETCH_ROWS = 100_000
 _MYSQL = ("mysql", "mariadb")
@@ -81,7 +82,7 @@ class Pull:
                 yield from_records(range(done + 1, done + 1 + len(records)), records, layout)
                 done += len(records)
 
-    def _result(self, connection: Connection) -> CursorResult[Any]:
+    def _result(self, connection: "Connection") -> "CursorResult[Any]":
         """All rows or, with a watermark, those that may be new."""
         header, dialect = self._feed.source.watermark, connection.dialect
         if not (header and self._since and can_be_nested(self._query, dialect.name)):
@@ -116,7 +117,7 @@ def _position(names: list[str], header: str) -> int:
         ) from None
 
 
-def _bit_columns(connection: Connection, result: CursorResult[Any]) -> list[int]:
+def _bit_columns(connection: "Connection", result: "CursorResult[Any]") -> list[int]:
     """MySQL's drivers give a BIT as bytes."""
     if connection.dialect.name not in _MYSQL or not result.cursor:
         return []
