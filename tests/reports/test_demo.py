@@ -88,6 +88,10 @@ def test_planted_incidents_are_found_and_nothing_else_breaches(demo):
     assert re.search(
         "“Hill Country” stands out|most of all “Hill Country”", demo.text("where.html")
     )
+    each_since = (
+        r"for women \(since \d+ (Sep|Oct) 2026\) and women in office “Hill Country” \(since"
+    )
+    assert re.search(each_since, demo.text())
     assert demo.text().count("2 breaches are open") == 2  # In the title, and as the first heading.
     causes = demo.export("causes", group="female", of="change", metric="spd")
     assert [row["part"] for row in causes[:2]] == ["(whole)", "education"]

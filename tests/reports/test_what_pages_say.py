@@ -226,7 +226,7 @@ def test_why_page_says_who_would_be_selected_as_a_member_of_the_reference(tmp_pa
 def test_the_brief_names_the_reference_where_that_is_the_worse_off(tmp_path):
     monitor = filled(tmp_path, selection="burden", labels={"male": "men", "female": "women"})
     text = monitor.text("brief.html")
-    assert "outside the limit for men, since" in text
+    assert "outside the limit for men (since" in text
     assert "Men got the unfavourable decision 30 points more often than women" in text
     assert (
         "from 1 Mar 2025 to 4 Mar 2025: Of about 200 scored people among men, about 60 more" in text

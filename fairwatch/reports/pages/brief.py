@@ -2,14 +2,17 @@
 
 from collections.abc import Iterator
 from datetime import date, timedelta
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
 from fairwatch.alerts.scope import comparison_of
 from fairwatch.domain.alert import Alert
 from fairwatch.domain.facts import GapFacts
+from fairwatch.domain.periods import day_name
 from fairwatch.domain.verdict import count_standings
 from fairwatch.reports.report import Report
+from fairwatch.support.language import _
 
 LOOKS_BACK = timedelta(days=548)
 """A year and a half, since a fix of error rates shows only when the outcomes are in."""
@@ -23,9 +26,7 @@ def values(report: Report) -> dict[str, Any]:
     breaches = [a for a in breaches if a.kind == "fairness" and (a.resolved or date.max) >= since]
     charted = ((comparison_of(history, a), a) for a in report.open_alerts if not a.estimated)
     return {
-        "affected": lambda alerts: list(
-            dict.fromkeys(report.words.say("worse_off", a) for a in alerts)
-        ),
+        "affected": partial(_affected, report),
         "standings": count_standings(report.verdicts),
         "leading": report.open_alerts[:MOST_ALERTS],
         "charted_first": [pair for pair in charted if pair[0]][:MOST_CHARTS],
@@ -36,6 +37,15 @@ def values(report: Report) -> dict[str, Any]:
         ][:MOST_RESULTS],
         "longest_note": LONGEST_NOTE,
     }
+
+
+def _affected(report: Report, alerts: list[Alert]) -> list[str]:
+    """Each group once, with its own first day."""
+    firsts: dict[str, date] = {}
+    for alert in alerts:
+        group = report.words.say("worse_off", alert)
+        firsts[group] = min(alert.first, firsts.get(group, date.max))
+    return [_("%(group)s (since %(day)s)", group=g, day=day_name(d)) for g, d in firsts.items()]
 
 
 def _actions(report: Report, breaches: list[Alert], since: date) -> Iterator[tuple[date, str]]:
