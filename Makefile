@@ -7,8 +7,9 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint requirements.lock -
 demo: .venv/installed
 	$(BIN)/fairwatch demo demo
 
+# Three workers keep two cores busy, since the tests with a server mostly wait.
 test: .venv/installed-dev
-	$(BIN)/python -m pytest -n 2 --dist loadgroup
+	$(BIN)/python -m pytest -n 3 --dist loadgroup
 
 # The same against the lowest version of each dependency that pyproject.toml allows.
 test-lowest:

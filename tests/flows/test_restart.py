@@ -56,7 +56,9 @@ def test_restart_after_a_kill_and_three_missed_nights_catches_up_once(tmp_path, 
     assert "Traceback" not in serve.output
 
 
-def test_restart_makes_up_for_a_night_that_prefect_holds_no_run_for(tmp_path, processes):
+def test_restart_makes_up_for_a_night_without_a_run_and_removes_prefects_schedule(
+    tmp_path, processes
+):
     folder = filled(tmp_path / "vienna")
     with exclusive(folder / ".fairwatch", "export"):
         serve, api = processes.serve(folder)
@@ -66,6 +68,9 @@ def test_restart_makes_up_for_a_night_that_prefect_holds_no_run_for(tmp_path, pr
         serve.says("Cancelled vienna")
     old = api.start(api.deployment(folder, "nightly"), state={"type": "RUNNING", "name": "Running"})
     api.call("POST", f"/flow_runs/{old}/set_state", {"state": {"type": "COMPLETED"}})
+    schedules = f"/deployments/{api.deployment(folder, 'nightly')['id']}/schedules"
+    api.call("POST", schedules, [{"schedule": {"cron": not_soon()}, "active": True}])
+    assert len(api.call("GET", schedules)) == 1
     serve.terminate()
     serve.wait(60)
     with sqlite3.connect(folder / ".fairwatch/prefect/prefect.db") as database:
@@ -74,21 +79,8 @@ def test_restart_makes_up_for_a_night_that_prefect_holds_no_run_for(tmp_path, pr
     serve.says("a scheduled run was missed")
     serve.says("Completed vienna")
     assert len(fairwatch("export", "runs", "-w", folder).stdout.splitlines()) == 1 + 1
-
-
-def test_a_schedule_in_prefect_is_removed_so_that_no_night_runs_twice(tmp_path, processes):
-    folder = filled(tmp_path / "vienna")
-    serve, api = processes.serve(folder)
-    serve.says("Completed vienna")
-    path = f"/deployments/{api.deployment(folder, 'nightly')['id']}/schedules"
-    api.call("POST", path, [{"schedule": {"cron": not_soon()}, "active": True}])
-    assert len(api.call("GET", path)) == 1
-    serve.terminate()
-    serve.wait(60)
-    serve, api = processes.serve(folder)
-    serve.says("Schedule  vienna")
-    until(lambda: ["on-schedule" in run["tags"] for run in scheduled(api)] == [True], 20)
-    assert api.call("GET", path) == []
+    until(lambda: ["on-schedule" in run["tags"] for run in scheduled(api)] == [True])
+    assert api.call("GET", schedules) == []  # With it, every night would run twice.
 
 
 def test_serve_uses_a_named_server(tmp_path, processes):
