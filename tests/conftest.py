@@ -1,10 +1,9 @@
 import os
-from datetime import datetime
+from functools import partial
 
 import pytest
 
-from fairwatch.config.workspace import Workspace
-from tests.monitor import CommandLine
+from tests.monitor import CommandLine, set_clock
 from tests.notify.servers import web_server
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")
@@ -31,9 +30,4 @@ def web():
 @pytest.fixture
 def clock(monkeypatch):
     """Sets what the clock says, for commands that run in this process."""
-
-    def set_to(day):
-        moment = datetime.fromisoformat(f"{day}T04:00+00:00")
-        monkeypatch.setattr(Workspace, "now", lambda _: moment)
-
-    return set_to
+    return partial(set_clock, monkeypatch)

@@ -111,11 +111,15 @@ def daily(first, gaps, *, n=100, seed=0):
     return rows
 
 
+def set_clock(patch, day):
+    moment = datetime.fromisoformat(f"{day}T04:00+00:00")
+    patch.setattr(Workspace, "now", lambda _: moment)
+
+
 @contextmanager
 def living_on(day):
     """The demo is drawn anew for each date, so its tests keep to one."""
-    moment = datetime.fromisoformat(f"{day}T04:00+00:00")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Workspace, "now", lambda _: moment)
+        set_clock(patch, day)
         patch.setattr("fairwatch.api.monitor.write_demo", lambda folder, _: write_demo(folder, day))
         yield

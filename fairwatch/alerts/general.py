@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from datetime import date
-from functools import cache
 
 import numpy as np
 
@@ -30,7 +29,6 @@ class General:
 
     def __init__(self, one: SegmentHistory, scope: Scope, of_the_whole: Sequence[Alert]) -> None:
         self._one, self._scope = one, scope
-        self._each_other = cache(self._estimate_each_other)
         subject = scope.alert(one.whole, date.min).subject
         self._breaches = [a.proof.breach for a in of_the_whole if a.proof and a.subject == subject]
 
@@ -71,7 +69,7 @@ class General:
         (pooled,), _ = self._estimates(others[None], days)
         return len(each) < 3 or bool(np.median(each) / pooled >= 0.4)
 
-    def _estimate_each_other(self, days: DateRange) -> Estimates:
+    def _each_other(self, days: DateRange) -> Estimates:
         segments = segments_of(self._one.whole, self._one.by)
         each = self._estimates(segments.counts_on(*self._scope.about[:2], days), days)
         kept = ~np.isnan(each.values) & (np.array(segments.labels) != self._one.segment)

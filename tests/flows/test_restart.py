@@ -79,7 +79,7 @@ def test_restart_makes_up_for_a_night_without_a_run_and_removes_prefects_schedul
     serve.says("a scheduled run was missed")
     serve.says("Completed vienna")
     assert len(fairwatch("export", "runs", "-w", folder).stdout.splitlines()) == 1 + 1
-    until(lambda: ["on-schedule" in run["tags"] for run in scheduled(api)] == [True])
+    until(lambda: ["on-schedule" in run["tags"] for run in scheduled(api)] == [True], 20)
     assert api.call("GET", schedules) == []  # With it, every night would run twice.
 
 

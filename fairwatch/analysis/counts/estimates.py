@@ -107,8 +107,8 @@ class _Past:
         blind = np.zeros_like(people)
         blind[self.due, ..., WAITING] = people[self.due].sum(axis=-1)
         self.estimated = cache(
-            lambda lag, first=None: _predict(
-                metric, blind[:first], counts[:first], sides, window=window, lag=lag
+            lambda lag, periods=None: _predict(
+                metric, blind[:periods], counts[:periods], sides, window=window, lag=lag
             )
         )
 
