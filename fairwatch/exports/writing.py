@@ -29,6 +29,8 @@ def as_frame(tables: Iterable[pa.Table]) -> "pd.DataFrame":
 
 
 def format_of(path: Path) -> Format:
+    if path.suffix.lower() in (".xlsx", ".xlsm", ".xls", ".ods"):
+        raise ConfigError(f"fairwatch writes no workbooks. Excel opens {path.stem}.csv.")
     endings: dict[str, Format] = {".json": "json", ".parquet": "parquet", ".prom": "prometheus"}
     return endings.get(path.suffix.lower(), "csv")
 

@@ -151,6 +151,10 @@ def _connected(url: str, feed: Feed) -> tuple[Any, str]:
         options["password"] = feed.password()
     if is_sftp := url.startswith(("sftp://", "ssh://")):
         options["timeout"] = SILENT_SECONDS
+    for scheme in re.findall(r"(?:^|::)(sftp|ssh)://", url):
+        from fairwatch.sources.host_keys import KnownHostsOnly  # paramiko is an extra.
+
+        options[scheme] = {"host_key_policy": KnownHostsOnly()}
     filesystem, path = fsspec.core.url_to_fs(url, **options)
     if is_sftp:
         filesystem.ftp.get_channel().settimeout(SILENT_SECONDS)

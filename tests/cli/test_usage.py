@@ -115,3 +115,11 @@ def test_quick_commands_do_not_import_the_slow_libraries(monitor, command, slow)
     done = subprocess.run(words, cwd=monitor.folder, capture_output=True, text=True, check=True)
     assert re.findall(r"\| +(click)\n", done.stderr)
     assert re.findall(rf"\| +({slow})\n", done.stderr) == []
+
+
+def test_export_puts_no_csv_into_a_workbook(monitor, tmp_path):
+    monitor.write("reg.csv", [("1", "2025-01-15", "male", 0.9, "")])
+    monitor.run()
+    (book := tmp_path / "out.xlsx").write_bytes(b"kept")
+    assert "out.csv" in monitor.call("export", "counts", "-o", book, status=2).output
+    assert book.read_bytes() == b"kept"

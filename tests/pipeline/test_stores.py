@@ -66,6 +66,19 @@ def test_sftp_loads_a_large_file_and_a_dataset(monitor, tmp_path, monkeypatch):
     assert "cannot be listed" in monitor.run(status=1)
 
 
+def test_sftp_server_whose_key_is_unknown_or_changed_gets_no_login(monitor, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    with stores.sftp(tmp_path) as url:
+        known = tmp_path / ".ssh/known_hosts"
+        another_key = (tmp_path / ".ssh/id_ed25519.pub").read_text()
+        for lines in ("", f"{known.read_text().split()[0]} {another_key}"):
+            known.write_text(lines)
+            for path in (f"{url}/in", f"zip://*.csv::{url}/in.zip"):
+                reading(monitor, path=path)
+                assert "is not in ~/.ssh/known_hosts" in monitor.run(status=1)
+    assert "Accepted" not in (tmp_path / "log").read_text()
+
+
 def test_web_server_that_gives_no_length_or_time_is_read_each_night(monitor):
     content = [table(0, 30)]
 

@@ -58,6 +58,8 @@ def sftp(folder):
     key.parent.mkdir()
     for path in (key, folder / "host"):
         subprocess.run([program("ssh-keygen"), "-qN", "", "-t", "ed25519", "-f", path], check=True)
+    host_key = (folder / "host.pub").read_text()
+    (folder / ".ssh/known_hosts").write_text(f"[127.0.0.1]:{port} {host_key}")
     if os.geteuid() == 0:
         Path("/run/sshd").mkdir(exist_ok=True)
     (folder / "config").write_text(

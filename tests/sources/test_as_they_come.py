@@ -67,6 +67,16 @@ def test_whole_periods_are_read_where_they_fit(tmp_path, period, first, cells):
     assert "date_order" not in str(caught.value)
 
 
+def test_fiscal_years_are_no_months(tmp_path):
+    wanted = replace(feed(KEY, DAY, path="a"), period="month")
+    (tmp_path / "a").write_text(dated("2008-09", "2009-10", "2012-13"))
+    rows, (result,) = read_all(tmp_path, wanted)
+    assert rows == []
+    assert ["names a fiscal year" in reject[2] for reject in result.rejects] == [True] * 3
+    (tmp_path / "a").write_text(dated("2008-09", "2008-10", "2009-10"))
+    assert len(read_all(tmp_path, wanted)[0]) == 3
+
+
 def test_date_that_was_cut_short_is_no_month(tmp_path):
     (tmp_path / "a").write_text(dated("2025-03-30", "2025-03-31", "2025-03"))
     (result,) = read_all(tmp_path, replace(feed(KEY, DAY, path="a"), period="month"))[1]

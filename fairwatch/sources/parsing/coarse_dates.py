@@ -49,3 +49,9 @@ def coarse_date(text: str) -> Coarse | None:
             return Coarse("quarter", date(year, 3 * int(part[1:]) - 2, 1))
         return Coarse("month", date(year, month_of(part) or int(part.removeprefix("m")), 1))
     return None
+
+
+def fiscal_years(texts: list[str | None]) -> set[int]:
+    """The places of those that can be a year and the next, as 2008-09 can."""
+    found = (re.fullmatch(rf"{_YEAR}[-/](\d\d)", text or "") for text in texts)
+    return {at for at, f in enumerate(found) if f and (int(f[1]) + 1) % 100 == int(f[2])}

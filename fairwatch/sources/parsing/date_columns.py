@@ -87,6 +87,9 @@ class DateReader:
         problems: Problems = {}
         # Among exact dates, it is more likely one that was cut short.
         are_meant = self._feed.name == "registrations" and coarse and texts.are_usual(is_coarse)
+        fiscal = coarse_dates.fiscal_years(cells.to_pylist()) if coarse else set()
+        if len(fiscal) > 1 and fiscal >= coarse.keys():  # No monthly file has only such months.
+            return days, {"{} names a fiscal year": np.isin(np.arange(len(cells)), list(fiscal))}
         for at, named in coarse.items():
             if are_meant and named.fits(self._feed.period):
                 days[at] = dates.number_of(named.first)
