@@ -9,9 +9,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fairwatch.analysis.counts.evidence import find_breaches, find_impact_breaches
-from fairwatch.analysis.counts.intervals import Z
-from fairwatch.analysis.counts.measure import count
+from fairwatch.counts.evidence import find_breaches, find_impact_breaches
+from fairwatch.counts.intervals import Z
+from fairwatch.counts.measure import count
 from fairwatch.domain import cells
 from fairwatch.domain.metrics import METRICS
 

@@ -9,11 +9,11 @@ import time
 import numpy as np
 
 from benchmarks.evidence import report
-from fairwatch.analysis.counts.estimates import backtest, estimate
-from fairwatch.analysis.counts.measure import measure, tally
 from fairwatch.analysis.explain.bands import label_features
 from fairwatch.analysis.explain.causes import find_proxies, split_change, split_gap
 from fairwatch.analysis.explain.slices import find_slices
+from fairwatch.counts.estimates import backtest, estimate
+from fairwatch.counts.measure import measure, tally
 from fairwatch.domain import cells
 from fairwatch.domain.disclosure import Disclosure
 from fairwatch.domain.metrics import METRICS

@@ -15,9 +15,9 @@ import pyarrow.compute as pc
 
 from benchmarks.evidence import report
 from fairwatch.alerts.fairness import fairness_alerts
-from fairwatch.analysis.counts.counter import BlockCounter
-from fairwatch.analysis.counts.history import History
-from fairwatch.analysis.counts.names import Names
+from fairwatch.counts.counter import BlockCounter
+from fairwatch.counts.history import History
+from fairwatch.counts.names import Names
 from fairwatch.domain import cells
 from fairwatch.domain.labels import OBSERVED
 from fairwatch.domain.people import Categories, People

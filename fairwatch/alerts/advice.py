@@ -8,11 +8,11 @@ import numpy as np
 
 from fairwatch.alerts.places import figure_of
 from fairwatch.alerts.scope import covered, is_inside, is_outside, outside
-from fairwatch.analysis.counts.history import WHOLE, History
-from fairwatch.analysis.counts.intervals import Counts
-from fairwatch.analysis.counts.measure import count, tally
-from fairwatch.analysis.counts.missing import depends_on_decision
 from fairwatch.config.schema import Limit
+from fairwatch.counts.history import WHOLE, History
+from fairwatch.counts.intervals import Counts
+from fairwatch.counts.measure import count, tally
+from fairwatch.counts.missing import depends_on_decision
 from fairwatch.domain import cells
 from fairwatch.domain.advice import Advice, Crossing, Option, Shift
 from fairwatch.domain.figures import Fraction

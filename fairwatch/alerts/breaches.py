@@ -12,12 +12,12 @@ import numpy as np
 from msgspec import structs
 
 from fairwatch.alerts.scope import Scope, judged_by, last_judged_day, outside, scopes_of
-from fairwatch.analysis.counts.betting import trailing
-from fairwatch.analysis.counts.evidence import find_breaches, find_impact_breaches
-from fairwatch.analysis.counts.history import History
-from fairwatch.analysis.counts.impact import benchmarks
-from fairwatch.analysis.counts.measure import count, is_unbounded, measure
-from fairwatch.analysis.counts.missing import is_exposed
+from fairwatch.counts.betting import trailing
+from fairwatch.counts.evidence import find_breaches, find_impact_breaches
+from fairwatch.counts.history import History
+from fairwatch.counts.impact import benchmarks
+from fairwatch.counts.measure import count, is_unbounded, measure
+from fairwatch.counts.missing import is_exposed
 from fairwatch.domain import cells
 from fairwatch.domain.alert import Alert
 from fairwatch.domain.breach import Breach, Proof, Side

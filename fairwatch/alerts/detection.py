@@ -8,11 +8,11 @@ import numpy as np
 
 from fairwatch.alerts.scope import Scope, last_judged_day, scopes_of
 from fairwatch.alerts.shares import shares_of
-from fairwatch.analysis.counts.evidence import find_breaches
-from fairwatch.analysis.counts.history import History
-from fairwatch.analysis.counts.intervals import Counts
-from fairwatch.analysis.counts.measure import count
-from fairwatch.analysis.counts.segments import segments_of
+from fairwatch.counts.evidence import find_breaches
+from fairwatch.counts.history import History
+from fairwatch.counts.intervals import Counts
+from fairwatch.counts.measure import count
+from fairwatch.counts.segments import segments_of
 from fairwatch.domain.metrics import METRICS, Metric
 from fairwatch.domain.people import Floats
 from fairwatch.domain.periods import DAY, holds

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from msgspec import structs
 
-from fairwatch.analysis.counts.intervals import Counts
+from fairwatch.counts.intervals import Counts
 from fairwatch.domain.alert import Alert, Closure
 from fairwatch.domain.people import Bools
 from fairwatch.domain.periods import DAY

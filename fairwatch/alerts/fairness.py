@@ -27,10 +27,10 @@ from fairwatch.alerts.scope import (
 )
 from fairwatch.alerts.segments import worth_a_look
 from fairwatch.alerts.shares import shares_of, watch_chances
-from fairwatch.analysis.counts.history import History
-from fairwatch.analysis.counts.intervals import Counts
-from fairwatch.analysis.counts.measure import Measured, is_unbounded
-from fairwatch.analysis.counts.outlook import is_estimated, outlook
+from fairwatch.counts.history import History
+from fairwatch.counts.intervals import Counts
+from fairwatch.counts.measure import Measured, is_unbounded
+from fairwatch.counts.outlook import is_estimated, outlook
 from fairwatch.domain.alert import Alert
 from fairwatch.domain.people import Bools, Floats
 

@@ -8,9 +8,9 @@ from statistics import median_low
 
 import numpy as np
 
-from fairwatch.analysis.counts.history import History
-from fairwatch.analysis.counts.measure import count
 from fairwatch.config.schema import Config, Source
+from fairwatch.counts.history import History
+from fairwatch.counts.measure import count
 from fairwatch.domain import cells
 from fairwatch.domain.extent import reach
 from fairwatch.domain.freshness import Freshness

@@ -15,9 +15,9 @@ from fairwatch.alerts.scope import (
     judged_by,
     last_judged_day,
 )
-from fairwatch.analysis.counts.history import History
-from fairwatch.analysis.counts.measure import Measured, count
-from fairwatch.analysis.counts.outlook import outlook
+from fairwatch.counts.history import History
+from fairwatch.counts.measure import Measured, count
+from fairwatch.counts.outlook import outlook
 from fairwatch.domain import cells
 from fairwatch.domain.alert import Alert
 from fairwatch.domain.facts import Effect, GapFacts, Rates, SideEffect, Stretch

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from fairwatch.alerts.verdicts import verdicts_of
-from fairwatch.analysis.counts.history import History
+from fairwatch.counts.history import History
 from fairwatch.domain.verdict import Verdict
 
 Answer = Literal["pass", "fail", "unknown"]

@@ -6,11 +6,11 @@ from datetime import date
 import numpy as np
 
 from fairwatch.alerts.scope import Scope, is_outside
-from fairwatch.analysis.counts.betting import trailing
-from fairwatch.analysis.counts.intervals import Counts
-from fairwatch.analysis.counts.measure import count
-from fairwatch.analysis.counts.places import Estimates, gaps, rates, usual_spread
-from fairwatch.analysis.counts.segments import SegmentHistory, segments_of
+from fairwatch.counts.betting import trailing
+from fairwatch.counts.intervals import Counts
+from fairwatch.counts.measure import count
+from fairwatch.counts.places import Estimates, gaps, rates, usual_spread
+from fairwatch.counts.segments import SegmentHistory, segments_of
 from fairwatch.domain.alert import Alert
 from fairwatch.domain.breach import Breach
 from fairwatch.domain.people import Bools, Days, Floats

@@ -9,9 +9,9 @@ import numpy as np
 from msgspec import structs
 
 from fairwatch.alerts.episodes import closed_after, episodes
-from fairwatch.analysis.counts.history import History
-from fairwatch.analysis.counts.intervals import Counts, share
 from fairwatch.analysis.drift.distance import beyond_chance
+from fairwatch.counts.history import History
+from fairwatch.counts.intervals import Counts, share
 from fairwatch.domain.alert import Alert, Closure, Kind
 from fairwatch.domain.facts import Fact, NamedFacts
 from fairwatch.domain.figures import Fraction

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from fairwatch.alerts.scope import Comparison, is_inside, is_outside, outside
-from fairwatch.analysis.counts.history import History
-from fairwatch.analysis.counts.intervals import Counts
-from fairwatch.analysis.counts.measure import Measured, count
-from fairwatch.analysis.counts.places import Estimates, are_uneven, funnel, gaps, rates
-from fairwatch.analysis.counts.segments import SegmentHistory, segments_of
+from fairwatch.counts.history import History
+from fairwatch.counts.intervals import Counts
+from fairwatch.counts.measure import Measured, count
+from fairwatch.counts.places import Estimates, are_uneven, funnel, gaps, rates
+from fairwatch.counts.segments import SegmentHistory, segments_of
 from fairwatch.domain.alert import Alert
 from fairwatch.domain.facts import Places
 from fairwatch.domain.figures import Figure

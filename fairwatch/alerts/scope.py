@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fairwatch.analysis.counts.chance import from_parity, from_value, needed
-from fairwatch.analysis.counts.history import History
-from fairwatch.analysis.counts.intervals import Counts
-from fairwatch.analysis.counts.measure import Measured
-from fairwatch.analysis.counts.segments import SegmentHistory, Segments, segments_of
 from fairwatch.config.schema import Limit
+from fairwatch.counts.chance import from_parity, from_value, needed
+from fairwatch.counts.history import History
+from fairwatch.counts.intervals import Counts
+from fairwatch.counts.measure import Measured
+from fairwatch.counts.segments import SegmentHistory, Segments, segments_of
 from fairwatch.domain.alert import Alert, Closure
 from fairwatch.domain.figures import Figure
 from fairwatch.domain.labels import EVERYONE

@@ -16,12 +16,12 @@ from fairwatch.alerts.scope import (
     last_judged_day,
 )
 from fairwatch.alerts.shares import shares_of, watch_chances
-from fairwatch.analysis.counts.chance import needed
-from fairwatch.analysis.counts.history import History
-from fairwatch.analysis.counts.intervals import Counts
-from fairwatch.analysis.counts.measure import count
-from fairwatch.analysis.counts.screen import may_have_failed
-from fairwatch.analysis.counts.segments import SegmentHistory, Segments
+from fairwatch.counts.chance import needed
+from fairwatch.counts.history import History
+from fairwatch.counts.intervals import Counts
+from fairwatch.counts.measure import count
+from fairwatch.counts.screen import may_have_failed
+from fairwatch.counts.segments import SegmentHistory, Segments
 from fairwatch.domain.alert import Alert
 from fairwatch.domain.cells import Cells
 from fairwatch.domain.claim import Claim, claims_of

@@ -3,9 +3,9 @@
 import numpy as np
 
 from fairwatch.alerts.scope import Scope, last_days, last_judged_day, scopes_of
-from fairwatch.analysis.counts.history import History
-from fairwatch.analysis.counts.measure import count
-from fairwatch.analysis.counts.segments import segments_of
+from fairwatch.counts.history import History
+from fairwatch.counts.measure import count
+from fairwatch.counts.segments import segments_of
 from fairwatch.domain.people import Floats, among_days
 from fairwatch.domain.periods import length
 

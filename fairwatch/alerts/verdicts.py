@@ -22,11 +22,11 @@ from fairwatch.alerts.scope import (
     scopes_of,
 )
 from fairwatch.alerts.shares import shares_of
-from fairwatch.analysis.counts.history import History
-from fairwatch.analysis.counts.intervals import Counts, share
-from fairwatch.analysis.counts.measure import Measured, count
-from fairwatch.analysis.counts.segments import SegmentHistory, Segments
 from fairwatch.config.schema import Limit
+from fairwatch.counts.history import History
+from fairwatch.counts.intervals import Counts, share
+from fairwatch.counts.measure import Measured, count
+from fairwatch.counts.segments import SegmentHistory, Segments
 from fairwatch.domain import cells
 from fairwatch.domain.alert import Alert, most_pressing_first
 from fairwatch.domain.facts import GapFacts

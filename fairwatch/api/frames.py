@@ -11,14 +11,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fairwatch.analysis.counts.counter import BlockCounter
-from fairwatch.analysis.counts.history import History
-from fairwatch.analysis.counts.names import Names
 from fairwatch.api.arguments import as_selection
 from fairwatch.config import Workspace
 from fairwatch.config.decoding import suggestion
 from fairwatch.config.schema import ColumnOrDay, Config, Group, Outcomes, Registrations, Word
 from fairwatch.config.workspace import MOST_GROUPS
+from fairwatch.counts.counter import BlockCounter
+from fairwatch.counts.history import History
+from fairwatch.counts.names import Names
 from fairwatch.domain import cells
 from fairwatch.domain.errors import ConfigError
 from fairwatch.domain.labels import EVERYONE, NO, OBSERVED, YES, fold

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from fairwatch import notify
 from fairwatch.alerts.detection import detection_times
-from fairwatch.analysis.counts.history import History
+from fairwatch.counts.history import History
 from fairwatch.domain.ledger import WrittenRecord
 from fairwatch.domain.metrics import METRICS
 from fairwatch.domain.periods import ALWAYS

@@ -8,14 +8,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fairwatch.analysis.counts import counter
-from fairwatch.analysis.counts.history import WHOLE, History
-from fairwatch.analysis.counts.intervals import Counts
-from fairwatch.analysis.counts.measure import count
-from fairwatch.analysis.counts.outlook import is_estimated, outlook
-from fairwatch.analysis.counts.segments import SegmentHistory, segments_of
 from fairwatch.analysis.drift.columns import drifts_of
 from fairwatch.analysis.drift.reference import band_names
+from fairwatch.counts import counter
+from fairwatch.counts.history import WHOLE, History
+from fairwatch.counts.intervals import Counts
+from fairwatch.counts.measure import count
+from fairwatch.counts.outlook import is_estimated, outlook
+from fairwatch.counts.segments import SegmentHistory, segments_of
 from fairwatch.domain import cells
 from fairwatch.domain.labels import EVERYONE, OBSERVED
 from fairwatch.domain.metrics import METRICS, OBSERVED_METRICS

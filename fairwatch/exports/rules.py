@@ -5,7 +5,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from fairwatch.analysis.counts.names import Names
+from fairwatch.counts.names import Names
 from fairwatch.domain.fitted import Fitted
 from fairwatch.domain.labels import MISSING
 from fairwatch.models.kinds.within_limits import newest_rules

@@ -5,12 +5,12 @@ from datetime import date
 
 import pyarrow as pa
 
-from fairwatch.analysis.counts.history import History
-from fairwatch.analysis.counts.names import Names
-from fairwatch.analysis.counts.respelling import respelled
 from fairwatch.config import Workspace
 from fairwatch.config.columns import feeds_of
 from fairwatch.config.feeds import Feed
+from fairwatch.counts.history import History
+from fairwatch.counts.names import Names
+from fairwatch.counts.respelling import respelled
 from fairwatch.domain.fitted import Fitted
 from fairwatch.domain.labels import plain_id
 from fairwatch.domain.periods import ALWAYS, DateRange

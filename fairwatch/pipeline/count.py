@@ -8,7 +8,7 @@ from functools import partial
 import pyarrow as pa
 from msgspec import structs
 
-from fairwatch.analysis.counts.block import count_block
+from fairwatch.analysis.block import count_block
 from fairwatch.config.workspace import Workspace
 from fairwatch.domain.errors import FairwatchError
 from fairwatch.domain.load import StoredDay

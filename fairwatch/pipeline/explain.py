@@ -9,9 +9,9 @@ from msgspec import structs
 from fairwatch.alerts.advice import Adviser
 from fairwatch.alerts.places import counted_columns, places_of
 from fairwatch.alerts.scope import comparison_of, history_of
-from fairwatch.analysis.counts.history import History
 from fairwatch.analysis.explain.explainer import Explainer
 from fairwatch.analysis.explain.samples import Samples
+from fairwatch.counts.history import History
 from fairwatch.domain.alert import Alert, most_pressing_first
 from fairwatch.domain.facts import GapFacts, Places
 from fairwatch.domain.findings import Findings, Why

@@ -5,9 +5,9 @@ from datetime import date
 from functools import cache
 from itertools import compress
 
-from fairwatch.analysis.counts.history import History
-from fairwatch.analysis.counts.segments import segments_of
 from fairwatch.config.decoding import suggestion
+from fairwatch.counts.history import History
+from fairwatch.counts.segments import segments_of
 from fairwatch.domain.alert import Alert, most_pressing_first
 from fairwatch.domain.errors import ConfigError, FairwatchError
 from fairwatch.domain.labels import fold

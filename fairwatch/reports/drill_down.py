@@ -12,9 +12,9 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from fairwatch.analysis.counts.history import History
 from fairwatch.analysis.drift.columns import drifts_of
 from fairwatch.config import Workspace
+from fairwatch.counts.history import History
 from fairwatch.domain.disclosure import parts_of
 from fairwatch.domain.staleness import Staleness
 from fairwatch.reports.templating import templates

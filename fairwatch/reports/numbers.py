@@ -9,8 +9,8 @@ from typing import Any, Literal
 import numpy as np
 from markupsafe import Markup
 
-from fairwatch.analysis.counts.measure import Measured
 from fairwatch.config.schema import Limit
+from fairwatch.counts.measure import Measured
 from fairwatch.domain.alert import Alert
 from fairwatch.domain.disclosure import SMALL, Disclosure
 from fairwatch.domain.figures import Figure

@@ -11,10 +11,10 @@ import numpy as np
 
 from fairwatch.alerts.scope import Comparison
 from fairwatch.alerts.verdicts import verdicts_of
-from fairwatch.analysis.counts.history import WHOLE, History
-from fairwatch.analysis.counts.segments import segments_of
 from fairwatch.config import Workspace
 from fairwatch.config.schema import Limit
+from fairwatch.counts.history import WHOLE, History
+from fairwatch.counts.segments import segments_of
 from fairwatch.domain.alert import Alert, Event, Handling
 from fairwatch.domain.findings import Findings, Why
 from fairwatch.domain.fitted import Caution, Fitted

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairwatch.analysis.counts.intervals import wilson
 from fairwatch.config.schema import Limit
+from fairwatch.counts.intervals import wilson
 from fairwatch.domain.disclosure import SMALL, Disclosure
 from fairwatch.domain.metrics import Metric
 

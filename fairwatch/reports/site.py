@@ -8,7 +8,7 @@ from datetime import date, timedelta
 from typing import Any
 
 from fairwatch.alerts.scope import Comparison, history_of
-from fairwatch.analysis.counts.history import WHOLE
+from fairwatch.counts.history import WHOLE
 from fairwatch.domain.alert import Alert
 from fairwatch.domain.ledger import WrittenRecord
 from fairwatch.domain.periods import ALWAYS, DateRange

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from fairwatch.analysis.counts.conditional import is_reversal, measure_stratified
+from fairwatch.counts.conditional import is_reversal, measure_stratified
 from fairwatch.domain import cells
 from fairwatch.domain.metrics import METRICS
 

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import jensenshannon
 
-from fairwatch.analysis.counts.counter import banded
 from fairwatch.analysis.drift.distance import jensen_shannon, judge
 from fairwatch.analysis.drift.reference import band_names, choose_edges
+from fairwatch.counts.counter import banded
 
 SHAPES = [
     [0.5, 0.5],

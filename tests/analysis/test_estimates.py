@@ -3,14 +3,14 @@ import numpy as np
 import pytest
 
 from benchmarks.explanations import cohorts, estimate_errors
-from fairwatch.analysis.counts.estimates import (
+from fairwatch.counts.estimates import (
     TrackRecord,
     backtest,
     calibration,
     can_estimate,
     estimate,
 )
-from fairwatch.analysis.counts.measure import measure
+from fairwatch.counts.measure import measure
 from fairwatch.domain import cells
 from fairwatch.domain.metrics import METRICS
 

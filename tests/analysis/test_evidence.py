@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from benchmarks.evidence import START, World, delay, false_alarms, path, resolution
-from fairwatch.analysis.counts.betting import CARRY_DAYS
-from fairwatch.analysis.counts.evidence import Breach, find_breaches
+from fairwatch.counts.betting import CARRY_DAYS
+from fairwatch.counts.evidence import Breach, find_breaches
 from fairwatch.domain import cells
 from fairwatch.domain.metrics import METRICS
 

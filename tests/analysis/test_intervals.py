@@ -3,9 +3,9 @@ import pytest
 from scipy.stats import norm
 from sklearn.metrics import roc_auc_score
 
-from fairwatch.analysis.counts.intervals import auc_interval
-from fairwatch.analysis.counts.measure import measure
-from fairwatch.analysis.counts.ranking import Ranking, weighted_auc
+from fairwatch.counts.intervals import auc_interval
+from fairwatch.counts.measure import measure
+from fairwatch.counts.ranking import Ranking, weighted_auc
 from fairwatch.domain import cells
 from fairwatch.domain.metrics import METRICS
 

@@ -6,7 +6,7 @@ from datetime import date
 import numpy as np
 import pytest
 
-from fairwatch.analysis.counts.measure import measure
+from fairwatch.counts.measure import measure
 from fairwatch.domain.disclosure import Disclosure
 from fairwatch.domain.metrics import METRICS
 from fairwatch.reports.numbers import Numbers

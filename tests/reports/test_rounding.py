@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from fairwatch.analysis.counts.measure import measure
 from fairwatch.config.schema import Limit
+from fairwatch.counts.measure import measure
 from fairwatch.domain.disclosure import Disclosure
 from fairwatch.domain.metrics import METRICS
 from fairwatch.reports.numbers import Numbers

@@ -10,7 +10,7 @@ import duckdb
 import pandas as pd
 import pytest
 
-from fairwatch.analysis.counts import evidence
+from fairwatch.counts import evidence
 from fairwatch.models.loading import load_workspace
 from fairwatch.pipeline.context import Context
 from fairwatch.storage.opening import open_store

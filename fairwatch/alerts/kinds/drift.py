@@ -6,8 +6,8 @@ from itertools import chain
 import numpy as np
 
 from fairwatch.alerts.kind import AlertKind, Lines, Situation, in_periods, with_facts
-from fairwatch.analysis.counts.history import History
 from fairwatch.analysis.drift.columns import Drift, drifts_of
+from fairwatch.counts.history import History
 from fairwatch.domain.alert import Alert, Closure
 from fairwatch.domain.facts import Fact, Number
 from fairwatch.domain.periods import ALWAYS, DateRange, holds, overlap

@@ -7,7 +7,7 @@ import numpy as np
 
 from fairwatch.alerts.kind import NOTABLE, AlertKind, Lines, Situation, condition, differs
 from fairwatch.alerts.kinds.volume import volume_lines
-from fairwatch.analysis.counts.history import History
+from fairwatch.counts.history import History
 from fairwatch.domain.alert import Alert
 from fairwatch.domain.facts import Fact, NamedFacts, Number, OnDay
 from fairwatch.domain.load import Load

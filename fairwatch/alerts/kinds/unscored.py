@@ -12,9 +12,9 @@ from fairwatch.alerts.kind import (
     pooled,
     with_facts,
 )
-from fairwatch.analysis.counts.history import History
-from fairwatch.analysis.counts.intervals import Counts, share
-from fairwatch.analysis.counts.measure import count
+from fairwatch.counts.history import History
+from fairwatch.counts.intervals import Counts, share
+from fairwatch.counts.measure import count
 from fairwatch.domain import cells
 from fairwatch.domain.alert import Alert
 from fairwatch.domain.facts import HeadCount

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from fairwatch.alerts.kind import AlertKind, Lines, Situation, in_periods, with_facts
-from fairwatch.analysis.counts.history import History
-from fairwatch.analysis.counts.intervals import Counts, share
+from fairwatch.counts.history import History
+from fairwatch.counts.intervals import Counts, share
 from fairwatch.domain.alert import Alert
 from fairwatch.domain.facts import Fact, HeadCount
 from fairwatch.domain.labels import EVERYONE, MISSING

@@ -5,9 +5,9 @@ from typing import Self
 
 import numpy as np
 
-from fairwatch.analysis.counts.intervals import Counts
-from fairwatch.analysis.counts.measure import Measured, measure, measure_auc, tally
-from fairwatch.analysis.counts.ranking import as_points, weighted_auc
+from fairwatch.counts.intervals import Counts
+from fairwatch.counts.measure import Measured, measure, measure_auc, tally
+from fairwatch.counts.ranking import as_points, weighted_auc
 from fairwatch.domain import cells
 from fairwatch.domain.disclosure import Disclosure
 from fairwatch.domain.fitted import Fitted

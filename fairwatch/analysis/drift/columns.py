@@ -8,13 +8,13 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from fairwatch.analysis.counts.counter import band_labels
-from fairwatch.analysis.counts.history import History
-from fairwatch.analysis.counts.intervals import Counts, share
-from fairwatch.analysis.counts.measure import count
 from fairwatch.analysis.drift.distance import judge
 from fairwatch.analysis.drift.reference import band_names
 from fairwatch.analysis.drift.seasons import a_year_before, seasonal
+from fairwatch.counts.counter import band_labels
+from fairwatch.counts.history import History
+from fairwatch.counts.intervals import Counts, share
+from fairwatch.counts.measure import count
 from fairwatch.domain import cells
 from fairwatch.domain.disclosure import Disclosure
 from fairwatch.domain.figures import Fraction

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fairwatch.analysis.counts.intervals import Counts, share
+from fairwatch.counts.intervals import Counts, share
 from fairwatch.domain.people import Bools, Floats
 
 FALSE_ALARMS = 0.01

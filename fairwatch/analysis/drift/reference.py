@@ -8,8 +8,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from fairwatch.analysis.counts.counter import band_labels, last_digit
 from fairwatch.config import Workspace
+from fairwatch.counts.counter import band_labels, last_digit
 from fairwatch.domain.labels import MISSING
 from fairwatch.domain.load import StoredDay
 from fairwatch.domain.people import Floats

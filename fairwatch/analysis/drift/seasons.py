@@ -5,8 +5,8 @@ from datetime import date
 
 import numpy as np
 
-from fairwatch.analysis.counts.intervals import Counts
 from fairwatch.analysis.drift.distance import judge
+from fairwatch.counts.intervals import Counts
 from fairwatch.domain.people import Bools, Floats, Ints
 from fairwatch.domain.periods import DAY, Period
 

@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairwatch.analysis.counts.intervals import Z
-from fairwatch.analysis.counts.ranking import as_points, weighted_auc
 from fairwatch.analysis.explain.bands import POOLED, label_features, most_telling
 from fairwatch.analysis.explain.matching import matched_difference
+from fairwatch.counts.intervals import Z
+from fairwatch.counts.ranking import as_points, weighted_auc
 from fairwatch.domain.disclosure import Disclosure
 from fairwatch.domain.findings import NOTABLE_GAP, ChangeSplit, GapSplit, Part, Proxy
 from fairwatch.domain.people import Bools, Categories, Floats, Ints, People

@@ -8,10 +8,6 @@ from typing import Any
 import numpy as np
 from msgspec import structs
 
-from fairwatch.analysis.counts.history import History
-from fairwatch.analysis.counts.intervals import Counts
-from fairwatch.analysis.counts.measure import tally
-from fairwatch.analysis.counts.missing import depends_on_decision, is_exposed
 from fairwatch.analysis.explain.bands import label_features
 from fairwatch.analysis.explain.causes import find_proxies, joint_proxy, split_change, split_gap
 from fairwatch.analysis.explain.movers import typical_profiles
@@ -19,6 +15,10 @@ from fairwatch.analysis.explain.newcomers import find_newcomers, leading_feature
 from fairwatch.analysis.explain.samples import Samples, thinned
 from fairwatch.analysis.explain.slices import find_slices
 from fairwatch.config.schema import ColumnKind
+from fairwatch.counts.history import History
+from fairwatch.counts.intervals import Counts
+from fairwatch.counts.measure import tally
+from fairwatch.counts.missing import depends_on_decision, is_exposed
 from fairwatch.domain import cells
 from fairwatch.domain.findings import Movers, Overview, Proxies, Slices, Why
 from fairwatch.domain.labels import fold

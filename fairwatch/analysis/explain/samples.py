@@ -8,8 +8,8 @@ from datetime import date
 
 import numpy as np
 
-from fairwatch.analysis.counts.history import History
 from fairwatch.analysis.drift.reference import DEFAULT_PERIODS
+from fairwatch.counts.history import History
 from fairwatch.domain.alert import Alert
 from fairwatch.domain.load import StoredDay
 from fairwatch.domain.metrics import METRICS

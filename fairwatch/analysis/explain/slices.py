@@ -13,8 +13,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fairwatch.analysis.counts.intervals import Counts, mean_difference, share, wilson
 from fairwatch.analysis.explain.bands import POOLED, most_telling, pool_rare
+from fairwatch.counts.intervals import Counts, mean_difference, share, wilson
 from fairwatch.domain.disclosure import Disclosure
 from fairwatch.domain.findings import Slice
 from fairwatch.domain.people import Bools, Categories, Floats, Ints, People

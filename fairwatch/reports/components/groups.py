@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from fairwatch.alerts.scope import is_outside
-from fairwatch.analysis.counts.chance import from_parity, needed
-from fairwatch.analysis.counts.counter import REASON
-from fairwatch.analysis.counts.history import WHOLE
-from fairwatch.analysis.counts.intervals import Counts
-from fairwatch.analysis.counts.measure import count
+from fairwatch.counts.chance import from_parity, needed
+from fairwatch.counts.counter import REASON
+from fairwatch.counts.history import WHOLE
+from fairwatch.counts.intervals import Counts
+from fairwatch.counts.measure import count
 from fairwatch.domain import cells
 from fairwatch.domain.disclosure import SMALL
 from fairwatch.domain.labels import EVERYONE, OBSERVED

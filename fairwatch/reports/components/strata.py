@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from fairwatch.alerts.scope import Comparison
-from fairwatch.analysis.counts.conditional import is_reversal
-from fairwatch.analysis.counts.counter import STRATUM
-from fairwatch.analysis.counts.history import WHOLE
-from fairwatch.analysis.counts.measure import Measured, measure
+from fairwatch.counts.conditional import is_reversal
+from fairwatch.counts.counter import STRATUM
+from fairwatch.counts.history import WHOLE
+from fairwatch.counts.measure import Measured, measure
 from fairwatch.domain.metrics import METRICS
 from fairwatch.reports.report import Report
 

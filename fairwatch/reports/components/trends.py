@@ -11,10 +11,10 @@ from markupsafe import Markup
 
 from fairwatch.alerts.kind import Lines
 from fairwatch.alerts.scope import Comparison, Scope, is_outside, scopes_of
-from fairwatch.analysis.counts.intervals import share
-from fairwatch.analysis.counts.measure import Measured
-from fairwatch.analysis.counts.outlook import is_estimated, outlook
 from fairwatch.config.schema import Limit
+from fairwatch.counts.intervals import share
+from fairwatch.counts.measure import Measured
+from fairwatch.counts.outlook import is_estimated, outlook
 from fairwatch.domain.alert import Alert
 from fairwatch.domain.metrics import METRICS
 from fairwatch.domain.people import Bools, Floats

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairwatch.analysis.counts.measure import Measured
 from fairwatch.config.schema import Limit
+from fairwatch.counts.measure import Measured
 from fairwatch.domain.labels import EVERYONE
 from fairwatch.domain.metrics import METRICS, Metric
 from fairwatch.domain.verdict import Grounds, Standing, Verdict

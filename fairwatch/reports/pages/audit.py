@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from fairwatch.analysis.audit.study import Study, Trial
-from fairwatch.analysis.counts.names import Names
 from fairwatch.config import Workspace
+from fairwatch.counts.names import Names
 from fairwatch.domain.fitted import Caution, Fitted
 from fairwatch.domain.labels import OBSERVED
 from fairwatch.domain.metrics import METRICS, OBSERVED_METRICS

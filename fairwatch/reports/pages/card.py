@@ -5,7 +5,7 @@ from datetime import date
 from hashlib import sha256
 from typing import Any, NamedTuple
 
-from fairwatch.analysis.counts.history import WHOLE
+from fairwatch.counts.history import WHOLE
 from fairwatch.domain.alert import Alert
 from fairwatch.domain.fitted import Fitted
 from fairwatch.domain.periods import DateRange, joined, overlap

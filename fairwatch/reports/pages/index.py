@@ -9,10 +9,10 @@ import numpy as np
 from fairwatch.alerts.kinds.unscored import unscored_lines
 from fairwatch.alerts.kinds.volume import volume_lines
 from fairwatch.alerts.scope import Comparison, comparison_of, covered
-from fairwatch.analysis.counts.history import WHOLE, History
-from fairwatch.analysis.counts.missing import depends_on_decision
 from fairwatch.analysis.drift.columns import Drift, Move, drifts_of
 from fairwatch.config.schema import Limit
+from fairwatch.counts.history import WHOLE, History
+from fairwatch.counts.missing import depends_on_decision
 from fairwatch.domain.alert import Alert
 from fairwatch.domain.reference import POPULATION
 from fairwatch.reports.components.strata import all_like_for_like

@@ -9,10 +9,10 @@ import numpy as np
 
 from fairwatch.alerts.kind import Lines
 from fairwatch.alerts.scope import Comparison, is_inside, is_outside
-from fairwatch.analysis.counts.counter import AGAINST, COMMON, TIER
-from fairwatch.analysis.counts.history import WHOLE
-from fairwatch.analysis.counts.measure import Measured, count, measure_auc, measure_groups
 from fairwatch.config.schema import Limit
+from fairwatch.counts.counter import AGAINST, COMMON, TIER
+from fairwatch.counts.history import WHOLE
+from fairwatch.counts.measure import Measured, count, measure_auc, measure_groups
 from fairwatch.domain import cells
 from fairwatch.domain.labels import EVERYONE
 from fairwatch.domain.metrics import METRICS

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from fairwatch.analysis.counts.estimates import calibration
-from fairwatch.analysis.counts.measure import count
-from fairwatch.analysis.counts.outlook import is_estimated, outlook
 from fairwatch.analysis.drift.reference import band_names
+from fairwatch.counts.estimates import calibration
+from fairwatch.counts.measure import count
+from fairwatch.counts.outlook import is_estimated, outlook
 from fairwatch.domain import cells
 from fairwatch.domain.labels import MISSING
 from fairwatch.domain.metrics import METRICS

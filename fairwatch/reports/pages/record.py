@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fairwatch.alerts.scope import is_outside
-from fairwatch.analysis.counts.history import WHOLE, History
-from fairwatch.analysis.counts.impact import benchmarks, best_treated
-from fairwatch.analysis.counts.measure import count, measure, measure_impact
 from fairwatch.config.schema import Limit
+from fairwatch.counts.history import WHOLE, History
+from fairwatch.counts.impact import benchmarks, best_treated
+from fairwatch.counts.measure import count, measure, measure_impact
 from fairwatch.domain import cells
 from fairwatch.domain.alert import Alert
 from fairwatch.domain.labels import EVERYONE

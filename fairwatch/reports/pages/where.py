@@ -7,11 +7,11 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from fairwatch.alerts.scope import Comparison
-from fairwatch.analysis.counts.counter import FINAL, OFFICE
-from fairwatch.analysis.counts.intervals import Counts
-from fairwatch.analysis.counts.measure import count
-from fairwatch.analysis.counts.places import Estimates, Funnel, are_uneven, funnel, gaps, rates
-from fairwatch.analysis.counts.segments import Segments, segments_of
+from fairwatch.counts.counter import FINAL, OFFICE
+from fairwatch.counts.intervals import Counts
+from fairwatch.counts.measure import count
+from fairwatch.counts.places import Estimates, Funnel, are_uneven, funnel, gaps, rates
+from fairwatch.counts.segments import Segments, segments_of
 from fairwatch.domain import cells
 from fairwatch.domain.labels import EVERYONE
 from fairwatch.domain.metrics import METRICS, Metric

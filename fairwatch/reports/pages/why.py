@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from fairwatch.analysis.counts.counter import FINAL, OFFICE, SUPPORT
-from fairwatch.analysis.counts.intervals import Counts
-from fairwatch.analysis.counts.measure import count, measure, measure_groups
+from fairwatch.counts.counter import FINAL, OFFICE, SUPPORT
+from fairwatch.counts.intervals import Counts
+from fairwatch.counts.measure import count, measure, measure_groups
 from fairwatch.domain import cells
 from fairwatch.domain.findings import Proxy, Why
 from fairwatch.domain.metrics import BASE, METRICS

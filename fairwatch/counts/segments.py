@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from fairwatch.analysis.counts.history import History, in_order, pooled_over
-from fairwatch.analysis.counts.intervals import Counts
-from fairwatch.analysis.counts.measure import Measured
-from fairwatch.analysis.counts.packing import require_room, unpacked
-from fairwatch.analysis.counts.respelling import labels_today
+from fairwatch.counts.history import History, in_order, pooled_over
+from fairwatch.counts.intervals import Counts
+from fairwatch.counts.measure import Measured
+from fairwatch.counts.packing import require_room, unpacked
+from fairwatch.counts.respelling import labels_today
 from fairwatch.domain import cells
 from fairwatch.domain.labels import EVERYONE, OBSERVED
 from fairwatch.domain.metrics import Metric

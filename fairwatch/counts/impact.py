@@ -7,7 +7,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from fairwatch.analysis.counts.intervals import Counts, Interval, Z, rate_ratio, share, wilson
+from fairwatch.counts.intervals import Counts, Interval, Z, rate_ratio, share, wilson
 from fairwatch.domain.metrics import SMALLEST_BENCHMARK, Selection
 from fairwatch.domain.people import Bools, Ints
 

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fairwatch.analysis.counts.impact import impact_ratios
-from fairwatch.analysis.counts.intervals import (
+from fairwatch.counts.impact import impact_ratios
+from fairwatch.counts.intervals import (
     Counts,
     Interval,
     auc_interval,
@@ -16,7 +16,7 @@ from fairwatch.analysis.counts.intervals import (
     share,
     wilson,
 )
-from fairwatch.analysis.counts.missing import completed, depends_on_decision, is_exposed, reweighted
+from fairwatch.counts.missing import completed, depends_on_decision, is_exposed, reweighted
 from fairwatch.domain import cells
 from fairwatch.domain.metrics import SELECTION, Metric, Rate, Selection
 from fairwatch.domain.people import Bools, Floats, Ints

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairwatch.analysis.counts.intervals import Counts
-from fairwatch.analysis.counts.measure import count
-from fairwatch.analysis.counts.missing import completed, depends_on_decision, is_exposed
+from fairwatch.counts.intervals import Counts
+from fairwatch.counts.measure import count
+from fairwatch.counts.missing import completed, depends_on_decision, is_exposed
 from fairwatch.domain import cells
 from fairwatch.domain.claim import Claim
 from fairwatch.domain.metrics import Metric

@@ -9,8 +9,8 @@ from datetime import date
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fairwatch.analysis.counts import counter
 from fairwatch.config.workspace import Workspace, folded
+from fairwatch.counts import counter
 from fairwatch.domain import cells
 from fairwatch.domain.labels import fold
 

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from fairwatch.analysis.counts.packing import packed, require_room
-from fairwatch.analysis.counts.ranking import POINT, Ranking
+from fairwatch.counts.packing import packed, require_room
+from fairwatch.counts.ranking import POINT, Ranking
 from fairwatch.domain import cells
 from fairwatch.domain.labels import EVERYONE, MISSING
 from fairwatch.domain.people import (

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from fairwatch.analysis.counts.intervals import Counts
+from fairwatch.counts.intervals import Counts
 from fairwatch.domain import cells
 from fairwatch.domain.errors import ConfigError
 

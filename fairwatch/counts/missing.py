@@ -6,7 +6,7 @@ looks perfect in every group. All that is certain is the range that the missing 
 
 import numpy as np
 
-from fairwatch.analysis.counts.intervals import Counts, share
+from fairwatch.counts.intervals import Counts, share
 from fairwatch.domain.cells import NEGATIVE, POSITIVE, SELECTED, UNKNOWN, UNSELECTED
 from fairwatch.domain.metrics import Rate
 from fairwatch.domain.people import Bools, Floats

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from fairwatch.analysis.counts.intervals import Counts, Z, share
-from fairwatch.analysis.counts.measure import Measured, count, measure
+from fairwatch.counts.intervals import Counts, Z, share
+from fairwatch.counts.measure import Measured, count, measure
 from fairwatch.domain import cells
 from fairwatch.domain.metrics import METRICS, Metric
 from fairwatch.domain.people import Floats

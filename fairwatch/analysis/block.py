@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pyarrow as pa
 
-from fairwatch.analysis.counts import counter
-from fairwatch.analysis.counts.counter import BlockCounter, Partition, banded
 from fairwatch.config import Workspace
+from fairwatch.counts import counter
+from fairwatch.counts.counter import BlockCounter, Partition, banded
 from fairwatch.domain.cells import DECISIONS, UNCOVERED, UNSCORED
 from fairwatch.domain.labels import EVERYONE, OBSERVED
 from fairwatch.domain.people import Categories, Ints, People, Scored, among_days, crossed

@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 from msgspec import Struct
 
-from fairwatch.analysis.counts.intervals import Counts, Z, share
-from fairwatch.analysis.counts.measure import Measured, count, measure
-from fairwatch.analysis.counts.missing import depends_on_decision, is_exposed
+from fairwatch.counts.intervals import Counts, Z, share
+from fairwatch.counts.measure import Measured, count, measure
+from fairwatch.counts.missing import depends_on_decision, is_exposed
 from fairwatch.domain import cells
 from fairwatch.domain.cells import NEGATIVE, POSITIVE, UNKNOWN, WAITING
 from fairwatch.domain.metrics import BASE, METRICS, Metric

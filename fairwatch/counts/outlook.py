@@ -6,16 +6,16 @@ from functools import cache
 
 import numpy as np
 
-from fairwatch.analysis.counts.estimates import (
+from fairwatch.counts.estimates import (
     Backtest,
     TrackRecord,
     backtest,
     can_estimate,
     estimate,
 )
-from fairwatch.analysis.counts.history import History
-from fairwatch.analysis.counts.intervals import Counts
-from fairwatch.analysis.counts.measure import Measured
+from fairwatch.counts.history import History
+from fairwatch.counts.intervals import Counts
+from fairwatch.counts.measure import Measured
 from fairwatch.domain import cells
 from fairwatch.domain.metrics import METRICS
 from fairwatch.domain.people import Bools

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from fairwatch.analysis.counts.betting import HEAD_START
+from fairwatch.counts.betting import HEAD_START
 from fairwatch.domain.claim import Claim
 from fairwatch.domain.people import Bools, Days, Floats, Ints
 

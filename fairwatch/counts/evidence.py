@@ -12,8 +12,8 @@ from functools import cached_property
 import numpy as np
 from msgspec import structs
 
-from fairwatch.analysis.counts.betting import HEAD_START, STAKES, Looks, pooled, winnings
-from fairwatch.analysis.counts.intervals import Counts
+from fairwatch.counts.betting import HEAD_START, STAKES, Looks, pooled, winnings
+from fairwatch.counts.intervals import Counts
 from fairwatch.domain.breach import Breach, Side
 from fairwatch.domain.claim import Claim
 from fairwatch.domain.metrics import Metric, Selection

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairwatch.analysis.counts.chance import needed
-from fairwatch.analysis.counts.intervals import Counts, share
-from fairwatch.analysis.counts.measure import count
+from fairwatch.counts.chance import needed
+from fairwatch.counts.intervals import Counts, share
+from fairwatch.counts.measure import count
 from fairwatch.domain.metrics import Metric
 from fairwatch.domain.people import Bools, Floats
 

@@ -11,11 +11,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from fairwatch.analysis.counts.conditional import measure_stratified
-from fairwatch.analysis.counts.counter import BAND, STRATUM, column_split
-from fairwatch.analysis.counts.impact import benchmarks, best_treated
-from fairwatch.analysis.counts.intervals import Counts, share
-from fairwatch.analysis.counts.measure import (
+from fairwatch.config import Workspace
+from fairwatch.counts.conditional import measure_stratified
+from fairwatch.counts.counter import BAND, STRATUM, column_split
+from fairwatch.counts.impact import benchmarks, best_treated
+from fairwatch.counts.intervals import Counts, share
+from fairwatch.counts.measure import (
     Measured,
     count,
     measure_auc,
@@ -24,9 +25,8 @@ from fairwatch.analysis.counts.measure import (
     outcome_sizes,
     why_undefined,
 )
-from fairwatch.analysis.counts.names import Names
-from fairwatch.analysis.counts.ranking import POINT, Points, weighted_auc
-from fairwatch.config import Workspace
+from fairwatch.counts.names import Names
+from fairwatch.counts.ranking import POINT, Points, weighted_auc
 from fairwatch.domain import cells
 from fairwatch.domain.errors import ConfigError
 from fairwatch.domain.labels import EVERYONE, MISSING, OBSERVED

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from fairwatch.analysis.counts.intervals import Counts, Z, share
-from fairwatch.analysis.counts.measure import Measured, count
+from fairwatch.counts.intervals import Counts, Z, share
+from fairwatch.counts.measure import Measured, count
 from fairwatch.domain.metrics import Metric, Rate
 from fairwatch.domain.people import Floats
 

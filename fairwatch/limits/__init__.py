@@ -1,0 +1,1 @@
+"""Which limits apply, and whether they are kept. No I/O."""
