@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fairwatch.counts.evidence import find_breaches, find_impact_breaches
+from fairwatch.counts.detector import Detector, Pair
 from fairwatch.counts.intervals import Z
 from fairwatch.counts.measure import count
 from fairwatch.domain import cells
@@ -84,15 +84,13 @@ class World:
 
 
 def find(world, days, group, reference):
-    return find_breaches(
+    return Detector(
         METRICS[world.metric],
         low=world.limit if world.metric == "di" else -world.limit,
         high=None if world.metric == "di" else world.limit,
         days=START + days,
-        group=group,
-        reference=reference,
-        false_alarms=np.full(len(days), 0.05),
-    )
+        pairs=[Pair(group, reference, np.full(len(days), 0.05))],
+    ).breaches()
 
 
 def _on_every_30th(counts):
@@ -187,20 +185,11 @@ def impact_false_alarms(rng, runs, groups=5):
         counts = np.zeros((YEAR, groups, 12), int)
         for cell, share in ((cells.FP[0], rates), (cells.TN[0], 1 - rates)):
             counts[..., cell] = rng.poisson(100 * share, (YEAR, groups))
-        found += [
-            bool(
-                find_impact_breaches(
-                    METRICS["impact_ratio"],
-                    low=0.8,
-                    selection="benefit",
-                    days=START + np.arange(YEAR),
-                    counts=counts,
-                    group=0,
-                    benchmarks=np.ones((YEAR, groups), bool),
-                    false_alarms=np.full(YEAR, 0.05),
-                )
-            )
-        ]
+        shares = np.full(YEAR, 0.05 / (groups - 1))
+        pairs = [Pair(counts[:, 0], counts[:, other], shares) for other in range(1, groups)]
+        days = START + np.arange(YEAR)
+        detector = Detector(METRICS["impact_ratio"], low=0.8, high=None, days=days, pairs=pairs)
+        found.append(bool(detector.breaches()))
     return np.mean(found)
 
 

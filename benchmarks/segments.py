@@ -10,20 +10,14 @@ from datetime import date, timedelta
 from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from benchmarks.evidence import report
 from fairwatch.alerts.fairness import fairness_alerts
-from fairwatch.counts.counter import BlockCounter
-from fairwatch.counts.history import History
+from fairwatch.counts.batch import counted
 from fairwatch.counts.names import Names
 from fairwatch.domain import cells
-from fairwatch.domain.labels import OBSERVED
-from fairwatch.domain.people import Categories, People
-from fairwatch.domain.periods import Block
+from fairwatch.domain.people import Categories, People, Scored
 from fairwatch.models.loading import load_workspace
-from fairwatch.models.model_set import ModelSet
 
 OFFICES, PEOPLE_A_DAY, MENS_RATE = 100, 26, 0.3
 FIRST, YEAR, STEP_DAY = date(2024, 1, 1), 364, 182
@@ -45,34 +39,16 @@ def alerts_of(workspace, rng, gaps):
     people = People(
         np.datetime64(FIRST) + day,
         np.full(len(day), cells.WAITING, np.int8),
+        categories={"office": Categories(office, tuple(f"{n:02}" for n in range(OFFICES)))},
         groups={"gender": Categories(is_male, ("female", "male"))},
     )
-    as_of = FIRST + timedelta(len(gaps))
-    counter = BlockCounter(people, Block(FIRST, as_of - timedelta(1)), "week")
-    counter.count(OBSERVED, people.observed())
-    counter.count("m", decision)
-    names = tuple(f"{number:02}" for number in range(OFFICES))
-    counter.segment("office", Categories(office, names), "gender", {"m": decision})
-    tables = counter.finished()
-
-    def read(table, **where):
-        rows = tables[table]
-        for column, value in where.items():
-            rows = rows.filter(pc.equal(rows[column], value))
-        return rows
-
-    keys = ["day", "model", "attribute", "group"]
-    weeks = pc.floor_temporal(tables["counts"]["day"], unit="week")
-    weekly = tables["counts"].drop_columns("day").append_column("day", weeks).group_by(keys)
-    summed = weekly.aggregate([(name, "sum") for name in cells.NAMES])
-    history = History(
+    history = counted(
+        Names(workspace, []),
         workspace,
-        as_of,
-        rules=ModelSet(workspace, []).rules,
-        names=Names(workspace, []),
-        references={},
-        by_period=pa.table(summed.columns, [c.removesuffix("_sum") for c in summed.column_names]),
-        read=read,
+        people,
+        FIRST + timedelta(len(gaps)),
+        {"m": Scored(np.full(len(day), np.nan), decision)},
+        workspace.config.limits,
     )
     return fairness_alerts(history, [], date.min)
 

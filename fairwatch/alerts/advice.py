@@ -2,35 +2,36 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from datetime import date
 from typing import NamedTuple
 
 import numpy as np
 
-from fairwatch.alerts.places import figure_of
-from fairwatch.alerts.scope import covered, is_inside, is_outside, outside
-from fairwatch.config.schema import Limit
 from fairwatch.counts.history import WHOLE, History
-from fairwatch.counts.intervals import Counts
 from fairwatch.counts.measure import count, tally
 from fairwatch.counts.missing import depends_on_decision
 from fairwatch.domain import cells
-from fairwatch.domain.advice import Advice, Crossing, Option, Shift
-from fairwatch.domain.figures import Fraction
+from fairwatch.domain.advice import Advice, Concern, Option, Shift
+from fairwatch.domain.figures import Figure, Fraction
 from fairwatch.domain.fitted import Fitted
 from fairwatch.domain.labels import EVERYONE
-from fairwatch.domain.metrics import ACCURACY, METRICS, SELECTION, Rate
-from fairwatch.domain.people import Ints, People
+from fairwatch.domain.metrics import METRICS, SELECTION, Rate
+from fairwatch.domain.people import Floats, Ints, People, Scored
 from fairwatch.domain.periods import DateRange
+from fairwatch.domain.verdict import STANDINGS, Verdict, count_standings
+from fairwatch.limits.bounds import is_outside
+from fairwatch.limits.in_force import held_to
+from fairwatch.limits.judge import judge_people
 from fairwatch.models.cautions import cautions_for
 from fairwatch.models.kinds.within_limits import newest_rules
 from fairwatch.models.model_set import ModelSet
-from fairwatch.models.rules.demands import failing_segments, limits_of
 from fairwatch.models.rules.scoring import rule_of
 from fairwatch.models.whatif import as_reference
 
 FEWEST = 100
 """With fewer people nothing is said of a model."""
 LEAST_SHIFT = 0.01
+MOST_CONCERNS = 50
 
 
 class _Trial(NamedTuple):
@@ -39,6 +40,7 @@ class _Trial(NamedTuple):
     people: People
     in_use: Ints
     other: Ints
+    other_ranking: Floats
 
 
 class Adviser:
@@ -66,30 +68,20 @@ class Adviser:
         fewest = max(FEWEST, self._history.disclosure.min_size)
         if len(latest.people) < fewest:
             return None
-        crossings, failing_in, untested = list[Crossing](), list[str](), list[str]()
-        for limit in limits_of(self._workspace, [model]):
-            metric = METRICS[limit.metric]
-            trial = judged if metric.needs_outcomes else latest
-            found = list(self._judged(limit, trial)) if metric.is_daily else []
-            if not found or len(trial.people) < fewest:
-                untested.append(limit.metric)
-                continue
-            crossings += filter(None, found)
-            failing = failing_segments(self._workspace, [limit], trial.people, trial.other)
-            failing_in += [by for by, segments in failing.items() if segments]
-        selected, right = _both(SELECTION, latest), _both(ACCURACY, judged)
+        history, verdicts = self._history, self._verdicts(model, other, latest, judged)
+        correct = METRICS[history.accuracy_name(model)].rates[0]
+        selected, right = _both(SELECTION, latest), _both(correct, judged)
         is_uneven = depends_on_decision(tally(judged.in_use, judged.people.outcome))
         unlike, reads_groups = self._unlike(other, latest)
-        auc = self._history.measure(other, EVERYONE, "auc", WHOLE).value[0]
+        auc = history.measure(other, EVERYONE, history.auc_name(other), WHOLE).value[0]
         return Option(
             model=other,
             days=_days(latest.people),
             selected=selected,
             right=right if right[0].whole >= fewest and not is_uneven else None,
             expected=self._expected(model, other),
-            crossings=tuple(sorted(crossings, key=lambda crossing: crossing.may_be_chance)),
-            failing_in=tuple(dict.fromkeys(failing_in)),
-            untested=tuple(dict.fromkeys(untested)),
+            standings=count_standings(verdicts),
+            concerns=tuple(self._concerns(verdicts))[:MOST_CONCERNS],
             shifts=tuple(sorted(self._shifts(latest), key=lambda shift: shift.change)),
             unlike=unlike,
             reads_groups=reads_groups,
@@ -111,46 +103,43 @@ class Adviser:
         for people, scored in self._samples:
             ours, theirs = scored[model].decision, scored[other].decision
             rows = np.maximum(ours, theirs) < cells.UNSCORED
-            yield _Trial(people[rows], ours[rows], theirs[rows])
+            yield _Trial(people[rows], ours[rows], theirs[rows], scored[other].rank_by[rows])
 
-    def _judged(self, limit: Limit, trial: _Trial) -> Iterator[Crossing | None]:
-        """One for each comparison that has a value to show: None if that is inside."""
-        history, metric = self._history, METRICS[limit.metric]
-        pairs = dict.fromkeys(about[1:] for about in covered(history, limit))
-        measured = {
-            name: history.measure_counts(
-                metric, name, self._counts(trial.people, trial.other, name)
-            )
-            for name in {attribute for attribute, _group in pairs}
-        }
-        for attribute, group in pairs:
-            found = measured[attribute].at(group)
-            if not history.disclosure.shows(found):
-                continue
-            if is_outside(limit, found):
-                halfway = ((end + found.value) / 2 for end in (found.low, found.high))
-                name, is_clear = history.group_name(attribute, group), outside(limit, *halfway)
-                yield Crossing(metric.name, attribute, name, figure_of(found), not is_clear)
-            elif not found.is_bounded or is_inside(limit, found):
-                yield None
+    def _verdicts(self, model: str, other: str, latest: _Trial, judged: _Trial) -> list[Verdict]:
+        """Limits that need outcomes are judged on the people who have them."""
+        history, verdicts = self._history, []
+        limits = held_to(self._workspace, model, (history.as_of, date.max))
+        for needs_outcomes, trial in (
+            (False, latest),
+            (True, judged if len(judged.people) else latest),
+        ):
+            if own := [x for x in limits if METRICS[x.metric].needs_outcomes == needs_outcomes]:
+                scored = Scored(trial.other_ranking, trial.other)
+                verdicts += judge_people(
+                    self._workspace, history.names, trial.people, other, scored, own
+                )
+        return verdicts
 
-    def _counts(self, people: People, decision: Ints, attribute: str) -> Counts:
-        """[group, cell], with the history's groups."""
-        if attribute == EVERYONE:
-            return tally(decision, people.outcome)[None]
-        own, groups = people.groups[attribute], self._history.groups[attribute]
-        found = tally(decision, people.outcome, (own.codes, len(own.labels)))
-        by_label = dict(zip(own.labels, found, strict=True))
-        return np.array([by_label.get(label, np.zeros(len(cells.ALL), int)) for label in groups])
+    def _concerns(self, verdicts: Sequence[Verdict]) -> Iterator[Concern]:
+        shows = self._history.disclosure.shows
+        doubted = [v for v in verdicts if v.standing != "within" and v.may_be_named]
+        for v in sorted(doubted, key=lambda v: (STANDINGS.index(v.standing), -v.errors_outside)):
+            is_shown = shows(v) and np.isfinite(v.high)
+            figure = Figure(v.value, v.low, v.high, v.smallest, v.is_bounded) if is_shown else None
+            about = v.metric, v.attribute, v.group, v.by, v.segment
+            is_past = bool(figure and is_outside(v.limit, figure))
+            yield Concern(v.standing, v.grounds, *about, figure, is_past, v.instead)
 
     def _shifts(self, trial: _Trial) -> Iterator[Shift]:
+        disclosure = self._history.disclosure
         for attribute in self._workspace.plain_attributes:
-            before, after = (self._counts(trial.people, side, attribute) for side in trial[1:])
-            people, moved = before.sum(axis=1), count(after - before, cells.CHOSEN)
-            for group in self._history.disclosure.largest(people, 10):
-                name, size = self._history.group_name(attribute, group), int(people[group])
-                change = float(moved[group] / size)
-                if abs(change) >= max(LEAST_SHIFT, self._history.disclosure.precision(size)):
+            groups = trial.people.groups[attribute]
+            people = np.bincount(groups.codes, minlength=len(groups.labels))
+            moved = np.bincount(groups.codes, trial.other - trial.in_use, len(groups.labels))
+            for group in disclosure.largest(people, 10):
+                size, change = int(people[group]), float(moved[group] / people[group])
+                if abs(change) >= max(LEAST_SHIFT, disclosure.precision(size)):
+                    name = self._history.names.group(attribute, groups.labels[group])
                     yield Shift(attribute, name, size, change)
 
     def _unlike(self, model: str, trial: _Trial) -> tuple[Fraction | None, bool | None]:
@@ -188,7 +177,7 @@ def _days(people: People) -> DateRange:
 
 
 def _both(rate: Rate, trial: _Trial) -> tuple[Fraction, Fraction]:
-    sides = (tally(decision, trial.people.outcome) for decision in trial[1:])
+    sides = (tally(decision, trial.people.outcome) for decision in (trial.in_use, trial.other))
     before, after = (Fraction(int(count(c, rate.hits)), int(count(c, rate.among))) for c in sides)
     return before, after
 
@@ -201,8 +190,8 @@ def _rank(option: Option) -> tuple[object, ...]:
         option.is_ruled_out,
         abs(after - before) > before / 4,
         option.is_doubtful,
-        len(option.crossings) + len(option.failing_in),
-        len(option.untested),
+        sum(concern.is_outside and not concern.by for concern in option.concerns),
+        option.verdict != "within",
         -accuracy,
         sum(abs(shift.change) * shift.people for shift in option.shifts),
     )

@@ -6,16 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairwatch.alerts.scope import Scope, last_judged_day, scopes_of
-from fairwatch.alerts.shares import shares_of
-from fairwatch.counts.evidence import find_breaches
+from fairwatch.counts.detector import Detector, Pair
+from fairwatch.counts.direction import is_gain
 from fairwatch.counts.history import History
 from fairwatch.counts.intervals import Counts
 from fairwatch.counts.measure import count
-from fairwatch.counts.segments import segments_of
 from fairwatch.domain.metrics import METRICS, Metric
 from fairwatch.domain.people import Floats
 from fairwatch.domain.periods import DAY, holds
+from fairwatch.limits.scope import Scope, scopes_of
 
 WIDTHS = (1.25, 1.5, 2.0, 3.0)
 """The gaps that are tried, in multiples of the limit's distance from parity."""
@@ -40,45 +39,43 @@ class Detection(NamedTuple):
 def detection_times(history: History) -> Iterator[Detection]:
     """For the largest and the smallest group of each attribute under a limit."""
     outcomes = history.workspace.config.outcomes
-    for by in dict.fromkeys(["", *(limit.by or "" for limit in history.workspace.config.limits)]):
-        for scope in _telling(history, by):
-            metric, (model, attribute, group) = scope.metric, scope.about
-            volume, step = _volume(history, scope, by)
-            chance = float(shares_of(history, by)[scope][-1])
-            if metric.form == "impact":  # Its share is divided among the possible benchmarks.
-                chance /= max(len(history.groups[attribute]) - 1, 1)
-            wait = outcomes.horizon.days if outcomes and metric.needs_outcomes else 0
-            for gap, simulation in _simulations(history, scope, volume) if chance else ():
-                days = simulation.median_days(step, chance)
-                name = history.group_name(attribute, group)
-                yield Detection(model, metric.name, attribute, name, by, gap, days and days + wait)
+    for scope in _telling(history):
+        metric, (model, attribute, group) = scope.metric, scope.about
+        (volume, step), chance = _volume(history, scope), float(scope.chances[-1])
+        if metric.form == "impact":  # Its share is divided among the possible benchmarks.
+            chance /= max(len(history.groups[attribute]) - 1, 1)
+        wait = outcomes.horizon.days if outcomes and metric.needs_outcomes else 0
+        for gap, simulation in _simulations(history, scope, volume) if chance else ():
+            days, name = simulation.median_days(step, chance), history.group_name(attribute, group)
+            yield Detection(
+                model, metric.name, attribute, name, scope.by, gap, days and days + wait
+            )
 
 
-def _telling(history: History, by: str) -> Iterator[Scope]:
-    alike: dict[object, list[Scope]] = {}
-    for scope in scopes_of(history, by):
+def _telling(history: History) -> Iterator[Scope]:
+    alike: dict[object, dict[int, Scope]] = {}
+    for scope in scopes_of(history):
         _model, attribute, group = scope.about
-        is_current = holds([scope.days], history.as_of) and not scope.only
+        is_current = holds([scope.days], history.as_of)
         if is_current and scope.metric.has_evidence and history.may_name(attribute, group):
-            key = scope.about[:2], scope.metric, scope.low, scope.high
-            alike.setdefault(key, []).append(scope)
-    for scopes in alike.values():
-        scopes.sort(
-            key=lambda scope: -history.people(scope.about.attribute)[:, scope.about.group].sum()
+            key = scope.by, scope.about[:2], scope.metric, scope.low, scope.high
+            alike.setdefault(key, {}).setdefault(group, scope)
+    for by_group in alike.values():
+        scopes = sorted(
+            by_group.values(),
+            key=lambda scope: -history.people(scope.about.attribute)[:, scope.about.group].sum(),
         )
         yield from dict.fromkeys([scopes[0], scopes[-1]])
 
 
-def _volume(history: History, scope: Scope, by: str) -> tuple[Floats, int]:
+def _volume(history: History, scope: Scope) -> tuple[Floats, int]:
     """The mean counts [side, cell] of one delivery, and the days from one to the next."""
-    last = history.last_with_people(
-        scope.about.model, (scope.days[0], last_judged_day(history, scope.metric))
-    )
+    last = history.last_with_people(scope.about.model, scope.judged_days(history))
     days, (model, attribute, group) = (last - _VOLUME_DAYS * DAY, last), scope.about
     other = history.counterpart(model, attribute, scope.metric, group, days)
     counts, dates = history.counts_on(model, attribute, days), history.days[history.day_span(*days)]
-    if by:
-        each = segments_of(history, by).counts_on(model, attribute, days)
+    if scope.by:
+        each = history.grid(scope.by).counts_on(model, attribute, days)
         sizes = each.sum(axis=(1, 2))
         counts = counts * np.median(sizes[sizes > 0]) / sizes.sum() if sizes.any() else counts * 0
     step = round(np.diff(dates).astype(int).mean()) if len(dates) > 1 else LONGEST
@@ -102,15 +99,9 @@ class _Simulation(NamedTuple):
         start, waits = days[quiet].item(), []
         for _run in range(_RUNS):
             counts: Counts = rng.poisson(means)
-            found = find_breaches(
-                self.metric,
-                low=self.low,
-                high=self.high,
-                days=days,
-                group=counts[:, 0],
-                reference=counts[:, 1],
-                false_alarms=np.full(len(days), chance),
-            )
+            pairs = [Pair(counts[:, 0], counts[:, 1], np.full(len(days), chance))]
+            detector = Detector(self.metric, low=self.low, high=self.high, days=days, pairs=pairs)
+            found = detector.breaches()
             later = ((b.breached - start).days + step for b in found if b.breached >= start)
             waits.append(next(later, math.inf))
         median = np.median(waits)
@@ -125,7 +116,9 @@ def _simulations(
     if not all(count(volume, rate.among).all() for rate in metric.rates):
         return
     assert metric.parity is not None
-    is_turned = metric.form == "impact" and history.workspace.selection == "burden"
+    is_turned = metric.form == "impact" and not is_gain(
+        history.workspace.selection or "benefit", True
+    )
     tested = METRICS["di"] if metric.form == "impact" else metric
     if is_turned and scope.low:
         low, high = None, 1 / scope.low

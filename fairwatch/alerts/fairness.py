@@ -11,28 +11,22 @@ from functools import cached_property, partial
 import numpy as np
 from msgspec import structs
 
-from fairwatch.alerts.breaches import ScopeEvidence
 from fairwatch.alerts.episodes import Episode, closed_after, episodes
 from fairwatch.alerts.general import General
-from fairwatch.alerts.scope import (
-    Scope,
-    is_beyond_chance,
-    is_inside,
-    is_outside,
-    judged_by,
-    known_on,
-    last_judged_day,
-    outside,
-    scopes_of,
-)
-from fairwatch.alerts.segments import worth_a_look
-from fairwatch.alerts.shares import shares_of, watch_chances
+from fairwatch.alerts.screening import worth_a_look
 from fairwatch.counts.history import History
 from fairwatch.counts.intervals import Counts
 from fairwatch.counts.measure import Measured, is_unbounded
+from fairwatch.counts.outages import outages
 from fairwatch.counts.outlook import is_estimated, outlook
 from fairwatch.domain.alert import Alert
-from fairwatch.domain.people import Bools, Floats
+from fairwatch.domain.breach import Breach, Side
+from fairwatch.domain.people import Bools
+from fairwatch.domain.periods import DAY
+from fairwatch.limits.bounds import ends, is_beyond_chance, is_inside, is_outside, outside
+from fairwatch.limits.doubts import Doubts
+from fairwatch.limits.evidence import ScopeEvidence
+from fairwatch.limits.scope import Scope, judged_by, known_on, scopes_of
 
 
 def fairness_alerts(history: History, stored: Iterable[Alert], changed_from: date) -> list[Alert]:
@@ -41,16 +35,35 @@ def fairness_alerts(history: History, stored: Iterable[Alert], changed_from: dat
     for alert in stored:
         if not alert.is_void or alert.closed == "looked_back":
             on_record[alert.subject].append(alert)
-    found, shares = list[Alert](), shares_of(history)
+    found = list[Alert]()
     for scope in scopes_of(history):
-        found += _ScopeCheck(history, scope, shares[scope], on_record).alerts(None)
+        found += () if scope.by else _ScopeCheck(history, scope, on_record).alerts(None)
     general = list(found)
-    for one, scope in worth_a_look(
-        history, [a for own in on_record.values() for a in own], changed_from
-    ):
-        check = _ScopeCheck(one, scope, shares_of(history, one.by)[scope], on_record)
-        found += check.alerts(General(one, scope, general))
+    for one, scope in worth_a_look(history, set(on_record), changed_from):
+        found += _ScopeCheck(one, scope, on_record).alerts(General(one, scope, general))
     return found
+
+
+def _new_breaches(
+    evidence: ScopeEvidence, side: Side, after: date, general: General | None
+) -> Iterator[Breach]:
+    """Each is detected first, and then dropped if the whole's alert speaks for it."""
+    covered = list[Breach]()
+    while breach := evidence.detector.first_breach(side, after):
+        if general and (until := general.covers(breach)):
+            covered.append(breach := structs.replace(breach, resolved=until))
+        else:
+            yield _continuing(breach, covered)
+        after = breach.resolved or date.max
+
+
+def _continuing(breach: Breach, covered: Sequence[Breach]) -> Breach:
+    """One that follows straight on a covered one began when that did."""
+    for earlier in reversed(covered):
+        end, earliest = earlier.resolved or date.max, breach.began and breach.began[0]
+        if earliest and earlier.since < earliest and earliest - DAY <= end < breach.breached:
+            breach = structs.replace(breach, since=earlier.since, began=earlier.began)
+    return breach
 
 
 def _last_turn(episode: Episode, bad: Bools, above: Bools) -> int:
@@ -62,15 +75,10 @@ def _last_turn(episode: Episode, bad: Bools, above: Bools) -> int:
 
 class _ScopeCheck:
     def __init__(
-        self, history: History, scope: Scope, chances: Floats, stored: Mapping[object, list[Alert]]
+        self, history: History, scope: Scope, stored: Mapping[object, list[Alert]]
     ) -> None:
-        """`chances` holds each day's share of false alarms, and `stored` the alerts by subject."""
-        self._history, self._scope, self._metric, self._chances = (
-            history,
-            scope,
-            scope.metric,
-            chances,
-        )
+        """`stored` holds the alerts by subject."""
+        self._history, self._scope, self._metric = history, scope, scope.metric
         self._on_record = stored.get(scope.alert(history, date.min).subject, [])
         self._known_on = partial(known_on, history, scope.metric)
 
@@ -84,17 +92,20 @@ class _ScopeCheck:
         if not self._metric.has_evidence:
             return
         evidence = ScopeEvidence(self._history, self._scope)
-        last = min(self._scope.days[1], last_judged_day(self._history, self._metric))
-        proofs = [alert.proof for alert in self._on_record if alert.proof]
-        for proof in evidence.breaches(self._chances, proofs, general.covers if general else None):
-            breach = proof.breach
+        if evidence.first_shown == date.max:
+            return
+        found = list(evidence.on_record([alert.proof for alert in self._on_record if alert.proof]))
+        for side in evidence.detector.sides:
+            lasts = [breach.resolved or date.max for breach in found if breach.side == side]
+            found += _new_breaches(evidence, side, max(lasts, default=date.min), general)
+        for breach in evidence.once_shown(found):
             yield structs.replace(
                 self._scope.alert(self._history, self._known_on(breach.breached)),
                 breached=self._known_on(breach.breached),
                 resolved=breach.resolved and self._known_on(breach.resolved),
                 first=breach.since,
-                last=evidence.clearest_end(breach) if breach.resolved else last,
-                proof=proof,
+                last=evidence.last_day(breach),
+                proof=evidence.proof(breach),
             )
 
     def _with_watches(self, breaches: Sequence[Alert], general: General | None) -> Iterator[Alert]:
@@ -107,9 +118,10 @@ class _ScopeCheck:
             return
         opens = self._opening(bad, found, counts, general)
         good = judged & ~bad & (np.logical_not(found.is_bounded) | is_inside(scope, found))
-        above = np.where(found.is_bounded, found.low, found.value) > (
-            np.inf if scope.high is None else scope.high
-        )
+        good &= ~Doubts(history, scope, counts, history.ends).any()
+        for day in history.days[history.derived(outages, scope.about.model)].tolist():
+            good[history.span(day, day)] = False
+        above = np.where(found.is_bounded, found.low, found.value) > ends(scope)[1]
 
         def watches(after: date, before: date) -> list[Alert]:
             position = np.arange(len(bad))
@@ -156,8 +168,10 @@ class _ScopeCheck:
     ) -> Bools:
         """The bad periods that chance does not explain. A watch on record stands all the same."""
         history, scope = self._history, self._scope
-        chances = watch_chances(history, self._chances)
-        opens = bad & is_beyond_chance(scope, found, counts, chances, is_segment=bool(general))
+        sides, chances = counts[:, [scope.about.group, 0]], scope.watch_chances(history)
+        opens = bad & is_beyond_chance(
+            self._metric, scope, found, sides, chances, is_segment=bool(general)
+        )
         for period in np.flatnonzero(opens).tolist() if general else ():
             opens[period] = not (
                 general and general.shares((history.starts[period], history.ends[period]))
@@ -179,15 +193,21 @@ class _ScopeCheck:
     def _period_values(self) -> tuple[Measured, Bools, Counts]:
         """Each period's value, whether it can be judged, and its counts by group."""
         history, metric, (model, attribute, group) = self._history, self._metric, self._scope.about
-        found, inside = history.measure(model, attribute, metric.name), self._inside
-        counts, (first, last) = history.counts(model, attribute), self._scope.days
+        counts, inside, (first, last) = (
+            history.counts(model, attribute),
+            self._inside,
+            self._scope.days,
+        )
         cut = history.span(first, first)
         if metric.is_daily and not inside[cut].all() and history.ends[cut.start] <= last:
             # The period in which the scope begins is judged by the days from then on.
             counts, inside = counts.copy(), inside.copy()
             counts[cut] = history.counts_on(model, attribute, (first, history.ends[cut.start]))
-            found, inside[cut] = history.measure_counts(metric, attribute, counts), True
-        found = found.at((..., group))
+            inside[cut] = True
+        if metric.is_daily:
+            found = self._scope.measure(history, counts, history.ends)
+        else:
+            found = history.measure(model, attribute, metric.name).at((..., group))
         if metric.form == "ratio":
             is_endless = is_unbounded(metric, counts[:, group], counts[:, 0])
             found = found._replace(value=np.where(is_endless, np.inf, found.value))
@@ -195,10 +215,10 @@ class _ScopeCheck:
         return found, judged & (found.is_bounded | ~np.isnan(found.value)), counts
 
     def _watch(self, episode: Episode, since: int, dated: Callable[[date], date]) -> Alert:
-        starts, ends = self._history.starts, self._history.ends
+        starts, lasts = self._history.starts, self._history.ends
         return structs.replace(
-            self._scope.alert(self._history, dated(ends[episode.first])),
-            resolved=None if episode.ended_by is None else dated(ends[episode.ended_by]),
+            self._scope.alert(self._history, dated(lasts[episode.first])),
+            resolved=None if episode.ended_by is None else dated(lasts[episode.ended_by]),
             first=max(starts[since], self._scope.days[0], self._history.days[0].item()),
-            last=ends[episode.last],
+            last=lasts[episode.last],
         )

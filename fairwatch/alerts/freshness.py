@@ -1,16 +1,16 @@
 """How far each feed has got, and when its silence will be a fault."""
 
-import math
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import date, timedelta
+from datetime import date
 from itertools import pairwise
 from statistics import median_low
 
 import numpy as np
 
-from fairwatch.config.schema import Config, Source
+from fairwatch.config.schema import Source
 from fairwatch.counts.history import History
 from fairwatch.counts.measure import count
+from fairwatch.counts.settling import outcome_delay, patience
 from fairwatch.domain import cells
 from fairwatch.domain.extent import reach
 from fairwatch.domain.freshness import Freshness
@@ -18,10 +18,9 @@ from fairwatch.domain.labels import EVERYONE, OBSERVED
 from fairwatch.domain.load import Load
 from fairwatch.domain.periods import DAY, length
 
-GRACE_DAYS = 2
 UNKNOWN_RHYTHM_DAYS = 8
 """Assumed at least, while a single delivery says nothing of when the next one comes."""
-OUTCOME_RHYTHM_DAYS = LONGEST_GUESSED_DAYS = 31
+LONGEST_GUESSED_DAYS = 31
 
 
 def freshness(
@@ -45,17 +44,6 @@ def freshness(
     return found
 
 
-def outcome_delay(config: Config) -> timedelta:
-    """How long after they fall due outcomes may still be on their way."""
-    source = config.spells or config.outcomes
-    rhythm = source.expect_every if source else None
-    return DAY * _patience(rhythm.days if rhythm else OUTCOME_RHYTHM_DAYS)
-
-
-def _patience(rhythm: int) -> int:
-    return math.ceil(1.5 * rhythm) + GRACE_DAYS
-
-
 def _dated_feed(
     history: History, feed: str, source: Source, loads: Sequence[Load], days: Sequence[date]
 ) -> Freshness:
@@ -77,7 +65,7 @@ def _dated_feed(
     runs = sorted(newest.items())
     lags = [(run - day).days for (_, before), (run, day) in pairwise(runs) if day > before]
     lag = median_low(lags[-7:]) if lags else 0
-    return Freshness(feed, reaches, reaches + DAY * (_patience(rhythm) + lag))
+    return Freshness(feed, reaches, reaches + DAY * (patience(rhythm) + lag))
 
 
 def _delivery_gaps(dated: Sequence[tuple[date, Load]], deliveries: Sequence[date]) -> Iterator[int]:

@@ -6,15 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from fairwatch.alerts.places import counted_columns, figure_of, places_of
-from fairwatch.alerts.scope import (
-    Comparison,
-    comparison_of,
-    history_of,
-    is_outside,
-    judged_by,
-    last_judged_day,
-)
+from fairwatch.alerts.places import counted_columns, places_of
 from fairwatch.counts.history import History
 from fairwatch.counts.measure import Measured, count
 from fairwatch.counts.outlook import outlook
@@ -24,7 +16,11 @@ from fairwatch.domain.facts import Effect, GapFacts, Rates, SideEffect, Stretch
 from fairwatch.domain.figures import Fraction
 from fairwatch.domain.labels import EVERYONE
 from fairwatch.domain.metrics import METRICS, Metric
-from fairwatch.domain.periods import DateRange, first_day
+from fairwatch.domain.periods import DateRange, first_day, holds
+from fairwatch.domain.verdict import Grounds
+from fairwatch.limits.bounds import is_outside
+from fairwatch.limits.evidence import ScopeEvidence
+from fairwatch.limits.scope import Comparison, comparison_of, history_of, judged_by, scopes_of
 
 RECENT_DAYS, RECENT_PEOPLE = 28, 1_000
 """Where a gap stands now is read from at least so many days, and people on each side."""
@@ -48,7 +44,7 @@ def gap_facts(history: History, alert: Alert) -> GapFacts:
         period=history.period,
         last_day=history.last_with_people(alert.model, days),
         smallest=int(found.smallest),
-        figure=None if np.isnan(found.value) else figure_of(found),
+        figure=None if np.isnan(found.value) else found.figure(),
         rates=() if alert.estimated or found.is_bounded else _rates(history, metric, about, days),
         false_alarms=max(
             limit.false_alarms
@@ -57,6 +53,7 @@ def gap_facts(history: History, alert: Alert) -> GapFacts:
         ),
         now=_now(history, alert, about, effect),
         effect=effect,
+        held_open=_held_open(history, alert),
         places=places_of(history, alert, about, counted_columns(history, alert)),
         bounds=(float(found.low), float(found.high) if found.high < np.inf else None)
         if found.is_bounded
@@ -65,6 +62,18 @@ def gap_facts(history: History, alert: Alert) -> GapFacts:
         if metric.parity is None or np.isnan(found.value)
         else bool(found.value > metric.parity),
     )
+
+
+def _held_open(history: History, alert: Alert) -> Grounds:
+    """Why the latest days cannot help to resolve an open breach, if they cannot."""
+    for scope in scopes_of(history) if alert.proof and not alert.resolved else ():
+        if (
+            holds([scope.days], alert.last)
+            and scope.alert(history, alert.opened).subject == alert.subject
+        ):
+            doubts = ScopeEvidence(history, scope).doubts().items()
+            return next((grounds for grounds, days in doubts if days[-1:].any()), "")
+    return ""
 
 
 def _now(
@@ -102,7 +111,7 @@ def _effect(history: History, alert: Alert, about: Comparison) -> Effect | None:
     metric = METRICS[alert.metric]
     if alert.estimated or not metric.is_daily:
         return None
-    last, latest_change = last_judged_day(history, metric), history.as_of
+    last, latest_change = history.last_judged(metric), history.as_of
     if alert.resolved:
         last = latest_change = (
             alert.last if alert.closed else judged_by(history, metric, alert.resolved)
@@ -134,15 +143,15 @@ def _side_effects(
 ) -> tuple[SideEffect, ...]:
     """The other groups: first those that are now outside the bounds, then those that moved most."""
     metric, found = METRICS[alert.metric], []
-    for attribute in filter(history.groups.get, history.workspace.plain_attributes):
+    for attribute in filter(history.attributes.__contains__, history.workspace.plain_attributes):
         before, after = (history.measure_days(about.model, attribute, metric, d) for d in spans)
         shown = history.disclosure.shows(before) & history.disclosure.shows(after)
         found += [
             SideEffect(
                 attribute,
                 history.group_name(attribute, i),
-                figure_of(before.at(i)),
-                figure_of(after.at(i)),
+                before.at(i).figure(),
+                after.at(i).figure(),
             )
             for i in np.flatnonzero(shown).tolist()
             if (attribute, i) != about[1:] and (i or not metric.has_reference)
@@ -163,7 +172,7 @@ def _stretch(
     reference = history.counterpart_name(
         about.attribute, _counterpart(history, metric, about, days)
     )
-    return Stretch(days, figure_of(found), reference)
+    return Stretch(days, found.figure(), reference)
 
 
 def _measure(history: History, metric: Metric, about: Comparison, days: DateRange) -> Measured:

@@ -9,9 +9,8 @@ import numpy as np
 from msgspec import structs
 
 from fairwatch.alerts.episodes import closed_after, episodes
-from fairwatch.analysis.drift.distance import beyond_chance
 from fairwatch.counts.history import History
-from fairwatch.counts.intervals import Counts, share
+from fairwatch.counts.intervals import Counts
 from fairwatch.domain.alert import Alert, Closure, Kind
 from fairwatch.domain.facts import Fact, NamedFacts
 from fairwatch.domain.figures import Fraction
@@ -19,10 +18,6 @@ from fairwatch.domain.freshness import Freshness
 from fairwatch.domain.load import Load
 from fairwatch.domain.people import Bools
 from fairwatch.domain.periods import ALWAYS, DateRange
-
-NOTABLE = 0.05
-"""The smallest difference between two shares that is worth an alert."""
-CHANCE = 0.001
 
 
 class Situation(NamedTuple):
@@ -137,12 +132,3 @@ def with_facts(alert: Alert, **facts: Fact) -> Alert:
 
 def pooled(part: Counts, whole: Counts, span: slice) -> Fraction:
     return Fraction(int(part[span].sum()), int(whole[span].sum()))
-
-
-def differs(
-    hits: Counts, among: Counts, other_hits: Counts, other_among: Counts, tests: int = 1
-) -> Bools:
-    """Notably, and beyond chance."""
-    one, other = (np.stack([k, n - k], -1) for k, n in ((hits, among), (other_hits, other_among)))
-    apart = np.abs(share(hits, among) - share(other_hits, other_among)) >= NOTABLE
-    return apart & beyond_chance(one, other, CHANCE / tests)

@@ -6,11 +6,11 @@ import numpy as np
 import pyarrow as pa
 
 from fairwatch.config import Workspace
-from fairwatch.counts import counter
-from fairwatch.counts.counter import BlockCounter, Partition, banded
+from fairwatch.counts import splits
+from fairwatch.counts.counter import BlockCounter, Partition, banded, strata_of
 from fairwatch.domain.cells import DECISIONS, UNCOVERED, UNSCORED
 from fairwatch.domain.labels import EVERYONE, OBSERVED
-from fairwatch.domain.people import Categories, Ints, People, Scored, among_days, crossed
+from fairwatch.domain.people import Categories, Ints, People, Scored, among_days
 from fairwatch.domain.periods import Block
 from fairwatch.domain.reference import POPULATION, Reference, score_references
 from fairwatch.models.kinds.column import read_decisions
@@ -33,22 +33,22 @@ def count_block(
             values = banded(people.number(name), references[POPULATION].edges.get(name, []))
         else:
             values = people.category(name)
-        tables.split(counter.column_split(name), OBSERVED, observed, values, tables.everyone)
-    strata = _strata(workspace, people)
+        tables.split(splits.column_split(name), OBSERVED, observed, values, tables.everyone)
+    strata = strata_of(workspace, people)
     common = _compare(workspace, tables, people, scored)
     for model, verdict in scored.items():
         tables.count(model, verdict.decision)
         eras, bands = _score_bands(model, people, verdict, score_references(references, model))
         tables.rank(model, verdict, common, eras)
         partition = tables.partition if config.outcomes else tables.everyone
-        tables.split(counter.BAND, model, verdict.decision, bands, partition)
+        tables.split(splits.BAND, model, verdict.decision, bands, partition)
         if verdict.reason and (verdict.decision == UNSCORED).any():
-            tables.split(counter.REASON, model, verdict.decision, verdict.reason, tables.everyone)
+            tables.split(splits.REASON, model, verdict.decision, verdict.reason, tables.everyone)
         if strata:
-            tables.split(counter.STRATUM, model, verdict.decision, strata, tables.partition)
+            tables.split(splits.STRATUM, model, verdict.decision, strata, tables.partition)
     if config.tiers and (tiers := models.tiers(people, scored)):
         decision = scored[config.tiers.model].decision
-        tables.split(counter.TIER, config.tiers.model, decision, tiers, tables.partition)
+        tables.split(splits.TIER, config.tiers.model, decision, tiers, tables.partition)
     for model in workspace.overseen_models:
         if model in scored:
             _caseworkers(workspace, tables, people, model, scored[model].decision)
@@ -57,13 +57,6 @@ def count_block(
         for attribute in attributes or [EVERYONE]:
             tables.segment(by, people.group_or_category(by), attribute, decisions)
     return tables.finished()
-
-
-def _strata(workspace: Workspace, people: People) -> Categories | None:
-    conditional = workspace.config.conditional
-    if not conditional:
-        return None
-    return crossed([people.group_or_category(name) for name in conditional.on])
 
 
 def _score_bands(
@@ -104,8 +97,8 @@ def _compare(
             baseline = np.where(scored[base].decision == UNCOVERED, in_use, scored[base].decision)
         against = Categories.of(DECISIONS, np.minimum(baseline, UNSCORED))
         decision = np.where(left_out, np.int8(UNCOVERED), verdict.decision)
-        tables.split(counter.AGAINST, model, decision, against, tables.partition)
-    return {counter.COMMON: Categories((~left_out).view(np.int8), ("no", "yes"))}
+        tables.split(splits.AGAINST, model, decision, against, tables.partition)
+    return {splits.COMMON: Categories((~left_out).view(np.int8), ("no", "yes"))}
 
 
 def _decisions_in_use(workspace: Workspace, people: People, scored: Mapping[str, Scored]) -> Ints:
@@ -126,10 +119,10 @@ def _caseworkers(
             workspace, settings.decision, words, settings.positive, settings.negative
         )
         office = (
-            {counter.OFFICE: people.group_or_category(settings.office)} if settings.office else {}
+            {splits.OFFICE: people.group_or_category(settings.office)} if settings.office else {}
         )
         partition = Partition(len(people), people.groups | office)
-        tables.split(counter.FINAL, model, decision, Categories.of(DECISIONS, final), partition)
+        tables.split(splits.FINAL, model, decision, Categories.of(DECISIONS, final), partition)
     if settings.support:
         support = people.group_or_category(settings.support)
-        tables.split(counter.SUPPORT, model, decision, support, tables.partition)
+        tables.split(splits.SUPPORT, model, decision, support, tables.partition)

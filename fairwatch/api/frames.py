@@ -8,7 +8,6 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from fairwatch.api.arguments import as_selection
@@ -16,15 +15,14 @@ from fairwatch.config import Workspace
 from fairwatch.config.decoding import suggestion
 from fairwatch.config.schema import ColumnOrDay, Config, Group, Outcomes, Registrations, Word
 from fairwatch.config.workspace import MOST_GROUPS
-from fairwatch.counts.counter import BlockCounter
-from fairwatch.counts.history import History
+from fairwatch.counts.batch import counted
 from fairwatch.counts.names import Names
 from fairwatch.domain import cells
 from fairwatch.domain.errors import ConfigError
 from fairwatch.domain.labels import EVERYONE, NO, OBSERVED, YES, fold
 from fairwatch.domain.metrics import METRICS, Selection
-from fairwatch.domain.people import Categories, Ints, People
-from fairwatch.domain.periods import DAY, Block, Span
+from fairwatch.domain.people import Categories, Ints, People, Scored
+from fairwatch.domain.periods import DAY, Span
 from fairwatch.exports import measured
 from fairwatch.exports.writing import as_frame
 from fairwatch.sources.formats.chunks import spelled
@@ -72,19 +70,9 @@ def measure(
         spellings += [
             (fold(name), text, n) for text, n in zip(texts, np.bincount(codes), strict=False)
         ]
-    counter = BlockCounter(people, Block(_DAY, _DAY), config.period)
-    counter.count(OBSERVED, people.observed())
-    counter.count(decision, _yes_or_no(frame, decision))
-    history = History(
-        workspace,
-        _DAY + DAY,
-        rules={decision: []},
-        names=Names(workspace, spellings),
-        references={},
-        by_period=counter.finished()["counts"],
-        read=_nothing_else,
-    )
-    table = measured.metrics(history, [name for name in METRICS if name != "auc"])
+    scored = {decision: Scored(np.full(len(frame), np.nan), _yes_or_no(frame, decision))}
+    history = counted(Names(workspace, spellings), workspace, people, _DAY + DAY, scored)
+    table = measured.metrics(history, [name for name, m in METRICS.items() if m.form != "auc"])
     return as_frame([table.filter(pc.field("period") == "all")])
 
 
@@ -127,10 +115,6 @@ def _check(
         raise ConfigError(f'The names "{OBSERVED}" and "{EVERYONE}" are taken. Rename the column.')
     if not len(frame):
         raise ConfigError("The frame has no rows.")
-
-
-def _nothing_else(table: str, **where: str) -> pa.Table:
-    raise LookupError(f"Decisions alone give no {table}.")
 
 
 def _texts(frame: "pd.DataFrame", name: str) -> tuple[list[str], Ints]:

@@ -112,6 +112,14 @@ def trailing(days: Days, values: Counts, length: int) -> Floats:
     return totals[1:] - totals[np.searchsorted(days, days - np.timedelta64(length - 1, "D"))]
 
 
+def trailing_people(people: Counts, values: Counts, enough: Floats | float) -> Floats:
+    """The same over as few days as hold `enough` people. Over none where that is NaN."""
+    totals = np.concat([np.zeros((1, *values.shape[1:])), values.cumsum(axis=0)])
+    so_far, position = np.append(0, people.cumsum()), np.arange(len(people))
+    begins = np.searchsorted(so_far, so_far[1:] - enough, side="right") - 1
+    return totals[1:] - totals[np.clip(begins, 0, position + 1)]
+
+
 def _recent(values: Floats, memory: int) -> Floats:
     """For each step, the sum of so many steps before it."""
     totals = running_totals(values)[..., :-1]

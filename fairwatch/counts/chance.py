@@ -1,14 +1,16 @@
-"""Whether chance alone explains how far a comparison is from parity."""
+"""Whether chance alone explains a difference between counts."""
 
 from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 
-from fairwatch.counts.intervals import Counts, Z, share
-from fairwatch.counts.measure import Measured, count
-from fairwatch.domain.metrics import Metric, Rate
-from fairwatch.domain.people import Floats
+from fairwatch.counts.intervals import Counts, share
+from fairwatch.domain.people import Bools, Floats, Ints
+
+NOTABLE = 0.05
+"""The smallest difference between two shares that is worth an alert."""
+CHANCE = 0.001
 
 
 def needed(chances: Any) -> Floats:
@@ -17,39 +19,33 @@ def needed(chances: Any) -> Floats:
     return np.array([-NormalDist().inv_cdf(chance / 2) for chance in different])[places]
 
 
-def from_parity(metric: Metric, found: Measured, ours: Counts, reference: Counts) -> Floats:
-    """In standard errors. `found` is the metric of these counts."""
-    assert metric.parity is not None
-    by_interval = from_value(found, metric.parity)
-    if not (metric.has_evidence and metric.has_reference):
-        return by_interval
-    each = [_signed_root(rate, ours, reference) for rate in metric.rates]
-    return np.where(found.is_bounded, by_interval, np.abs(sum(each)) / len(each) ** 0.5)
+def g_statistic(table: Counts) -> tuple[Floats, Ints]:
+    """Of [one side and the other, ..., label], with Williams' correction; and its freedom."""
+
+    def entropy(counts: Counts) -> Floats:
+        return counts * np.log(np.where(counts > 0, counts, 1))
+
+    sides, labels = table.sum(axis=-1), table.sum(axis=0)
+    total = sides.sum(axis=0)
+    joint = entropy(table).sum(axis=(0, -1)) + entropy(total)
+    g = 2 * np.maximum(joint - entropy(sides).sum(axis=0) - entropy(labels).sum(axis=-1), 0)
+    freedom = np.maximum((labels > 0).sum(axis=-1) - 1, 1)
+    columns = np.nansum(share(total[..., None], labels), axis=-1) - 1
+    williams = 1 + share(columns * (share(total, sides).sum(axis=0) - 1), 6 * total * freedom)
+    return np.nan_to_num(g / williams), freedom
 
 
-def from_value(found: Measured, value: Any) -> Floats:
-    """In standard errors, as the interval's nearer end gives them. Bounds can be certain."""
-    margin = np.where(found.value > value, found.value - found.low, found.high - found.value)
-    distance = Z * share(np.abs(found.value - value), margin)
-    return np.where(
-        found.is_bounded & ((found.low > value) | (found.high < value)), np.inf, distance
-    )
+def signed_root(hits: Counts, among: Counts, other_hits: Counts, other_among: Counts) -> Floats:
+    """How many standard errors one share is above another. Unlike z, it holds for few people."""
+    k, n, other_k, other_n = np.broadcast_arrays(hits, among, other_hits, other_among)
+    table = np.array([[k, n - k], [other_k, other_n - other_k]], float)
+    return np.sign(k * other_n - other_k * n) * np.sqrt(g_statistic(np.moveaxis(table, 1, -1))[0])
 
 
-def _signed_root(rate: Rate, ours: Counts, theirs: Counts) -> Floats:
-    """Of the G statistic, with Williams' correction. Its tails hold for few people, unlike z's."""
-    (k, n), (other_k, other_n) = (
-        (count(side, rate.hits), count(side, rate.among)) for side in (ours, theirs)
-    )
-    people, hits = n + other_n, k + other_k
-
-    def entropy(*parts: Counts) -> Floats:
-        return np.sum(
-            [part * np.log(np.maximum(part, 1)) for part in np.broadcast_arrays(*parts)], axis=0
-        )
-
-    table = entropy(k, n - k, other_k, other_n - other_k, people)
-    g = 2 * np.maximum(table - entropy(n, other_n, hits, people - hits), 0)
-    rows, columns = (share(people, a) + share(people, people - a) - 1 for a in (n, hits))
-    williams = 1 + share(rows * columns, 6 * people)
-    return np.nan_to_num(np.sign(k * other_n - other_k * n) * np.sqrt(g / williams))
+def differs(
+    hits: Counts, among: Counts, other_hits: Counts, other_among: Counts, tests: int = 1
+) -> Bools:
+    """Notably, and beyond chance."""
+    apart = np.abs(share(hits, among) - share(other_hits, other_among)) >= NOTABLE
+    distance = np.abs(signed_root(hits, among, other_hits, other_among))
+    return apart & (distance > needed(CHANCE / tests))

@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from fairwatch.config import Workspace
+from fairwatch.counts.measure import tally
 from fairwatch.counts.packing import packed, require_room
 from fairwatch.counts.ranking import POINT, Ranking
 from fairwatch.domain import cells
@@ -21,24 +23,21 @@ from fairwatch.domain.people import (
     Ints,
     People,
     Scored,
+    crossed,
     distinct,
     rank_among,
 )
 from fairwatch.domain.periods import DAY, Block, Period, first_day
 
-BAND, STRATUM, REASON, AGAINST = "band", "stratum", "reason", "against"
-TIER, FINAL, SUPPORT = "tier", "final", "support"
-"""The splits: by score band, stratum, reason for being unscored, another model's decision, group
-A/B/C, the caseworker's decision and the support received. `column_split` names the others."""
-MODEL_SPLITS = (BAND, STRATUM, REASON, AGAINST, TIER, FINAL, SUPPORT)
-OFFICE, COMMON = "@office", "@common"
-"""Attributes that are not configured: the caseworkers' office, and who is scored by every model."""
-
+_NOISE = 5e-6
 Piece = dict[str, Any]
 
 
-def column_split(feature: str) -> str:
-    return f"column:{feature}"
+def strata_of(workspace: Workspace, people: People) -> Categories | None:
+    conditional = workspace.config.conditional
+    if not conditional:
+        return None
+    return crossed([people.group_or_category(name) for name in conditional.on])
 
 
 def banded(numbers: Floats, edges: Sequence[float]) -> Categories:
@@ -48,21 +47,23 @@ def banded(numbers: Floats, edges: Sequence[float]) -> Categories:
     return Categories(codes, band_labels(edges))
 
 
-def last_digit(numbers: Floats) -> Floats:
-    """The place of the seventh significant digit, but no more than 1."""
-    return 10.0 ** (np.floor(np.log10(np.clip(np.abs(numbers), 1e-6, 1e6))) - 6)
+def noise(numbers: Floats) -> Floats:
+    """How far each of these numbers may move and still be the same: a few millionths.
+
+    It is less where they all lie close together.
+    """
+    extent = np.ptp(numbers) if len(numbers) else 0
+    return np.minimum(_NOISE * np.maximum(np.abs(numbers), 1), extent / 1_000 or np.inf)
 
 
 def _lenient(edges: Sequence[float]) -> list[float]:
-    """A number within rounding error of an edge counts as on it.
+    """A number within noise of an edge counts as on it.
 
     An edge that is the next number after another closes the band of that single value.
     """
-    found = []
-    for edge in edges:
-        slack = float(last_digit(np.array(edge))) / 2
-        found.append(edge + slack if np.nextafter(edge, -np.inf) in edges else edge - slack)
-    return found
+    closes = np.isin(np.nextafter(edges, -np.inf), edges)
+    plain = np.where(closes, np.nextafter(edges, -np.inf), edges)
+    return (plain + np.where(closes, 1, -1) * noise(plain)).tolist()
 
 
 def band_labels(edges: Sequence[float]) -> tuple[str, ...]:
@@ -126,11 +127,9 @@ class BlockCounter:
         shape = len(days), len(segments.labels), len(groups.labels)
         require_room(by, *shape)
         place = (self._daily.codes * shape[1] + segments.codes) * shape[2] + groups.codes
-        place = place * 16 + self._outcome
         for model, decision in decisions.items():
-            counts = np.bincount(place + decision * 4, minlength=int(np.prod(shape)) * 16)
-            counts = counts.reshape(*shape, 16)[..., : len(cells.NAMES)]
-            row = packed(days[0].item(), segments.labels, groups.labels, counts)
+            counts = tally(decision, self._outcome, (place, int(np.prod(shape))))
+            row = packed(days[0].item(), segments.labels, groups.labels, counts.reshape(*shape, -1))
             if row["segments"]:
                 self._segments.append(row | {"by": by, "model": model, "attribute": attribute})
 
@@ -185,27 +184,26 @@ class BlockCounter:
         if by:
             keys *= width
             keys += by.codes
-        keys *= 16
-        keys += decision * 4 + self._outcome
-        keys, people = _count_distinct(keys, len(axis.days) * partition.size * width * 16)
-        covered = keys % 16 < len(cells.NAMES)
+        keys *= cells.SLOTS
+        keys += cells.cell_of(decision, self._outcome)
+        sizes = len(axis.days), partition.size, width, cells.SLOTS
+        keys, people = _count_distinct(keys, int(np.prod(sizes)))
+        covered, size = keys % cells.SLOTS < len(cells.ALL), len(cells.ALL)
         if not covered.any():
             return
-        time, part, label, cell = np.unravel_index(
-            keys[covered], (len(axis.days), partition.size, width, 16)
-        )
+        time, part, label, cell = np.unravel_index(keys[covered], sizes)
         for attribute, groups in partition.groups.items():
             shape = (len(axis.days), len(groups.labels), width)
             key = np.ravel_multi_index((time, partition.of_part[attribute][part], label), shape)
             rows, position = distinct(key, int(np.prod(shape)))
-            counts = np.bincount(position * 12 + cell, people[covered], len(rows) * 12)
+            counts = np.bincount(position * size + cell, people[covered], len(rows) * size)
             when, group, which = np.unravel_index(rows, shape)
             yield {
                 "day": axis.days[when],
                 "attribute": attribute,
                 "group": np.array(groups.labels, object)[group],
                 **({"label": np.array(by.labels, object)[which]} if by else {}),
-                "cells": counts.reshape(-1, 12).astype(np.int32),
+                "cells": counts.reshape(-1, size).astype(np.int32),
             }
 
 

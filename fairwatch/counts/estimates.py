@@ -144,7 +144,7 @@ def _widened(metric: Metric, found: Measured, excess: Floats) -> Measured:
 
 def _by_decision(counts: Counts) -> Counts:
     """Split the last axis into [decision, outcome], without the unscored: no rate counts them."""
-    return counts[..., : len(cells.SCORED)].reshape(*counts.shape[:-1], 2, 4)
+    return cells.by_decision(counts)[..., : cells.UNSCORED, :]
 
 
 def _is_waiting(people: Counts) -> Bools:
@@ -164,11 +164,11 @@ def _predict(
     recorded = (known + _PRIOR * np.nan_to_num(share(_total(known), _total(due)))) / (due + _PRIOR)
 
     waiting = people[periods, ..., WAITING]
-    table = np.zeros((len(periods), len(sides), 3, 4))
+    table = cells.by_decision(np.zeros((len(periods), len(sides), len(cells.ALL))))
     table[:, :, :2] = people[periods].sum(axis=2)
     table[:, :, :2, POSITIVE] += (waiting * recorded * positive).sum(axis=2)
     table[:, :, :2, NEGATIVE] += (waiting * recorded * (1 - positive)).sum(axis=2)
-    expected = table.reshape(len(periods), len(sides), 12)
+    expected = cells.as_cells(table)
     point = measure(metric, *expected.swapaxes(0, 1))
 
     slopes = _by_decision(_slopes(metric, expected))[:, :, None]
@@ -184,9 +184,7 @@ def _predict(
 
     enough = (known.sum(axis=(2, 3)) >= FEWEST_OUTCOMES).all(axis=1)
     if any(map(is_exposed, metric.rates)):
-        enough &= ~depends_on_decision(past.sum(axis=2).reshape(len(periods), len(sides), 8)).any(
-            axis=1
-        )
+        enough &= ~depends_on_decision(cells.as_cells(past.sum(axis=2))).any(axis=1)
     ends, sizes = np.full((3, len(people)), np.nan), np.zeros((2, len(people)), int)
     found = np.clip([point.value, point.value - margin, point.value + margin], *metric.bounds)
     ends[:, periods[enough]] = found[:, enough]

@@ -1,9 +1,9 @@
 """All stored counts as arrays over periods, and every metric from them."""
 
-from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Hashable, Mapping, Sequence
+from copy import copy
 from datetime import date
-from functools import cache, cached_property
+from functools import cache
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -12,27 +12,33 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from fairwatch.config import Workspace
+from fairwatch.config.schema import Limit
+from fairwatch.config.workspace import Segmentation
+from fairwatch.counts import direction
+from fairwatch.counts.calendar import Calendar
 from fairwatch.counts.conditional import measure_stratified
-from fairwatch.counts.counter import BAND, STRATUM, column_split
-from fairwatch.counts.impact import benchmarks, best_treated
+from fairwatch.counts.dense import dense
+from fairwatch.counts.grid import Grid, added_up, by_periods, day_span
+from fairwatch.counts.impact import best_treated, measure_impact
 from fairwatch.counts.intervals import Counts, share
 from fairwatch.counts.measure import (
     Measured,
     count,
     measure_auc,
     measure_groups,
-    measure_impact,
-    outcome_sizes,
-    why_undefined,
+    notes_on,
 )
 from fairwatch.counts.names import Names
+from fairwatch.counts.packing import Packed
 from fairwatch.counts.ranking import POINT, Points, weighted_auc
+from fairwatch.counts.settling import LONGEST_WAIT, outcome_delay, settled_days
+from fairwatch.counts.splits import BAND, STRATUM, column_split
 from fairwatch.domain import cells
 from fairwatch.domain.errors import ConfigError
-from fairwatch.domain.labels import EVERYONE, MISSING, OBSERVED
+from fairwatch.domain.labels import EVERYONE, MISSING, OBSERVED, in_order
 from fairwatch.domain.metrics import METRICS, Metric
-from fairwatch.domain.people import Bools, Days, Floats
-from fairwatch.domain.periods import DAY, DateRange, Period, holds, last_day
+from fairwatch.domain.people import Bools, Floats, among_days
+from fairwatch.domain.periods import DAY, DateRange, holds
 from fairwatch.domain.reference import Reference, score_references
 from fairwatch.domain.rule import Rule
 from fairwatch.support.language import _
@@ -40,9 +46,6 @@ from fairwatch.support.language import _
 T = TypeVar("T")
 
 WHOLE = slice(None)
-LONGEST_GAP = 60
-"""Empty periods are kept, but no more of them in a row: one mistyped year must stay cheap."""
-MOST_CELLS = 200_000_000
 
 
 class Split(NamedTuple):
@@ -51,14 +54,12 @@ class Split(NamedTuple):
     """[period, group, label, cell]"""
 
 
-class History:
-    """Arrays run over `starts`, then over `groups[attribute]`, whose first is the reference.
+class History(Calendar):
+    """The counts of the whole or, from `inside`, of one segment.
 
-    Where a method takes `span`, None keeps the periods apart and a slice of them pools those.
+    Arrays run over `starts`, then over `groups[attribute]`, whose first is the reference. Where a
+    method takes `span`, None keeps the periods apart and a slice of them pools those.
     """
-
-    by = segment = segment_name = ""
-    """The column and its value, if these are the counts of one segment."""
 
     def __init__(
         self,
@@ -71,37 +72,37 @@ class History:
         by_period: pa.Table,
         read: Callable[..., pa.Table],
         part_of: "History | None" = None,
+        segmentations: Mapping[str, Segmentation] | None = None,
     ) -> None:
         """`read(table, **where)` gives stored counts. `rules` has the models that can score.
 
-        A history of some days is `part_of` the whole one. Its strata and rankings leave out the
-        periods that those days cut.
+        `by_period` holds the table `counts`, which may be added up by period already. A history of
+        some days is `part_of` the longer one. Its strata and rankings leave out the periods that
+        those days cut.
         """
-        self.workspace, self.as_of, self.rules, self.names = workspace, as_of, rules, names
-        self.models, self.references = list(rules), references
-        self.period, self.disclosure = workspace.config.period, workspace.disclosure
-        self.starts = _with_gaps(sorted(pc.unique(by_period["day"]).to_pylist()), self.period)
-        self.ends = [last_day(start, self.period) for start in self.starts]
-        self.complete: Bools = np.array([end < as_of for end in self.ends], bool)
-        due = workspace.due_through(as_of)
-        self.due: Bools = self.complete & np.array([end <= due for end in self.ends], bool)
-        self.groups: dict[str, tuple[str, ...]] = {}
-        self.attributes = [EVERYONE, *workspace.attributes]
+        self.workspace, self.disclosure, self.names = workspace, workspace.disclosure, names
+        self.rules, self.models, self.references = rules, list(rules), references
         self._query, self.part_of = cache(read), part_of
+        days = self._read("counts", model=OBSERVED, attribute=EVERYONE)["day"].to_numpy()
+        super().__init__(np.sort(days), workspace.config.period, as_of)
+        self.last_due = min(workspace.due_through(as_of), as_of - DAY)
+        self.whole, self.by, self.segment, self.segment_name = self, "", "", ""
+        self.attributes = [EVERYONE, *workspace.attributes]
+        self.groups: dict[str, tuple[str, ...]] = {}
+        self._segmentations = segmentations or workspace.segmentations
         self._counts: dict[str, Counts] = {}
+        self._derived: dict[tuple[object, ...], Any] = {}
+        ends = np.array(self.ends, "datetime64[D]")
+        periods = np.searchsorted(ends, by_period["day"].to_numpy())
+        by_period = by_period.append_column("period", [periods])
         first_groups = {name: spec.reference for name, spec in workspace.attributes.items()}
         for attribute, reference in {EVERYONE: EVERYONE, **first_groups}.items():
             rows = by_period.filter(pc.equal(by_period["attribute"], attribute))
             others = set(pc.unique(rows["group"]).to_pylist()) - {reference}
             groups = self.groups[attribute] = (reference, *in_order(others))
-            self._counts[attribute] = _dense(
-                rows, model=[OBSERVED, *rules], day=self.starts, group=groups
+            self._counts[attribute] = dense(
+                rows, model=[OBSERVED, *rules], period=range(len(ends)), group=groups
             )
-        self._people = {name: counts[0].sum(axis=-1) for name, counts in self._counts.items()}
-        self.split = cache(self._split)
-        self.daily = cache(self._daily)
-        self._measured = cache(self._measure)
-        self._derived: dict[tuple[object, ...], Any] = {}
 
     def derived(self, make: Callable[..., T], *arguments: Hashable) -> T:
         """`make(history, *arguments)`, worked out once however many alerts and pages ask."""
@@ -110,12 +111,35 @@ class History:
             self._derived[key] = make(self, *arguments)
         return self._derived[key]
 
-    @cached_property
+    def grid(self, by: str = "") -> Grid:
+        return self.whole.derived(History._grid, by)
+
+    def inside(self, by: str, segment: str) -> "History":
+        """One segment's counts, over the same days, periods and groups. It has no splits."""
+        if not by:
+            return self.whole
+        grid, one = self.grid(by), copy(self.whole)
+        one.by, one.segment, one.segment_name = by, segment, grid.names[grid.labels.index(segment)]
+        one.models, one.attributes, one._derived = grid.models, grid.attributes, {}
+        one.rules = {model: self.whole.rules[model] for model in grid.models}
+        return one
+
+    @property
+    def settled(self) -> date:
+        """The last day of registrations whose outcomes are due, and have stopped arriving."""
+        return (self.part_of or self.whole).derived(_settled)
+
+    @property
+    def due(self) -> Bools:
+        """The periods whose outcomes are due and have settled."""
+        return np.array(self.ends, "datetime64[D]") <= np.datetime64(self.settled)
+
+    @property
     def cuts_a_period(self) -> bool:
         if not (self.part_of and self.starts):
             return False
         periods = self.part_of.span(self.starts[0], self.ends[-1])
-        return bool(self.part_of.people(span=periods)[0] != self.people(span=WHOLE)[0])
+        return bool(self.part_of.people(span=periods)[0] != self.whole.people(span=WHOLE)[0])
 
     def require_references(self) -> None:
         """A reference that nobody has, among several groups that people have, is a typing error."""
@@ -132,14 +156,14 @@ class History:
                 f"({listed})."
             )
 
-    @cached_property
+    @property
     def main_models(self) -> list[str]:
         """The models that pages are about. Those that are no longer in use come last."""
         workspace = self.workspace
         ready = [name for name in workspace.main_models if name in self.models] or self.models[:1]
         return sorted(ready, key=lambda name: not holds(workspace.days_in_use(name), self.as_of))
 
-    @cached_property
+    @property
     def current_models(self) -> list[str]:
         """Those that are not past their `until`."""
         timelines = self.workspace.timelines
@@ -147,7 +171,7 @@ class History:
             name for name in self.models if self.as_of <= timelines[name].days[1]
         ] or self.models
 
-    @cached_property
+    @property
     def compared_models(self) -> list[str]:
         """Those whose splits against a baseline are all of the same people."""
         tables = self.workspace.config.models
@@ -170,33 +194,10 @@ class History:
         )
         labels = in_order(set(pc.unique(table["label"]).to_pylist()))
         table = table.append_column("people", [sum(table[name].to_numpy() for name in cells.NAMES)])
-        return labels, _dense(table, ["people"], day=self.starts, label=labels)[..., 0]
+        return labels, dense(table, ["people"], day=self.starts, label=labels)[..., 0]
 
     def score_references(self, model: str) -> list[Reference]:
         return score_references(self.references, model)
-
-    def day_span(self, first: date, last: date) -> slice:
-        """These days, as positions in `days`."""
-        begin = np.searchsorted(self.days, np.datetime64(first))
-        return slice(
-            int(begin), int(max(begin, np.searchsorted(self.days, np.datetime64(last), "right")))
-        )
-
-    def periods_within(self, days: DateRange) -> slice:
-        """Those that overlap these days, and have no registration on any other day."""
-        span = self.span(*days)
-        begin, end = span.start, span.stop
-        if begin < end and (found := self.days_of(slice(begin, begin + 1))) and found[0] < days[0]:
-            begin += 1
-        if begin < end and (found := self.days_of(slice(end - 1, end))) and found[1] > days[1]:
-            end -= 1
-        return slice(begin, end)
-
-    def days_of(self, span: slice) -> DateRange | None:
-        """The first and the last day with registrations in these periods."""
-        starts, ends = self.starts[span], self.ends[span]
-        days = self.days[self.day_span(starts[0], ends[-1]) if starts else slice(0)]
-        return (days[0].item(), days[-1].item()) if len(days) else None
 
     def last_with_people(self, model: str, days: DateRange) -> date:
         """Among these days. Their last, if none has anybody."""
@@ -219,36 +220,73 @@ class History:
         """The periods on which a metric has all its data."""
         return self.due if metric.needs_outcomes else self.complete
 
+    def last_judged(self, metric: Metric) -> date:
+        """The latest day that is over and, if the metric needs them, has its outcomes in."""
+        return self.settled if metric.needs_outcomes else self.as_of - DAY
+
+    def daily(self, model: str, attribute: str) -> Counts:
+        """[day, group, cell], over `days`."""
+        return self.derived(History._daily, model, attribute)
+
     def counts(self, model: str, attribute: str = EVERYONE, span: slice | None = None) -> Counts:
-        return pooled_over(self._counts[attribute][[OBSERVED, *self.models].index(model)], span)
+        return pooled_over(self.derived(History._by_period, model, attribute), span)
+
+    def counts_on(self, model: str, attribute: str, days: DateRange) -> Counts:
+        return added_up(self.daily(model, attribute)[self.day_span(*days)])
 
     def people(self, attribute: str = EVERYONE, span: slice | None = None) -> Counts:
-        return pooled_over(self._people[attribute], span)
+        return pooled_over(self.derived(History._people, attribute), span)
+
+    def split(self, name: str, model: str, attribute: str = EVERYONE) -> Split:
+        return self.derived(History._split, name, model, attribute)
 
     def measure(
         self, model: str, attribute: str, metric: str, span: slice | None = None
     ) -> Measured:
         """For a comparison, the reference's own entry means nothing."""
-        return self._measured(model, attribute, metric, span and (span.start, span.stop))
+        ends = span and (span.start, span.stop)
+        return self.derived(History._measure, model, attribute, metric, ends)
 
-    def measure_counts(self, metric: Metric, attribute: str, counts: Counts) -> Measured:
-        """Of counts that end in [group, cell]."""
+    def measure_counts(
+        self, metric: Metric, attribute: str, counts: Counts, on: Any, limits: Sequence[Limit] = ()
+    ) -> Measured:
+        """Of counts that end in [group, cell]. The last two are as for `may_be_benchmark`."""
         if metric.form != "impact":
             return measure_groups(metric, counts)
         assert self.workspace.selection
-        return measure_impact(metric, counts, self.named(attribute), self.workspace.selection)
+        eligible = self.may_be_benchmark(attribute, on, limits)
+        return measure_impact(counts, eligible, self.workspace.selection)
 
     def measure_days(self, model: str, attribute: str, metric: Metric, days: DateRange) -> Measured:
         """For each group. A metric that is not daily takes the periods that overlap these days."""
         if not metric.is_daily:
             return self.measure(model, attribute, metric.name, self.span(*days))
-        return self.derived(_measure_days, model, attribute, metric.name, days)
+        counts = self.counts_on(model, attribute, days)
+        return self.measure_counts(metric, attribute, counts, days[1])
 
-    def counts_on(self, model: str, attribute: str, days: DateRange) -> Counts:
-        return self.daily(model, attribute)[self.day_span(*days)].sum(axis=0)
+    def may_be_benchmark(self, attribute: str, on: Any, limits: Sequence[Limit] = ()) -> Bools:
+        """[..., group], on a day or an array of them. Missing values and excepted groups may not.
 
-    def named(self, attribute: str) -> Bools:
-        return np.array([MISSING not in label for label in self.groups[attribute]])
+        By default it goes by all limits on an impact ratio.
+        """
+        workspace, labels = self.workspace, self.groups[attribute]
+        limits = limits or [
+            limit
+            for limit in workspace.config.limits
+            if METRICS[limit.metric].form == "impact"
+            and attribute in workspace.attributes_under(limit)
+        ]
+        return ~self.left_out(attribute, on, limits) & [MISSING not in label for label in labels]
+
+    def left_out(self, attribute: str, on: Any, limits: Sequence[Limit]) -> Bools:
+        """[..., group]: whether all of these limits that are in force on the day except a group."""
+        days, labels = np.array(on, "datetime64[D]")[..., None], self.groups[attribute]
+        is_limited = is_covered = np.zeros((*days.shape[:-1], len(labels)), bool)
+        for limit in limits:
+            is_in_force = among_days(days, [limit.days])
+            covers = [not self.workspace.excepts(limit, attribute, label) for label in labels]
+            is_limited, is_covered = is_limited | is_in_force, is_covered | (is_in_force & covers)
+        return is_limited & ~is_covered
 
     def counterpart(
         self, model: str, attribute: str, metric: Metric, group: int, days: DateRange
@@ -256,33 +294,27 @@ class History:
         """Whom a group is set against on these days: the reference, or the best-treated other."""
         if metric.form != "impact" or not self.workspace.selection:
             return 0
-        counts = self.counts_on(model, attribute, days)
-        hits, people = count(counts, cells.CHOSEN), count(counts, cells.SCORED)
-        others = benchmarks(people, self.named(attribute)) & (np.arange(len(people)) != group)
-        return int(best_treated(hits, people, others, self.workspace.selection))
+        counts, eligible = (
+            self.counts_on(model, attribute, days),
+            self.may_be_benchmark(attribute, days[1]),
+        )
+        return int(best_treated(counts, eligible, self.workspace.selection, but=group))
+
+    def accuracy_name(self, model: str) -> str:
+        """The metric that gives the share of this model's decisions that are correct."""
+        return direction.accuracy_name((self.part_of or self.whole).counts(model, span=WHOLE)[0])
+
+    def auc_name(self, model: str) -> str:
+        history = self.part_of or self.whole
+        auc = history.auc_within_periods(model, EVERYONE, [EVERYONE], WHOLE)[0]
+        return direction.auc_name(history.counts(model, span=WHOLE)[0], auc)
 
     def notes(
         self, model: str, attribute: str, metric: str, span: slice | None = None
     ) -> NDArray[np.object_]:
         """Why each undefined value of `measure` is undefined, and which values are bounded."""
-        spec, counts = METRICS[metric], self.counts(model, attribute, span)
-        notes = why_undefined(spec, counts)
         found = self.measure(model, attribute, metric, span)
-        undefined = np.isnan(found.value)
-        if spec.form == "auc":
-            both = np.all(outcome_sizes(counts), axis=0)
-            otherwise: Any = np.where(
-                both, _("the model gives no scores"), _("all outcomes are the same")
-            )
-        elif spec.form == "impact":
-            otherwise = _(
-                "no other group can be the benchmark, or only this one has nobody selected"
-            )
-        else:
-            otherwise = _("no stratum holds what the comparison needs")
-        bounded = _("outcomes are missing by decision; low and high allow for that")
-        notes = np.where(undefined, notes, np.where(found.is_bounded, bounded, ""))
-        return np.where(undefined & (notes == ""), otherwise, notes)
+        return notes_on(METRICS[metric], found, self.counts(model, attribute, span))
 
     def auc_within_periods(
         self, model: str, attribute: str, groups: Sequence[str], span: slice | None
@@ -290,41 +322,78 @@ class History:
         """Exact for one period. For several, only people of the same period are compared."""
         table = self._read("rankings", model=model, attribute=attribute)
         pairs = pooled_over(
-            _dense(table, ("concordant", "pairs"), day=self.starts, group=groups), span
+            dense(table, ("concordant", "pairs"), day=self.starts, group=groups), span
         )
         return share(pairs[..., 0], pairs[..., 1])
-
-    def span(self, first: date, last: date) -> slice:
-        """The periods that overlap these days."""
-        begin = bisect_left(self.ends, first)
-        return slice(begin, max(begin, bisect_right(self.starts, last)))
-
-    @cached_property
-    def days(self) -> Days:
-        """The days that hold registrations."""
-        table = self._read("counts", model=OBSERVED, attribute=EVERYONE)
-        return np.sort(table["day"].to_numpy())
-
-    def stored(self, table: str, **where: str) -> pa.Table:
-        return self._query(table, **where)
 
     def _read(self, table: str, *, model: str, **where: str) -> pa.Table:
         """A query costs about the same for all models as for one."""
         rows = self._query(table, **where)
-        return rows.filter(pc.equal(rows["model"], model))
+        return rows.filter(pc.equal(rows["model"], model)) if len(rows) else rows
+
+    def _grid(self, by: str) -> Grid:
+        if by:
+            return self._segments(by)
+
+        def load(model: str, attribute: str) -> Counts:
+            table = self._read("counts", model=model, attribute=attribute)
+            return dense(table, day=self.days, group=self.groups[attribute])[:, None]
+
+        return Grid(
+            "",
+            labels=[""],
+            names=[""],
+            models=self.models,
+            attributes=self.attributes,
+            days=self.days,
+            load=load,
+        )
+
+    def _segments(self, by: str) -> Grid:
+        models, attributes = self._segmentations[by]
+        stored = Packed(self.workspace, by, self._query("segments", by=by), self.days)
+
+        def load(model: str, attribute: str) -> Counts:
+            if attribute == EVERYONE and attributes:
+                by_group = self.grid(by).daily(model, attributes[0])
+                return by_group.sum(axis=2, keepdims=True, dtype=np.int32)
+            return stored.daily(model, attribute, self.groups[attribute])
+
+        name = self.names.group if by in self.workspace.attributes else self.names.value
+        return Grid(
+            by,
+            labels=stored.labels,
+            names=[name(by, label) for label in stored.labels],
+            models=[model for model in models if model in self.models],
+            attributes=[EVERYONE, *attributes],
+            days=self.days,
+            load=load,
+        )
 
     def _daily(self, model: str, attribute: str) -> Counts:
-        """[day, group, cell], over `days`."""
-        table = self._read("counts", model=model, attribute=attribute)
-        return _dense(table, day=self.days, group=self.groups[attribute])
+        grid = self.grid(self.by)
+        own = grid.daily(model, attribute)[:, grid.labels.index(self.segment)]
+        return own.astype(np.result_type(own.dtype, np.int64), copy=False)
 
-    def _split(self, name: str, model: str, attribute: str = EVERYONE) -> Split:
+    def _by_period(self, model: str, attribute: str) -> Counts:
+        """The store has added up the whole's, which spares reading most of its days."""
+        if not self.by:
+            return self._counts[attribute][[OBSERVED, *self.models].index(model)]
+        edges = np.searchsorted(self.days, np.array([*self.starts, date.max], self.days.dtype))
+        return by_periods(self.daily(model, attribute), edges)
+
+    def _people(self, attribute: str) -> Counts:
+        """A segment's are those of whichever model covers most."""
+        models = self.models if self.by else [OBSERVED]
+        return np.max([count(self.counts(model, attribute), cells.ALL) for model in models], axis=0)
+
+    def _split(self, name: str, model: str, attribute: str) -> Split:
         table = self._read("splits", split=name, model=model, attribute=attribute)
         labels = in_order(set(pc.unique(table["label"]).to_pylist()))
         if attribute not in self.groups:
             self.groups[attribute] = in_order(set(pc.unique(table["group"]).to_pylist()))
         return Split(
-            labels, _dense(table, day=self.starts, group=self.groups[attribute], label=labels)
+            labels, dense(table, day=self.starts, group=self.groups[attribute], label=labels)
         )
 
     def _measure(
@@ -336,11 +405,13 @@ class History:
             strata = pooled_over(self.split(STRATUM, model, attribute).counts, span)
             return measure_stratified(metric, strata, strata[..., :1, :, :])
         if metric.form != "auc":
-            return self.measure_counts(metric, attribute, counts)
+            days = self.days_of(span) if span else None
+            on = self.ends if span is None else days[1] if days else self.as_of
+            return self.measure_counts(metric, attribute, counts, on)
         if span == WHOLE and not self.part_of and len(self.score_references(model)) < 2:
-            return measure_auc(self._whole_auc(model, attribute), counts)
+            return measure_auc(self._whole_auc(model, attribute), counts, name)
         auc = self.auc_within_periods(model, attribute, self.groups[attribute], span)
-        return measure_auc(auc, counts)
+        return measure_auc(auc, counts, name)
 
     def _whole_auc(self, model: str, attribute: str) -> Floats:
         groups = self.groups[attribute]
@@ -355,12 +426,25 @@ class History:
         )
 
 
-def _measure_days(
-    history: History, model: str, attribute: str, name: str, days: DateRange
-) -> Measured:
-    return history.measure_counts(
-        METRICS[name], attribute, history.counts_on(model, attribute, days)
+def _settled(history: History) -> date:
+    workspace, due = history.workspace, history.last_due
+    if not workspace.config.outcomes or not history.models:
+        return due
+    span = history.day_span(due - 2 * LONGEST_WAIT, due)
+    if not len(days := history.days[span]):
+        return due
+    columns = [
+        history.daily(model, attribute)[span]
+        for model in history.main_models
+        for attribute in (EVERYONE, *workspace.plain_attributes)
+    ]
+    is_young = history.days[0].item() > due - outcome_delay(workspace.config)
+    settled = settled_days(
+        np.concat(columns, axis=1),
+        past_waiting=day_span(days, date.min, due - LONGEST_WAIT).stop,
+        expects_all=is_young and workspace.config.outcomes.has_location,
     )
+    return days[settled].item() - DAY if settled < len(days) else due
 
 
 def pooled_over(counts: Counts, span: slice | None) -> Counts:
@@ -369,38 +453,3 @@ def pooled_over(counts: Counts, span: slice | None) -> Counts:
 
 def _prefix(band: str) -> str:
     return band[: band.rfind("/") + 1]
-
-
-def in_order(labels: set[str]) -> tuple[str, ...]:
-    return tuple(sorted(labels, key=lambda label: (MISSING in label, label)))
-
-
-def _with_gaps(starts: list[date], period: Period) -> list[date]:
-    filled: list[date] = []
-    for start in starts:
-        for _gap in range(LONGEST_GAP if filled else 0):
-            if (following := last_day(filled[-1], period) + DAY) == start:
-                break
-            filled.append(following)
-        filled.append(start)
-    return filled
-
-
-def _dense(table: pa.Table, values: Sequence[str] = cells.NAMES, **axes: Any) -> Counts:
-    """An array with one axis for each keyword, and `values` last. Rows off the axes are dropped."""
-    shape = [len(labels) for labels in axes.values()]
-    if np.prod(shape) * len(values) > MOST_CELLS:
-        sizes = " by ".join(f"{size:,} {axis}s" for size, axis in zip(shape, axes, strict=True))
-        raise ConfigError(
-            f"fairwatch.toml: {sizes} is past the limit of {MOST_CELLS // 12:,} combinations. "
-            "Choose a longer period, or fewer groups or strata."
-        )
-    positions = [
-        pc.index_in(table[name], pa.array(labels, table[name].type)).fill_null(-1).to_numpy()
-        for name, labels in axes.items()
-    ]
-    keep = np.min(positions, axis=0) >= 0
-    numbers = np.stack([table[name].to_numpy() for name in values], axis=-1)
-    dense = np.zeros((*shape, len(values)), np.result_type(numbers.dtype, np.int64))
-    dense[tuple(position[keep] for position in positions)] = numbers[keep]
-    return dense

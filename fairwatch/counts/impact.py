@@ -1,13 +1,17 @@
 """Each group's selection rate against the best-treated group's, as the four-fifths rule takes it.
 
-Arrays end in [group]. `named` is False for the groups that hold a missing value.
+Arrays end in [group]. `named` is False for the groups that nobody is held to, such as those with
+a missing value.
 """
 
 from statistics import NormalDist
 
 import numpy as np
 
+from fairwatch.counts.direction import in_ratio_order, is_gain
 from fairwatch.counts.intervals import Counts, Interval, Z, rate_ratio, share, wilson
+from fairwatch.counts.measure import Measured, count
+from fairwatch.domain import cells
 from fairwatch.domain.metrics import SMALLEST_BENCHMARK, Selection
 from fairwatch.domain.people import Bools, Ints
 
@@ -19,18 +23,17 @@ def benchmarks(people: Counts, named: Bools) -> Bools:
     )
 
 
-def best_treated(hits: Counts, people: Counts, among: Bools, selection: Selection) -> Ints:
-    rates = np.nan_to_num(share(hits, people)) * (1 if selection == "benefit" else -1)
-    return np.where(among, rates, -np.inf).argmax(axis=-1)
+def best_treated(counts: Counts, named: Bools, selection: Selection, but: int = -1) -> Ints:
+    """Among those that may be the benchmark, `but` for one group. Counts end in [group, cell]."""
+    people = count(counts, cells.SCORED)
+    among = benchmarks(people, named) & (np.arange(people.shape[-1]) != but)
+    rates = np.nan_to_num(share(count(counts, cells.CHOSEN), people))
+    return np.where(among, rates if is_gain(selection, True) else -rates, -np.inf).argmax(axis=-1)
 
 
-def impact_ratios(
-    hits: Counts, people: Counts, named: Bools, selection: Selection
-) -> tuple[Interval, Counts]:
-    """With the people of the smaller side.
-
-    The best of several groups looks better than it is, so the upper end allows for their number.
-    """
+def measure_impact(counts: Counts, named: Bools, selection: Selection) -> Measured:
+    """The best of several groups looks better than it is, so the upper end allows for them all."""
+    hits, people = count(counts, cells.CHOSEN), count(counts, cells.SCORED)
     eligible = benchmarks(people, named)
     rivals = np.maximum(eligible.sum(axis=-1, keepdims=True) - eligible, 1)
     quantiles = [
@@ -45,15 +48,15 @@ def impact_ratios(
         pair = np.array([usual.value, usual.low, wide.high])
         pair[..., other] = 1
         ends = np.fmin(ends, np.where(eligible[..., [other]], pair, np.nan))
-    best = best_treated(hits, people, eligible, selection)[..., None]
+    best = best_treated(counts, named, selection)[..., None]
     has_rival = (eligible.sum(axis=-1, keepdims=True) > eligible) & (
         hits.sum(axis=-1, keepdims=True) > 0
     )
     value, low, high = np.where(has_rival & (people > 0) & np.isfinite(ends[0]), ends, np.nan)
-    return Interval(value, low, high), np.minimum(people, np.take_along_axis(people, best, axis=-1))
+    smallest = np.minimum(people, np.take_along_axis(people, best, axis=-1))
+    return Measured(value, low, high, people, smallest)
 
 
 def _ratio(ours: Interval, theirs: Interval, selection: Selection) -> Interval:
-    if selection == "benefit":
-        return rate_ratio(group=ours, reference=theirs)
-    return rate_ratio(group=theirs, reference=ours)
+    top, bottom = in_ratio_order(selection, ours, theirs)
+    return rate_ratio(group=top, reference=bottom)

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fairwatch.counts.impact import impact_ratios
 from fairwatch.counts.intervals import (
     Counts,
     Interval,
@@ -18,13 +17,14 @@ from fairwatch.counts.intervals import (
 )
 from fairwatch.counts.missing import completed, depends_on_decision, is_exposed, reweighted
 from fairwatch.domain import cells
-from fairwatch.domain.metrics import SELECTION, Metric, Rate, Selection
+from fairwatch.domain.figures import Figure
+from fairwatch.domain.metrics import SELECTION, Metric, Rate
 from fairwatch.domain.people import Bools, Floats, Ints
 from fairwatch.support.language import _
 
 
 class Measured(NamedTuple):
-    """NaN marks what cannot be computed; `why_undefined` gives the reason."""
+    """NaN marks what cannot be computed; `notes_on` gives the reason."""
 
     value: Floats
     low: Floats
@@ -41,6 +41,11 @@ class Measured(NamedTuple):
         is_bounded = np.broadcast_to(self.is_bounded, self.value.shape)
         return Measured(*(part[index] for part in (*self[:5], is_bounded)))
 
+    def figure(self) -> Figure:
+        """One value, as it is stored."""
+        value, low, high = map(float, (self.value, self.low, self.high))
+        return Figure(value, low, high, int(self.smallest), bool(self.is_bounded))
+
 
 def count(counts: Counts, which: cells.Cells) -> Counts:
     total = counts[..., which[0]] + np.int64(0)
@@ -49,16 +54,20 @@ def count(counts: Counts, which: cells.Cells) -> Counts:
     return total
 
 
-def tally(decision: Ints, outcome: Ints, *keys: tuple[Ints, int]) -> Counts:
-    """Count people by each key (codes, size) and by cell. Uncovered people are left out."""
-    shape = [size for _, size in keys]
+def tally(
+    decision: Ints, outcome: Ints, *keys: tuple[Ints, int], weights: Counts | None = None
+) -> Counts:
+    """Count people by each key (codes, size) and by cell. Uncovered people are left out.
+
+    With `weights` it adds those up instead: the people whom a row stands for, or an amount.
+    """
+    shape = [*(size for _, size in keys), cells.SLOTS]
     index = np.zeros(len(decision), np.intp)
-    for codes, size in keys:
+    for codes, size in (*keys, (cells.cell_of(decision, outcome), cells.SLOTS)):
         index *= size
         index += codes
-    index *= 16
-    index += decision * 4 + outcome
-    return np.bincount(index, minlength=int(np.prod(shape)) * 16).reshape(*shape, 16)[..., :12]
+    sums = np.bincount(index, weights, int(np.prod(shape))).reshape(shape)[..., : len(cells.ALL)]
+    return sums if weights is None else sums.astype(np.result_type(weights.dtype, np.int64))
 
 
 def rate_of(rate: Rate, counts: Counts) -> Interval:
@@ -119,12 +128,6 @@ def measure_groups(metric: Metric, counts: Counts) -> Measured:
     return measure(metric, counts, counts[..., :1, :] if metric.is_comparison else None)
 
 
-def measure_impact(metric: Metric, counts: Counts, named: Bools, selection: Selection) -> Measured:
-    hits, people = (count(counts, which) for which in (metric.rates[0].hits, metric.rates[0].among))
-    found, smallest = impact_ratios(hits, people, named, selection)
-    return Measured(*found, people, smallest)
-
-
 def is_unbounded(metric: Metric, group: Counts, reference: Counts) -> Bools:
     """Where a ratio has no value because only the reference's rate is 0. It is above any limit."""
     ours, theirs = (rate_of(metric.rates[0], side).value for side in (group, reference))
@@ -136,7 +139,8 @@ def outcome_sizes(counts: Counts) -> tuple[Counts, Counts]:
     return count(counts, cells.TP + cells.FN), count(counts, cells.FP + cells.TN)
 
 
-def measure_auc(auc: Floats, counts: Counts) -> Measured:
+def measure_auc(auc: Floats, counts: Counts, name: str = "auc") -> Measured:
+    auc = 1 - auc if name == "auc_reversed" else auc
     positives, negatives = outcome_sizes(counts)
     found = auc_interval(auc, positives=positives, negatives=negatives)
     known, is_uneven = positives + negatives, depends_on_decision(counts)
@@ -155,7 +159,27 @@ def scale_ratio(ratio: Floats) -> Floats:
     return np.where(ratio > 1, 1 - 1 / np.maximum(ratio, 1), ratio - 1)
 
 
-def why_undefined(metric: Metric, counts: Counts) -> NDArray[np.object_]:
+def notes_on(metric: Metric, found: Measured, counts: Counts) -> NDArray[np.object_]:
+    """Why each undefined value of these counts is undefined, and which values are bounded."""
+    if metric.form == "auc":
+        both = np.all(outcome_sizes(counts), axis=0)
+        otherwise: Any = np.where(
+            both, _("the model gives no scores"), _("all outcomes are the same")
+        )
+    elif metric.form == "impact":
+        otherwise = _("no other group can be the benchmark, or only this one has nobody selected")
+    else:
+        otherwise = _("no stratum holds what the comparison needs")
+    reasons = _why_undefined(metric, counts)
+    bounded = _("outcomes are missing by decision; low and high allow for that")
+    return np.where(
+        np.isnan(found.value),
+        np.where(reasons == "", otherwise, reasons),
+        np.where(found.is_bounded, bounded, ""),
+    )
+
+
+def _why_undefined(metric: Metric, counts: Counts) -> NDArray[np.object_]:
     """The first reason that applies for each value of `measure_groups`; "" where none does."""
     reference = counts[..., :1, :]
     reasons = [(count(counts, cells.ALL) == 0, _("nobody in the group"))]

@@ -7,7 +7,8 @@ looks perfect in every group. All that is certain is the range that the missing 
 import numpy as np
 
 from fairwatch.counts.intervals import Counts, share
-from fairwatch.domain.cells import NEGATIVE, POSITIVE, SELECTED, UNKNOWN, UNSELECTED
+from fairwatch.domain import cells
+from fairwatch.domain.cells import NEGATIVE, POSITIVE, SELECTED, UNKNOWN, UNSCORED, UNSELECTED
 from fairwatch.domain.metrics import Rate
 from fairwatch.domain.people import Bools, Floats
 
@@ -19,14 +20,12 @@ standard errors. It is their ratio that biases a rate, however small both are.""
 
 def is_exposed(rate: Rate) -> bool:
     """Whether it mixes the outcomes of selected and unselected people, as precision does not."""
-    return rate.needs_outcomes and len({cell // 4 for cell in rate.among}) > 1
+    return rate.needs_outcomes and len(cells.decisions_in(rate.among)) > 1
 
 
 def depends_on_decision(counts: Counts) -> Bools:
     """Whether the share of due outcomes that are known does."""
-    by_decision = counts[..., :8].reshape(*counts.shape[:-1], 2, 4)
-    known = by_decision[..., NEGATIVE] + by_decision[..., POSITIVE]
-    due = known + by_decision[..., UNKNOWN]
+    known, due = (part[..., :UNSCORED] for part in cells.known_and_due(counts))
     shares, overall = share(known, due), share(known.sum(axis=-1), due.sum(axis=-1))
     apart = np.abs(shares[..., 0] - shares[..., 1])
     error = np.sqrt(overall * (1 - overall) * share(1, due).sum(axis=-1))
@@ -42,17 +41,18 @@ def completed(rate: Rate, counts: Counts, *, highest: bool) -> Counts:
         return 1 if cell in rate.hits else -1 if cell in rate.among else 0
 
     filled = counts.copy()
-    for first in (UNSELECTED * 4, SELECTED * 4):
-        cell = (max if highest else min)(first + NEGATIVE, first + POSITIVE, key=effect)
-        filled[..., cell] += counts[..., first + UNKNOWN]
+    for decision in (UNSELECTED, SELECTED):
+        *known, unknown = cells.where([decision], [NEGATIVE, POSITIVE, UNKNOWN])
+        filled[..., (max if highest else min)(known, key=effect)] += counts[..., unknown]
     return filled
 
 
 def reweighted(counts: Counts) -> Floats:
     """As if missing outcomes fell like the known ones with the same decision. NaN if none is."""
     filled = counts.astype(float)
-    for first in (UNSELECTED * 4, SELECTED * 4):
-        known, unknown = [first + NEGATIVE, first + POSITIVE], counts[..., [first + UNKNOWN]]
+    for decision in (UNSELECTED, SELECTED):
+        *known, missing = cells.where([decision], [NEGATIVE, POSITIVE, UNKNOWN])
+        unknown = counts[..., [missing]]
         shares = share(counts[..., known], counts[..., known].sum(axis=-1, keepdims=True))
         filled[..., known] += np.where(unknown > 0, unknown * shares, 0)
     return filled

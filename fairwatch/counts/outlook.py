@@ -118,10 +118,10 @@ class _OneScore:
 
     def _as_first_seen(self, metric: str, group: int) -> Measured:
         counts, reference = self._sides(metric, group)
-        by_outcome = counts.reshape(*counts.shape[:-1], 3, 4)
+        by_outcome = cells.by_decision(counts)
         by_outcome[..., cells.UNKNOWN] += by_outcome[..., cells.WAITING]
         by_outcome[..., cells.WAITING] = 0
-        return self._backtest(metric, by_outcome.reshape(counts.shape), reference).estimate
+        return self._backtest(metric, cells.as_cells(by_outcome), reference).estimate
 
     def _backtest(self, metric: str, counts: Counts, reference: int | None) -> Backtest:
         return backtest(

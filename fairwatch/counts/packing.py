@@ -1,4 +1,4 @@
-"""One block's counts by day, segment, group and cell, as a row of the table `segments`."""
+"""A row of the table `segments` holds one block's counts by day, segment, group and cell."""
 
 from collections.abc import Sequence
 from datetime import date
@@ -7,9 +7,15 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from fairwatch.config import Workspace
+from fairwatch.counts.grid import day_span
 from fairwatch.counts.intervals import Counts
+from fairwatch.counts.respelling import labels_today
 from fairwatch.domain import cells
 from fairwatch.domain.errors import ConfigError
+from fairwatch.domain.labels import in_order
+from fairwatch.domain.people import Days
+from fairwatch.domain.periods import DAY
 
 MOST_COMBINATIONS = 20_000_000
 """Of days, segments and groups."""
@@ -43,7 +49,46 @@ def packed(
     }
 
 
-def unpacked(row: dict[str, Any]) -> Counts:
+class Packed:
+    """The stored rows of one column, under today's labels."""
+
+    def __init__(self, workspace: Workspace, by: str, rows: pa.Table, days: Days) -> None:
+        self._workspace, self._by, self._rows, self._days = workspace, by, rows.to_pylist(), days
+        stored = list({label for row in self._rows for label in row["segments"]})
+        self._today = dict(zip(stored, labels_today(workspace, by, stored), strict=True))
+        self.labels = in_order(set(self._today.values()))
+
+    def daily(self, model: str, attribute: str, groups: Sequence[str]) -> Counts:
+        """[day, segment, group, cell], in the narrowest type that holds them."""
+        rows = [row for row in self._rows if (row["model"], row["attribute"]) == (model, attribute)]
+        shape = len(self._days), len(self.labels), len(groups)
+        require_room(self._by, *shape)
+        stored = list({label for row in rows for label in row["groups"]})
+        today = labels_today(self._workspace, attribute, stored)
+        group_at = {a: groups.index(b) for a, b in zip(stored, today, strict=True) if b in groups}
+        place = {label: at for at, label in enumerate(self.labels)}
+        segment_at = {old: place[now] for old, now in self._today.items()}
+        # Two stored labels may since have been mapped to one.
+        is_merged = len(set(group_at.values())) < len(group_at) or len(place) < len(segment_at)
+        width = 4 if is_merged else max((row["width"] for row in rows), default=1)
+        dense = np.zeros((*shape, len(cells.ALL)), f"u{width}")
+        for row in rows:
+            span = day_span(self._days, row["day"], row["day"] + DAY * (row["days"] - 1))
+            known = [at for at, label in enumerate(row["groups"]) if label in group_at]
+            offsets = (self._days[span] - np.datetime64(row["day"])).astype(int)
+            counts = _unpacked(row).take(offsets, axis=0).take(known, axis=2)
+            places: Any = np.ix_(
+                np.array([segment_at[label] for label in row["segments"]], int),
+                np.array([group_at[row["groups"][at]] for at in known], int),
+            )
+            if is_merged:
+                np.add.at(dense[span].transpose(1, 2, 0, 3), places, counts.transpose(1, 2, 0, 3))
+            else:
+                dense[span][:, *places] = counts
+        return dense
+
+
+def _unpacked(row: dict[str, Any]) -> Counts:
     shape = row["days"], len(row["segments"]), len(row["groups"]), len(cells.NAMES)
     content = _CODEC.decompress(row["packed"], int(np.prod(shape)) * row["width"])
     return np.frombuffer(content, f"<u{row['width']}").reshape(shape)

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fairwatch.config.workspace import Workspace, folded
-from fairwatch.counts import counter
+from fairwatch.counts import splits
 from fairwatch.domain import cells
 from fairwatch.domain.labels import fold
 
@@ -47,14 +47,14 @@ def _columns(workspace: Workspace, owner: str, name: str) -> list[str]:
     config, attributes = workspace.config, workspace.attributes
     names: Sequence[str | None]
     if owner == "attribute":
-        names = [config.caseworkers.office if name == counter.OFFICE else name]
-    elif name == counter.STRATUM:
+        names = [config.caseworkers.office if name == splits.OFFICE else name]
+    elif name == splits.STRATUM:
         names = config.conditional.on if config.conditional else ()
-    elif name == counter.SUPPORT:
+    elif name == splits.SUPPORT:
         names = [config.caseworkers.support]
     else:
         features = workspace.features.items()
-        return [f for f, kind in features if (counter.column_split(f), kind) == (name, "category")]
+        return [f for f, kind in features if (splits.column_split(f), kind) == (name, "category")]
     parts = [p for n in names if n for p in (attributes[n].of if n in attributes else ()) or [n]]
     return [
         part

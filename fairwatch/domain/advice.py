@@ -4,19 +4,26 @@ from msgspec import Struct
 
 from fairwatch.domain.figures import Figure, Fraction
 from fairwatch.domain.periods import DateRange
+from fairwatch.domain.verdict import STANDINGS, Ends, Grounds, Standing
 
 MOST_UNSCORED = 0.02
 
 
-class Crossing(Struct, frozen=True):
-    """A value outside its limit."""
+class Concern(Struct, frozen=True):
+    """A verdict other than "within", of a group that may be named."""
 
+    standing: Standing
+    grounds: Grounds
     metric: str
     attribute: str
     group: str
-    """As users spell it."""
-    figure: Figure
-    may_be_chance: bool
+    by: str
+    segment: str
+    figure: Figure | None
+    """None if it has no value that may be shown."""
+    is_outside: bool
+    """By its value, whether or not chance could explain that."""
+    instead: Ends | None
 
 
 class Shift(Struct, frozen=True):
@@ -38,12 +45,10 @@ class Option(Struct, frozen=True, kw_only=True):
     """None until enough outcomes are known."""
     expected: float | None
     """The change in accuracy that a rule's fit expected."""
-    crossings: tuple[Crossing, ...]
-    """The clearest first."""
-    failing_in: tuple[str, ...]
-    """The columns in some of whose values it is clearly outside a limit."""
-    untested: tuple[str, ...]
-    """The metrics of the limits that could not be judged."""
+    standings: dict[Standing, int]
+    """How many of its verdicts are of each kind."""
+    concerns: tuple[Concern, ...]
+    """The furthest outside first."""
     shifts: tuple[Shift, ...]
     """From the largest fall to the largest rise."""
     unlike: Fraction | None
@@ -65,11 +70,12 @@ class Option(Struct, frozen=True, kw_only=True):
 
     @property
     def is_ruled_out(self) -> bool:
-        return self.breaks_a_limit or self.gives_up or self.leaves_many_unscored
+        return self.verdict == "watch" or self.gives_up or self.leaves_many_unscored
 
     @property
-    def breaks_a_limit(self) -> bool:
-        return bool(self.failing_in) or not all(each.may_be_chance for each in self.crossings)
+    def verdict(self) -> Standing:
+        """The worst of them."""
+        return next((each for each in STANDINGS if self.standings[each]), "unknown")
 
 
 class Advice(Struct, frozen=True):

@@ -18,7 +18,7 @@ class Claim(NamedTuple):
     def at_most(cls, metric: Metric, limit: float) -> "Claim":
         if not metric.is_comparison:
             return cls(np.ones(1), limit / (2 - limit) if metric.form == "f1" else limit)
-        if metric.form == "difference":
+        if metric.is_in_points:
             return cls(np.repeat([1.0, -1.0], len(metric.rates)) / len(metric.rates), limit)
         if metric.form == "scaled_ratio":
             return cls(np.array([1.0, -1 - limit] if limit <= 0 else [1 - limit, -1.0]), 0.0)

@@ -8,6 +8,7 @@ from fairwatch.domain.advice import Advice
 from fairwatch.domain.figures import Figure, Fraction
 from fairwatch.domain.periods import DateRange, Period
 from fairwatch.domain.rule import Rule
+from fairwatch.domain.verdict import Grounds
 
 
 class HeadCount(Struct, frozen=True, tag=True):
@@ -101,6 +102,8 @@ class GapFacts(Struct, frozen=True, kw_only=True, tag=True):
     """What the missing outcomes allow, where they are missing by decision. None is no end."""
     is_above: bool | None = None
     """Whether the value is above parity."""
+    held_open: Grounds = ""
+    """Why the latest days say nothing for its resolution."""
     places: Places | None = None
     advice: Advice | None = None
     """While it is an open breach."""

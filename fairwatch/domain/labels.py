@@ -31,6 +31,11 @@ def fold(text: str) -> str:
     return whole[1] if whole else key
 
 
+def in_order(labels: set[str]) -> tuple[str, ...]:
+    """Sorted, with those that hold a missing value last."""
+    return tuple(sorted(labels, key=lambda label: (MISSING in label, label)))
+
+
 def narrow(text: str) -> str:
     if text.isascii():
         return text

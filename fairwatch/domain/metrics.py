@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, get_args
 
-from fairwatch.domain.cells import CHOSEN, FN, FP, SCORED, TN, TP, Cells, where
+from fairwatch.domain.cells import CHOSEN, FN, FP, SCORED, TN, TP, Cells, decisions_in, where
 from fairwatch.support.language import N_
 from fairwatch.support.registry import by_name
 
@@ -27,8 +27,7 @@ class Rate:
     def needs_outcomes(self) -> bool:
         """Whether it tells apart people who got the same decision."""
         return any(
-            set(which) != set(where({cell // 4 for cell in which}))
-            for which in (self.hits, self.among)
+            set(which) != set(where(decisions_in(which))) for which in (self.hits, self.among)
         )
 
     @property
@@ -44,6 +43,8 @@ _CHOSEN = N_("selected people with a known outcome")
 SELECTION = Rate(CHOSEN, SCORED, N_("scored people"), N_("were selected"))
 BASE = Rate(TP + FN, _JUDGED, _WITH_OUTCOME, N_("had a positive outcome"))
 ACCURACY = Rate(TP + TN, _JUDGED, _WITH_OUTCOME, N_("were judged correctly"))
+MISMATCH = Rate(FP + FN, _JUDGED, _WITH_OUTCOME, N_("were judged correctly"))
+"""The correct decisions of a model that picks out the people with a negative outcome."""
 PRECISION = Rate(TP, TP + FP, _CHOSEN, N_("had a positive outcome"))
 RECALL = Rate(TP, TP + FN, _POSITIVES, N_("were selected"))
 FPR = Rate(FP, FP + TN, N_("people with a negative outcome"), N_("were selected"))
@@ -99,6 +100,11 @@ class Metric:
     def has_evidence(self) -> bool:
         """Whether a limit on it can become a breach; on the others it is watch-only."""
         return self.form in ("difference", "ratio", "scaled_ratio", "impact")
+
+    @property
+    def among(self) -> Cells:
+        """The people who enter it."""
+        return tuple({cell for rate in self.rates for cell in rate.among})
 
     @property
     def is_daily(self) -> bool:
@@ -158,6 +164,12 @@ METRICS: dict[str, Metric] = by_name(lambda metric: metric.name, [
            N_("precision and recall in one figure, from 0 to 1")),
     Metric("auc", "auc", (BASE,), N_("AUC"),
            N_("how well scores rank people by outcome: 0.5 is chance, 1 is perfect")),
+    Metric("accuracy_reversed", "rate", (MISMATCH,), N_("Accuracy"),
+           N_("the share of correct decisions, where it is correct to select the people with a "
+              "negative outcome")),
+    Metric("auc_reversed", "auc", (MISMATCH,), N_("AUC"),
+           N_("how well scores single out the people with a negative outcome: 0.5 is chance, 1 is "
+              "perfect")),
     Metric("spd", "difference", (SELECTION,), N_("Selection gap"),
            N_("how much more often the group is selected than the reference")),
     Metric("di", "ratio", (SELECTION,), N_("Selection ratio"),

@@ -48,7 +48,7 @@ class Categories:
 
 
 def among_days(days: Days, ranges: Iterable[DateRange]) -> Bools:
-    found = np.zeros(len(days), bool)
+    found = np.zeros(days.shape, bool)
     for first, last in ranges:
         found |= (days >= np.datetime64(first)) & (days <= np.datetime64(last))
     return found

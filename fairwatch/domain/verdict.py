@@ -13,22 +13,35 @@ Grounds = Literal[
     "",
     "was_outside",  # Within, although the whole history is not.
     "period",  # A watch on a period's value,
+    "lasting",  # which a longer span bears out,
     "estimate",  # on an estimate,
     "interval",  # or on a longer span, in which no single period could be judged outside.
     "general",  # A segment has the gap that everybody has.
     "untrained",  # The rest say why it is unknown.
     "no_group",
     "nothing_to_judge",
+    "unsettled",
     "too_few",
     "no_value",
     "imprecise",
+    "one_of_many",
     "lately_outside",
     "missing_outcomes",
     "unscored",
     "silent",
     "undiscerning",
+    "uncrossable",
+    "ungrouped",
+    "outage",
     "faulty_data",
 ]
+
+
+class Ends(NamedTuple):
+    """Of a limit. None is no end."""
+
+    low: float | None
+    high: float | None
 
 
 class Verdict(NamedTuple):
@@ -36,8 +49,7 @@ class Verdict(NamedTuple):
     metric: str
     standing: Standing
     grounds: Grounds
-    limit_low: float | None
-    limit_high: float | None
+    limit: Ends
     attribute: str = ""
     group: str = ""
     """As users spell it. Empty if the limit has nobody to compare."""
@@ -46,12 +58,16 @@ class Verdict(NamedTuple):
     high: float = math.nan
     smallest: int = 0
     is_bounded: bool = False
+    errors_outside: float = 0.0
+    """By how many standard errors the value is past the limit."""
     days: DateRange | None = None
     """The registrations that the figures are of."""
     alert: str = ""
     may_be_named: bool = True
     by: str = ""
     segment: str = ""
+    instead: Ends | None = None
+    """The bounds of a limit that could be crossed, where this one cannot."""
 
 
 def count_standings(verdicts: Iterable[Verdict]) -> dict[Standing, int]:

@@ -28,6 +28,7 @@ _STORED = {
     "proxies": stored.proxies,
     "changes": stored.changes,
     "verdicts": stored.verdicts,
+    "advice": stored.advice,
     "rules": rules.rules,
 }
 TABLES = (*_MEASURED, "segments", *_STORED)

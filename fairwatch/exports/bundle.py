@@ -23,7 +23,6 @@ from fairwatch.pipeline.policy import snapshot_text
 from fairwatch.pipeline.preview import detection_lines
 from fairwatch.pipeline.publish import gather_report
 from fairwatch.reports import site
-from fairwatch.reports.components.in_force import limits_in, rules_in
 from fairwatch.reports.pages import record
 from fairwatch.reports.report import Report
 from fairwatch.support.files import replacing
@@ -58,7 +57,7 @@ def _pages(
         for alert in of_record["alerts"]
         if alert.breached or report.handling(alert).acknowledged
     ]
-    in_force = {"rules": rules_in(report, ALWAYS), "limits": limits_in(report, ALWAYS)}
+    in_force = report.in_force(ALWAYS)
     plan = in_force | {
         "detection": detection_lines(report.words, list(detection_times(report.history))),
         "channels": [(notify.channel_key(channel), channel) for channel in config.notify],

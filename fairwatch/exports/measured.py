@@ -10,12 +10,11 @@ import pyarrow.compute as pc
 
 from fairwatch.analysis.drift.columns import drifts_of
 from fairwatch.analysis.drift.reference import band_names
-from fairwatch.counts import counter
 from fairwatch.counts.history import WHOLE, History
 from fairwatch.counts.intervals import Counts
 from fairwatch.counts.measure import count
 from fairwatch.counts.outlook import is_estimated, outlook
-from fairwatch.counts.segments import SegmentHistory, segments_of
+from fairwatch.counts.splits import BAND, MODEL_SPLITS, OFFICE
 from fairwatch.domain import cells
 from fairwatch.domain.labels import EVERYONE, OBSERVED
 from fairwatch.domain.metrics import METRICS, OBSERVED_METRICS
@@ -77,9 +76,9 @@ def segments(history: History) -> Iterator[pa.Table]:
     names = [name for name, metric in METRICS.items() if metric.is_daily]
     yield pa.schema(_METRICS | {"by": "string", "segment": "string"}).empty_table()
     for by in sorted(history.workspace.segmentations):
-        found = segments_of(history, by)
-        for at, name in enumerate(found.names if found.models else ()):
-            table = metrics(SegmentHistory(found, at), names)
+        grid = history.grid(by)
+        for label, name in zip(grid.labels, grid.names, strict=True) if grid.models else ():
+            table = metrics(history.inside(by, label), names)
             for column, text in (("by", by), ("segment", name)):
                 table = table.append_column(column, pa.repeat(text, len(table)))
             yield table
@@ -124,7 +123,7 @@ def drift(history: History) -> pa.Table:
 
 def splits(history: History) -> pa.Table:
     parts = []
-    attributes = [*history.attributes, counter.OFFICE]
+    attributes = [*history.attributes, OFFICE]
     for model in history.models:
         bands = {
             reference.prefix + label: f"{name} (from {reference.since})"
@@ -133,7 +132,7 @@ def splits(history: History) -> pa.Table:
             for reference in history.score_references(model)
             for label, name in band_names(reference.edges[model]).items()
         }
-        for name in counter.MODEL_SPLITS:
+        for name in MODEL_SPLITS:
             for attribute in attributes:
                 labels, people = history.split(name, model, attribute)
                 people, keys = _with_whole(people), _keys(history, model, attribute)
@@ -141,7 +140,7 @@ def splits(history: History) -> pa.Table:
                     keys
                     | {
                         "split": name,
-                        "label": bands.get(label, label) if name == counter.BAND else label,
+                        "label": bands.get(label, label) if name == BAND else label,
                     }
                     | _cell_columns(people[:, :, i])
                     | {"keep": people[:, :, i].any(axis=-1)}

@@ -5,12 +5,11 @@ from datetime import datetime
 
 from prometheus_client import CollectorRegistry, Gauge, generate_latest
 
-from fairwatch.alerts.verdicts import verdicts_of
 from fairwatch.domain.metrics import METRICS
 from fairwatch.domain.verdict import STANDINGS
 from fairwatch.pipeline.context import Context
 from fairwatch.pipeline.publish import require_judged
-from fairwatch.storage import alerts, runs
+from fairwatch.storage import runs
 
 _COMPARISON = ("model", "attribute", "group", "metric", "by", "segment", "min", "max")
 
@@ -31,7 +30,7 @@ def verdicts_text(context: Context) -> bytes:
         gauge("interval_low", "The lower end of its 95% interval.", *_COMPARISON),
         gauge("interval_high", "The upper end of its 95% interval.", *_COMPARISON),
     ]
-    found = verdicts_of(context.history(), alerts.all_alerts(context.store))
+    found = context.verdicts()
     for verdict in (verdict for verdict in found if verdict.may_be_named):
         about = (
             verdict.model,
@@ -39,9 +38,7 @@ def verdicts_text(context: Context) -> bytes:
             verdict.group.lstrip("@"),
             verdict.metric,
         )
-        limit = (
-            "" if end is None else f"{end:g}" for end in (verdict.limit_low, verdict.limit_high)
-        )
+        limit = ("" if end is None else f"{end:g}" for end in verdict.limit)
         labels = (*monitor, *about, verdict.by, verdict.segment, *limit)
         standing.labels(*labels, verdict.standing).set(1)
         for each, value in zip(

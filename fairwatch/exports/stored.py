@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from fairwatch.alerts.verdicts import verdicts_of
 from fairwatch.domain import cells
 from fairwatch.domain.findings import Why
 from fairwatch.pipeline.context import Context
@@ -26,7 +25,7 @@ _TYPES = {
     name: kind
     for kind, names in {
         "date32": "opened breached resolved day until as_of first last last_day effective",
-        "int64": "estimated run load rows rejected flawed n gain lose",
+        "int64": "estimated recommended run load rows rejected flawed n gain lose",
         "double": "min max value low high rate rest_rate z auc",
         "bool": "withdrawn restates",
     }.items()
@@ -121,10 +120,7 @@ def runs(context: Context) -> Tables:
 
 def verdicts(context: Context) -> Tables:
     require_judged(context)
-    words, found = (
-        context.words(),
-        verdicts_of(context.history(), stored_alerts.all_alerts(context.store)),
-    )
+    words, found = context.words(), context.verdicts()
     note = cache(partial(words.say, "verdict_note"))
     return _records(
         "model attribute group metric by segment verdict value low high note min max first last "
@@ -133,12 +129,28 @@ def verdicts(context: Context) -> Tables:
             (
                 *(v.model, v.attribute, v.group, v.metric, v.by, v.segment, v.standing),
                 *(number if math.isfinite(number) else None for number in (v.value, v.low, v.high)),
-                *(note(v.grounds), v.limit_low, v.limit_high),
+                *(note(v.grounds, v.metric, v.instead), *v.limit),
                 *(*(v.days or (None, None)), v.alert),
             )
             for v in sorted(
                 found, key=attrgetter("model", "attribute", "group", "metric", "by", "segment")
             )
+        ),
+    )
+
+
+def advice(context: Context) -> Tables:
+    require_judged(context)
+    words = context.words()
+    return _records(
+        "model alternative verdict recommended note first last",
+        (
+            (
+                *(model, option.model, option.verdict, int(option is found.best)),
+                *(words.say("advice.verdict", option), *option.days),
+            )
+            for model, found in state.FINDINGS.read(context.store).advice.items()
+            for option in found.options
         ),
     )
 

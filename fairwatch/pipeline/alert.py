@@ -12,12 +12,13 @@ from fairwatch.alerts.kind import Situation
 from fairwatch.alerts.kinds import KINDS
 from fairwatch.alerts.kinds.failed_run import failed_step
 from fairwatch.alerts.life import reconcile
-from fairwatch.alerts.verdicts import verdicts_of
 from fairwatch.domain.alert import Alert, Event, EventKind
 from fairwatch.domain.errors import ConfigError
 from fairwatch.domain.periods import DAY, Block, overlap
 from fairwatch.domain.staleness import Staleness
 from fairwatch.domain.verdict import count_standings
+from fairwatch.limits.in_force import in_force
+from fairwatch.limits.judge import judge
 from fairwatch.pipeline import publish, status
 from fairwatch.pipeline.context import Context
 from fairwatch.pipeline.summary import AlertSummary
@@ -45,7 +46,9 @@ def check_limits(context: Context, refused: state.Refusals, untrained: Mapping[s
         standing, events = reconcile(stored, found, context.as_of, situation)
         standing = list(_with_facts(context, standing, staleness))
         _save(context, stored, standing, events)
-        state.STANDINGS.write(store, count_standings(verdicts_of(history, standing)))
+        state.STANDINGS.write(
+            store, count_standings(judge(history, in_force(context.workspace), standing))
+        )
         state.FRESHNESS.write(store, feeds)
         state.REFUSED.write(store, refused)
         state.ENTRIES_JUDGED.write(store, len(entries))
@@ -91,7 +94,7 @@ def _changed_from(context: Context, screened: Staleness) -> date:
     if any(limit.by for limit in workspace.config.limits):
         for key, basis in bases.read(context.store, "blocks").done.items():
             block = Block.parse(key)
-            ends = context.as_of - DAY, workspace.due_through(context.as_of)
+            ends = context.as_of - DAY, context.history().settled
             judged = [overlap(block, (date.min, last)) for last in ends]
             if screened.is_stale(key, __version__, workspace.digest, basis, judged):
                 changed.append(block.first)

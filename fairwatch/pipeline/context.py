@@ -14,10 +14,13 @@ from fairwatch.counts.respelling import respelled
 from fairwatch.domain.fitted import Fitted
 from fairwatch.domain.labels import plain_id
 from fairwatch.domain.periods import ALWAYS, DateRange
+from fairwatch.domain.verdict import Verdict
+from fairwatch.limits.in_force import in_force
+from fairwatch.limits.judge import judge
 from fairwatch.models.model_set import ModelSet
 from fairwatch.reports.drill_down import DrillDown
 from fairwatch.reports.words import Words
-from fairwatch.storage import counts, models, state
+from fairwatch.storage import alerts, counts, models, state
 from fairwatch.storage.people import Reader
 from fairwatch.storage.store import Store
 from fairwatch.storage.vocabulary import spellings
@@ -99,6 +102,10 @@ class Context:
             read=read,
             part_of=whole,
         )
+
+    def verdicts(self) -> list[Verdict]:
+        """As they stand with the stored alerts."""
+        return judge(self.history(), in_force(self.workspace), alerts.all_alerts(self.store))
 
     def as_counted(self) -> "Context":
         """With the date for which the stored counts were made."""

@@ -27,6 +27,8 @@ from fairwatch.support.progress import Progress
 
 METHOD = 1
 """Raise this when the counting changes, so that stores count again."""
+BANDING = 2
+"""The same, where the counts that are there may be read until the next run."""
 NOT_CURRENT = (
     "The counts are older than the configuration or the models. Use `fairwatch run` first."
 )
@@ -140,7 +142,15 @@ def _stale_blocks(
             _in_force(workspace, *each, block, references) for each in model_set.rules.items()
         ]
         if blocks.is_stale(
-            block.key, settings, revisions, window, edges, models, booleans, workspace.segmentations
+            block.key,
+            BANDING,
+            settings,
+            revisions,
+            window,
+            edges,
+            models,
+            booleans,
+            workspace.segmentations,
         ):
             yield block
 

@@ -8,7 +8,6 @@ from msgspec import structs
 
 from fairwatch.alerts.advice import Adviser
 from fairwatch.alerts.places import counted_columns, places_of
-from fairwatch.alerts.scope import comparison_of, history_of
 from fairwatch.analysis.explain.explainer import Explainer
 from fairwatch.analysis.explain.samples import Samples
 from fairwatch.counts.history import History
@@ -18,6 +17,8 @@ from fairwatch.domain.findings import Findings, Why
 from fairwatch.domain.metrics import METRICS
 from fairwatch.domain.people import People
 from fairwatch.domain.periods import DateRange
+from fairwatch.limits.in_force import held_to, in_force
+from fairwatch.limits.scope import comparison_of, history_of
 from fairwatch.pipeline.context import Context
 from fairwatch.pipeline.count import made_with
 from fairwatch.storage import alerts, bases, days, state
@@ -28,7 +29,7 @@ T = TypeVar("T")
 MOST_OTHER_ALERTS = 6
 """Besides the open breaches."""
 MOST_ADVISED = 3
-METHOD = 4
+METHOD = 5
 """Raise this when the explanations change, so that stores make them again."""
 
 
@@ -85,7 +86,7 @@ def explain(context: Context) -> None:
             latest, judged = samples.for_advice(
                 max(own, default=None), max(begun, default=date.min)
             )
-            limits = workspace.config.limits
+            limits = held_to(workspace, model, (context.as_of, date.max))
             if not is_stale(f"advice {model} {digest(limits)}", latest, judged, outcomes=True):
                 advice[model] = old.advice.get(model)
             elif latest:
@@ -102,7 +103,7 @@ def explain(context: Context) -> None:
 def _advised(history: History) -> list[str]:
     """The models under a limit, where there is another to try."""
     workspace = history.workspace
-    limited = {name for limit in workspace.config.limits for name in workspace.models_under(limit)}
+    limited = {each.model for each in in_force(workspace, (history.as_of, date.max))}
     in_use = [name for name in history.main_models if name in history.current_models]
     return [name for name in in_use if name in limited and history.current_models[1:]][
         :MOST_ADVISED

@@ -1,28 +1,31 @@
 """`gate`: load one file into a store that is thrown away, and judge it by today's limits."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
+from typing import Literal
 
 from msgspec import structs
 
-from fairwatch.alerts.gate import Answer, answers_of, people_needed
 from fairwatch.config import Workspace
 from fairwatch.config.decoding import suggestion
 from fairwatch.config.feeds import ROW_NUMBER
 from fairwatch.config.schema import Caseworkers, ColumnOrDay, Limit, Outcomes, Registrations
+from fairwatch.counts.batch import as_one_batch, counted
 from fairwatch.domain import cells
 from fairwatch.domain.errors import ConfigError, FairwatchError
 from fairwatch.domain.fitted import Fitted
 from fairwatch.domain.metrics import METRICS
 from fairwatch.domain.periods import DAY, Span
-from fairwatch.domain.verdict import Verdict
+from fairwatch.domain.verdict import Standing, Verdict
+from fairwatch.limits.bounds import ends
+from fairwatch.limits.in_force import held_to, on_trial
+from fairwatch.limits.judge import judge
 from fairwatch.models.kind import Trained
-from fairwatch.models.rules.demands import limits_of
 from fairwatch.models.training import settings_changed
 from fairwatch.models.versions import usable_versions
-from fairwatch.pipeline import count
 from fairwatch.pipeline.context import Context
 from fairwatch.pipeline.intake import Intake
 from fairwatch.pipeline.load import take_in
@@ -31,7 +34,11 @@ from fairwatch.reports.words import Words
 from fairwatch.storage import loads, models
 from fairwatch.storage.opening import open_store, trial_store
 
+Answer = Literal["fail", "unknown", "pass"]
+_ANSWERS: dict[Standing, Answer] = {"watch": "fail", "unknown": "unknown", "within": "pass"}
 MOST_LOST, MOST_UNSCORED = 0.01, 0.1
+MOST_TIMES = 1_000
+"""A value that would take so many times the people is as good as on its limit."""
 
 
 @dataclass(frozen=True)
@@ -77,9 +84,9 @@ def gate(workspace: Workspace, file: Path, model: str | None) -> Gate:
         raise ConfigError(f"There is no file {file}.")
     named = _chosen(workspace, model)
     source = workspace.timelines[named].phases[-1].source
-    limits = limits_of(workspace, [named]) or limits_of(workspace, workspace.main_models)
-    if not limits:
-        raise ConfigError("fairwatch.toml has no [[limits]] to judge by.")
+    since = max(workspace.now().date(), workspace.timelines[named].phases[-1].days[0])
+    if not (limits := held_to(workspace, named, (since, date.max))):
+        raise ConfigError(f"fairwatch.toml has no [[limits]] that cover {named} from {since} on.")
     versions = _versions(workspace, source)
     day = max([workspace.now().date(), *(fitted.first_day for fitted in versions)])
     trial = _for_one_file(workspace, file, day, source, limits, versions)
@@ -89,30 +96,45 @@ def gate(workspace: Workspace, file: Path, model: str | None) -> Gate:
             models.add(store, fitted)
         if problems := take_in(context, Intake(context, context.feeds()[0], 1)).problems:
             raise FairwatchError(" ".join(problems.values()))
-        count.count_blocks(context)
-        history, words = context.history(), context.words()
-        if not history.starts:
+        people = context.reader().read(day, day, id_hash=True)
+        if not len(people):
             raise FairwatchError(f"{file.name} holds no row that can be read.")
-        history.require_references()
-        answers, people = answers_of(history), int(history.people().sum())
-        unscored = int(history.counts(source)[..., list(cells.NOT_SCORED)].sum())
-        doubt = _doubt(people, unscored, sum(load.rejected for load in loads.in_force(store)))
-        verdict = "unknown" if doubt and answers[0][0] == "pass" else answers[0][0]
-        unknown = [each for answer, each in answers if answer == "unknown"]
-        may_tell = (
-            verdict == "unknown" and not doubt and all(map(history.disclosure.shows, unknown))
-        )
-        return Gate(
-            verdict=verdict,
-            model=named,
-            simulated=workspace.config.simulated,
-            people=people,
-            unscored=unscored,
-            rejected=sum(load.flawed for load in loads.in_force(store)),
-            doubt=doubt,
-            people_needed=people_needed(people, unknown) if may_tell else None,
-            comparisons=[_judged(words, *pair) for pair in answers],
-        )
+        scored, loaded = context.models().score(people, [source]), loads.in_force(store)
+        history = counted(context.names(), trial, *as_one_batch(people), scored, limits)
+    history.require_references()
+    verdicts, words = judge(history, on_trial(limits, source)), context.words()
+    unscored = int((scored[source].decision == cells.UNSCORED).sum())
+    doubt = _doubt(len(people), unscored, sum(load.rejected for load in loaded))
+    answer = _ANSWERS[verdicts[0].standing]
+    unknown = [verdict for verdict in verdicts if verdict.standing == "unknown"]
+    may_tell = answer == "unknown" and not doubt and all(map(history.disclosure.shows, unknown))
+    return Gate(
+        verdict="unknown" if doubt and answer == "pass" else answer,
+        model=named,
+        simulated=workspace.config.simulated,
+        people=len(people),
+        unscored=unscored,
+        rejected=sum(load.flawed for load in loaded),
+        doubt=doubt,
+        people_needed=_people_needed(len(people), unknown) if may_tell else None,
+        comparisons=[_judged(words, verdict) for verdict in verdicts],
+    )
+
+
+def _people_needed(people: int, unknown: Sequence[Verdict]) -> int | None:
+    """About how many would settle it, if the values stay. None if more people would not do."""
+    imprecise = [verdict for verdict in unknown if verdict.grounds == "imprecise"]
+    if failing := [verdict for verdict in imprecise if verdict.errors_outside]:
+        times = min(map(_times, failing))
+    else:
+        times = max(map(_times, unknown)) if imprecise == unknown else math.inf
+    return int(float(f"{people * max(times, 1.1):.2g}")) if times <= MOST_TIMES else None
+
+
+def _times(verdict: Verdict) -> float:
+    """An interval narrows with the square root of its people."""
+    distance = min(abs(verdict.value - end) for end in ends(verdict.limit))
+    return ((verdict.high - verdict.low) / 2 / distance) ** 2 if distance else math.inf
 
 
 def _doubt(people: int, unscored: int, lost: int) -> str | None:
@@ -190,7 +212,6 @@ def _for_one_file(
     trial = structs.replace(
         config,
         registrations=source,
-        period="day",
         selection=workspace.selection,
         outcomes=outcomes,
         spells=None,
@@ -206,9 +227,9 @@ def _for_one_file(
     return replace(workspace, config=trial, formulas=formulas)
 
 
-def _judged(words: Words, answer: Answer, verdict: Verdict) -> Judged:
+def _judged(words: Words, verdict: Verdict) -> Judged:
     metric, disclosure = METRICS[verdict.metric], words.show.disclosure
-    limit = limit_text(metric, Limit(metric.name, min=verdict.limit_low, max=verdict.limit_high))
+    answer, limit = _ANSWERS[verdict.standing], limit_text(metric, verdict.limit)
     value, low, high = (
         words.show.rounded(metric, verdict) if disclosure.shows(verdict) else (None,) * 3
     )

@@ -11,13 +11,14 @@ from fairwatch.alerts.gap_facts import gap_facts
 from fairwatch.alerts.kind import Situation
 from fairwatch.alerts.kinds import KINDS
 from fairwatch.alerts.life import reconcile
-from fairwatch.alerts.verdicts import verdicts_of
 from fairwatch.config import Workspace
 from fairwatch.domain.alert import most_pressing_first
 from fairwatch.domain.errors import ConfigError
 from fairwatch.domain.metrics import METRICS
 from fairwatch.domain.periods import DateRange
 from fairwatch.domain.verdict import Standing, count_standings
+from fairwatch.limits.in_force import in_force
+from fairwatch.limits.judge import judge
 from fairwatch.pipeline import count, status, train
 from fairwatch.pipeline.context import Context
 from fairwatch.pipeline.policy import as_on_record
@@ -63,7 +64,7 @@ def preview(stored: Context, workspace: Workspace) -> Preview:
             simulated=workspace.config.simulated,
             days=(history.days[0].item(), history.days[-1].item()),
             alerts=[status.summary(words, alert) for alert in most_pressing_first(found)],
-            verdicts=count_standings(verdicts_of(history, found)),
+            verdicts=count_standings(judge(history, in_force(workspace), found)),
             detection=detection,
             detection_lines=detection_lines(words, detection),
             notes=[*trained.notes, *trained.problems.values()],

@@ -7,7 +7,6 @@ from itertools import compress
 
 from fairwatch.config.decoding import suggestion
 from fairwatch.counts.history import History
-from fairwatch.counts.segments import segments_of
 from fairwatch.domain.alert import Alert, most_pressing_first
 from fairwatch.domain.errors import ConfigError, FairwatchError
 from fairwatch.domain.labels import fold
@@ -79,11 +78,16 @@ def _place(history: History, segment: str | None) -> tuple[str, str]:
             f'"{column}" is none. '
             f"{suggestion(column, columns.values())}"
         )
-    found = segments_of(history, by)
+    grid = history.grid(by)
     label = workspace.label(
         workspace.attributes[by].column if by in workspace.attributes else by, value
     )
-    named = dict(compress(zip(found.labels, found.names, strict=True), found.may_be_named))
+    named = dict(
+        compress(
+            zip(grid.labels, grid.names, strict=True),
+            history.disclosure.allows(grid.people()[:, 0]),
+        )
+    )
     if label not in named:
         raise ConfigError(
             f'"{value}" is no {by} with enough people. {suggestion(value, named.values())}'

@@ -3,8 +3,8 @@
 import re
 from datetime import date
 
-from fairwatch.alerts.breaches import with_proofs
 from fairwatch.domain.ledger import WrittenRecord
+from fairwatch.limits.evidence import with_proofs
 from fairwatch.pipeline import count, deliver, policy
 from fairwatch.pipeline.context import Context
 from fairwatch.storage import alerts, ledger, state

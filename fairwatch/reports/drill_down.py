@@ -78,11 +78,11 @@ def _job(history: History) -> dict[str, Any] | None:
     if not candidates.any() or not disclosure.allows(people[reference].sum()):
         return None
     latest = np.flatnonzero(candidates)[-1]
-    sizes, columns = [people[reference].sum(), people[latest]], {}
+    columns = {}
     for drift in drifts[:MOST_COLUMNS]:
-        sides = np.stack([drift.counts[drift.reference].sum(axis=0), drift.counts[latest]])
+        sides = np.stack([drift.usual, drift.counts[latest]])
         # Evidently takes one table a side, so a column with a reference of its own cannot join.
-        if drift.reference != reference or sides.sum(axis=1).tolist() != sizes:
+        if drift.reference != reference or not disclosure.allows(sides.sum(axis=1)).all():
             continue
         kept = disclosure.kept_apart(sides, MOST_LABELS)
         labels, shown = [_escaped(label(drift.labels[i])) for i in kept], sides[:, kept]

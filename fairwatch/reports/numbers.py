@@ -11,11 +11,11 @@ from markupsafe import Markup
 
 from fairwatch.config.schema import Limit
 from fairwatch.counts.measure import Measured
-from fairwatch.domain.alert import Alert
 from fairwatch.domain.disclosure import SMALL, Disclosure
 from fairwatch.domain.figures import Figure
 from fairwatch.domain.metrics import METRICS, Metric
 from fairwatch.domain.people import Floats
+from fairwatch.limits.bounds import Bounds
 from fairwatch.reports import svg
 from fairwatch.reports.rounding import Rounded, Rounding
 from fairwatch.support.language import _, number
@@ -172,7 +172,7 @@ def heading(metric: Metric) -> Cell:
     return Cell(title, _("%(what)s, in points", what=meaning) if metric.is_in_points else meaning)
 
 
-def limit_text(metric: Metric, limit: Limit | Alert, *, unit: bool = True) -> str:
+def limit_text(metric: Metric, limit: Bounds, *, unit: bool = True) -> str:
     scale = 100 if metric.is_in_points or metric.form == "rate" else 1
     low, high = (number((end or 0) * scale) for end in (limit.low, limit.high))
     if limit.high is None:

@@ -6,15 +6,13 @@ from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from functools import cached_property
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
-from fairwatch.alerts.scope import Comparison
-from fairwatch.alerts.verdicts import verdicts_of
 from fairwatch.config import Workspace
 from fairwatch.config.schema import Limit
 from fairwatch.counts.history import WHOLE, History
-from fairwatch.counts.segments import segments_of
 from fairwatch.domain.alert import Alert, Event, Handling
 from fairwatch.domain.findings import Findings, Why
 from fairwatch.domain.fitted import Caution, Fitted
@@ -23,9 +21,13 @@ from fairwatch.domain.labels import EVERYONE
 from fairwatch.domain.ledger import Expiry, LedgerEntry, WrittenRecord
 from fairwatch.domain.load import Load
 from fairwatch.domain.metrics import Metric
-from fairwatch.domain.periods import ALWAYS, DateRange, holds, overlap, period_name
+from fairwatch.domain.periods import DateRange, overlap, period_name
 from fairwatch.domain.rule import Rule
 from fairwatch.domain.verdict import Verdict
+from fairwatch.limits.bounds import narrowest
+from fairwatch.limits.in_force import in_force, throughout
+from fairwatch.limits.judge import judge
+from fairwatch.limits.scope import Comparison
 from fairwatch.models.cautions import cautions_for
 from fairwatch.models.training import span_of
 from fairwatch.reports.numbers import Numbers, from_to
@@ -73,10 +75,7 @@ class Report:
 
     def of_segment(self, by: str, label: str) -> "Report":
         """With the counts of one segment. Without a column, it is this report."""
-        if not by:
-            return self
-        segments = segments_of(self.history, by)
-        return replace(self, history=segments.one(segments.labels.index(label)))
+        return replace(self, history=self.history.inside(by, label))
 
     @property
     def attributes(self) -> list[str]:
@@ -89,7 +88,7 @@ class Report:
 
     @cached_property
     def words(self) -> Words:
-        return self.history.derived(_words)
+        return self.history.whole.derived(_words)
 
     @property
     def show(self) -> Numbers:
@@ -107,14 +106,21 @@ class Report:
     @cached_property
     def limits(self) -> list[Limit]:
         """Those in force today, on a model that has not ended."""
-        workspace, today = self.workspace, self.history.as_of
+        today = self.history.as_of
+        return list(dict.fromkeys(each.limit for each in in_force(self.workspace, (today, today))))
+
+    def rules_in(self, days: DateRange) -> list[tuple[str, DateRange, Rule]]:
+        """Of the models in use, each with its own share of these days."""
         return [
-            limit
-            for limit in workspace.config.limits
-            if any(
-                holds(workspace.days_under(limit, m), today) for m in workspace.models_under(limit)
-            )
+            (model, part, rule)
+            for model, rules in self.history.rules.items()
+            for in_use in self.workspace.days_watched(model)
+            for rule in rules
+            if (both := overlap(rule.days, in_use)) and (part := overlap(both, days))
         ]
+
+    def in_force(self, days: DateRange) -> dict[str, Any]:
+        return {"rules": self.rules_in(days), "limits": in_force(self.workspace, days)}
 
     @cached_property
     def open_alerts(self) -> list[Alert]:
@@ -122,7 +128,7 @@ class Report:
 
     @cached_property
     def verdicts(self) -> list[Verdict]:
-        return verdicts_of(self.history, self.alerts)
+        return judge(self.history, in_force(self.workspace), self.alerts)
 
     def changes_between(self, why: Why) -> list[tuple[Rule, Rule]]:
         """Of the model, from the earlier span of an explanation to the end of the later."""
@@ -139,47 +145,27 @@ class Report:
     def handling(self, alert: Alert) -> Handling:
         return Handling.of(self.events.get(alert.id, ()), self.history.as_of)
 
-    def limit_on(
-        self,
-        metric: str,
-        attribute: str,
-        model: str,
-        days: DateRange | None = None,
-        group: int | None = None,
-    ) -> Limit | None:
-        """All that apply today, or throughout the model's share of these days, as one.
-
-        A model under none is held to those of the models in use.
-        """
-        workspace, today = self.workspace, self.history.as_of
-        days = overlap(days or (today, today), workspace.timelines[model].days)
-
-        def applies(limit: Limit) -> bool:
-            models = workspace.models_under(limit)
-            if model in models:
-                ranges = workspace.days_under(limit, model)
-            elif model not in workspace.main_models and set(models) & set(workspace.live_models):
-                ranges = [limit.days]
-            else:
-                return False
-            return bool(days) and any(overlap(each, days or ALWAYS) == days for each in ranges)
-
-        limits = [
+    def limits_on(self, attribute: str, model: str, days: DateRange | None = None) -> list[Limit]:
+        """Those that apply today, or throughout these days."""
+        today = self.history.as_of
+        return [
             limit
-            for limit in workspace.config.limits
-            if limit.metric == metric
-            and attribute in workspace.attributes_under(limit)
+            for limit in throughout(self.workspace, model, days or (today, today))
+            if attribute in self.workspace.attributes_under(limit)
             and self.history.by in ("", limit.by)
-            and applies(limit)
-            and (
-                group is None
-                or not workspace.excepts(limit, attribute, self.history.groups[attribute][group])
-            )
         ]
-        low = max((limit.low for limit in limits if limit.low is not None), default=None)
-        high = min((limit.high for limit in limits if limit.high is not None), default=None)
-        first = max((limit.days[0] for limit in limits), default=None)
-        return Limit(metric, min=low, max=high, first=first) if limits else None
+
+    def limit_on(
+        self, metric: str, about: Comparison, days: DateRange | None = None
+    ) -> Limit | None:
+        """Those on one comparison, as one."""
+        model, attribute, group = about
+        label, limits = (
+            self.history.groups[attribute][group],
+            self.limits_on(attribute, model, days),
+        )
+        own = [limit for limit in limits if not self.workspace.excepts(limit, attribute, label)]
+        return narrowest([limit for limit in own if limit.metric == metric])
 
     def shown_groups(self, attribute: str) -> list[tuple[int, str]]:
         """Position and name of the reference and the largest groups, if they may be named."""
@@ -244,7 +230,7 @@ class Report:
             found = self.history.measure(model, EVERYONE, name, WHOLE).at(0)
             return float(found.value) if self.history.disclosure.shows(found) else math.nan
 
-        return cautions_for(overall("selection_rate"), overall("auc"))
+        return cautions_for(overall("selection_rate"), overall(self.history.auc_name(model)))
 
     def model_notes(self) -> list[str]:
         notes = []

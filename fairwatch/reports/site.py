@@ -7,14 +7,13 @@ from dataclasses import replace
 from datetime import date, timedelta
 from typing import Any
 
-from fairwatch.alerts.scope import Comparison, history_of
 from fairwatch.counts.history import WHOLE
 from fairwatch.domain.alert import Alert
 from fairwatch.domain.ledger import WrittenRecord
 from fairwatch.domain.periods import ALWAYS, DateRange
 from fairwatch.domain.staleness import Staleness
+from fairwatch.limits.scope import Comparison, history_of
 from fairwatch.reports.components.groups import GroupTables
-from fairwatch.reports.components.in_force import limits_in, rules_in
 from fairwatch.reports.components.trends import Trends
 from fairwatch.reports.pages import (
     alert,
@@ -71,9 +70,7 @@ def write_site(report: Report, lasting: Staleness, has_drill_down: Callable[[], 
     pages.write("outlook.html", outlook.values(report))
     pages.write("models.html", models.values(report))
     pages.write("datasheet.html", datasheet.values(report))
-    pages.write(
-        "changes.html", {"rules": rules_in(report, ALWAYS), "limits": limits_in(report, ALWAYS)}
-    )
+    pages.write("changes.html", report.in_force(ALWAYS))
     _write_last_year(report)
     write_documents(report)
     pages.write("index.html", index.values(report) | {"has_drill_down": has_drill_down()})

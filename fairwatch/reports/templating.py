@@ -9,10 +9,11 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined, pass_context, select_autoescape
 from markupsafe import Markup, escape
 
-from fairwatch.alerts.scope import is_outside
+from fairwatch.counts.direction import is_gain, is_worse_off
 from fairwatch.domain.labels import EVERYONE
 from fairwatch.domain.metrics import METRICS
 from fairwatch.domain.periods import ALWAYS, day_name, period_name
+from fairwatch.limits.bounds import is_outside
 from fairwatch.reports.numbers import Cell, from_to, heading, limit_text, signed
 from fairwatch.support.language import _, catalogue, label, labelled, ngettext, number
 
@@ -61,6 +62,8 @@ def templates() -> Environment:
         "METRICS": METRICS,
         "limit_text": limit_text,
         "is_outside": is_outside,
+        "is_gain": is_gain,
+        "is_worse_off": is_worse_off,
         "periods": _periods,
     }
     return environment

@@ -10,6 +10,7 @@ from msgspec import structs
 from fairwatch.alerts.kinds import KINDS
 from fairwatch.config import Workspace
 from fairwatch.config.schema import Wording
+from fairwatch.counts.direction import is_worse_off
 from fairwatch.domain.alert import Alert
 from fairwatch.domain.facts import Fact, FormerWords, GapFacts, HeadCount, NamedFacts, Number, OnDay
 from fairwatch.domain.figures import Fraction
@@ -64,13 +65,13 @@ class Words:
 
     def harms_the_other(self, alert: Alert) -> bool:
         """Whether the worse off are those whom the alert's group is compared with."""
-        if not (
-            self.selection
-            and isinstance(alert.facts, GapFacts)
-            and METRICS[alert.metric].is_of_selection
-        ):
-            return False
-        return alert.facts.is_above == (self.selection == "benefit")
+        is_above = alert.facts.is_above if isinstance(alert.facts, GapFacts) else None
+        metric = METRICS.get(alert.metric)
+        return bool(
+            metric
+            and metric.has_reference
+            and is_worse_off(metric, self.selection, is_above) is False
+        )
 
     def headline(self, alert: Alert) -> str:
         if isinstance(alert.facts, FormerWords):

@@ -6,7 +6,7 @@ from datetime import date, timedelta
 import numpy as np
 import pytest
 
-from fairwatch.alerts import segments
+from fairwatch.alerts import screening
 from tests.reports.reading import Page
 
 HEADER = ("id", "day", "office", "gender", "score", "outcome")
@@ -126,7 +126,7 @@ def test_screen_hides_nothing_that_the_full_check_finds(another, monkeypatch, se
         monitor.write("reg.csv", rows, HEADER)
         monitor.run("2025-04-01")
         found.append(fairness(monitor))
-        monkeypatch.setattr(segments._Screen, "flagged", lambda *_: np.ones(10, bool))
+        monkeypatch.setattr(screening._Screen, "flagged", lambda *_: np.ones(10, bool))
     assert found[0] == found[1]
     assert any(alert["segment"] for alert in found[0])
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import jensenshannon
 
-from fairwatch.analysis.drift.distance import jensen_shannon, judge
+from fairwatch.analysis.drift.distance import compare, jensen_shannon
 from fairwatch.analysis.drift.reference import band_names, choose_edges
 from fairwatch.counts.counter import banded
 
@@ -19,7 +19,7 @@ SHAPES = [
 
 
 def drifted(current, reference, columns=1):
-    return judge(np.array(current), np.array(reference), columns=columns, min_distance=0.1)[1]
+    return compare(np.array(current), np.array(reference), columns=columns, min_distance=0.1)[1]
 
 
 @pytest.mark.parametrize("n", [50, 500, 100_000])

@@ -6,7 +6,7 @@ import pytest
 
 from benchmarks.evidence import START, World, delay, false_alarms, path, resolution
 from fairwatch.counts.betting import CARRY_DAYS
-from fairwatch.counts.evidence import Breach, find_breaches
+from fairwatch.counts.detector import Breach, Detector, Pair
 from fairwatch.domain import cells
 from fairwatch.domain.metrics import METRICS
 
@@ -29,15 +29,13 @@ def daily(*spans):
 
 
 def find(group, reference, metric="spd", low=-0.1, high=0.1, days=None, budget=0.05):
-    return find_breaches(
+    return Detector(
         METRICS[metric],
         low=low,
         high=high,
         days=START + (np.arange(len(group)) if days is None else np.asarray(days)),
-        group=group,
-        reference=reference,
-        false_alarms=np.broadcast_to(budget, len(group)),
-    )
+        pairs=[Pair(group, reference, np.broadcast_to(budget, len(group)))],
+    ).breaches()
 
 
 def test_step_is_dated_then_resolved():

@@ -10,7 +10,7 @@ import duckdb
 import pandas as pd
 import pytest
 
-from fairwatch.counts import evidence
+from fairwatch.counts import detector
 from fairwatch.models.loading import load_workspace
 from fairwatch.pipeline.context import Context
 from fairwatch.storage.opening import open_store
@@ -136,7 +136,7 @@ def test_no_upgrade_dated_change_or_training_alters_its_decisions_or_breaches(
         return old.export("scores"), [(a["id"], a["opened"], a["breached"]) for a in breaches]
 
     before, rng = on_record(), random.Random(seed)
-    monkeypatch.setattr(evidence, "HEAD_START", 10 ** rng.randint(3, 6))  # A new method.
+    monkeypatch.setattr(detector, "HEAD_START", 10 ** rng.randint(3, 6))  # A new method.
     change = f"[[models.vendor.changes]]\nfrom = 2025-01-04\nthreshold = {rng.random()}\n[drift]"
 
     def retrain():

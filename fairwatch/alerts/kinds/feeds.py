@@ -5,8 +5,9 @@ from datetime import date
 
 import numpy as np
 
-from fairwatch.alerts.kind import NOTABLE, AlertKind, Lines, Situation, condition, differs
+from fairwatch.alerts.kind import AlertKind, Lines, Situation, condition
 from fairwatch.alerts.kinds.volume import volume_lines
+from fairwatch.counts.chance import NOTABLE, differs
 from fairwatch.counts.history import History
 from fairwatch.domain.alert import Alert
 from fairwatch.domain.facts import Fact, NamedFacts, Number, OnDay

@@ -4,24 +4,24 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from fairwatch.alerts.freshness import outcome_delay
 from fairwatch.alerts.kind import (
-    NOTABLE,
     AlertKind,
     Lines,
     Situation,
-    differs,
     in_periods,
     pooled,
     with_facts,
 )
+from fairwatch.counts.chance import NOTABLE, differs
 from fairwatch.counts.history import History
 from fairwatch.counts.intervals import Counts, share
 from fairwatch.counts.measure import count
+from fairwatch.counts.settling import outcome_delay
 from fairwatch.domain import cells
 from fairwatch.domain.alert import Alert
 from fairwatch.domain.labels import EVERYONE, OBSERVED
 from fairwatch.domain.people import Bools
+from fairwatch.domain.periods import DAY
 from fairwatch.support.language import N_, _
 
 FEWEST_ALIKE = 200
@@ -51,6 +51,7 @@ def find_uneven(situation: Situation) -> Iterator[Alert]:
         uneven = differs(known, due, known[0], due[0], len(groups))
         uneven &= ~_follows_decisions(history, attribute)
         judged = history.disclosure.allows(np.minimum(due, due[0])) & (known + known[0] > 0)
+        judged &= ~_are_arriving(history) | _judged(history)
         for i in range(1, len(groups)):
             for alert, span in in_periods(
                 history,
@@ -90,13 +91,18 @@ def _follows_decisions(history: History, attribute: str) -> Bools:
     """
     follows = np.zeros(history.people(attribute).shape, bool)
     for model in set(history.workspace.main_models) & set(history.models):
-        counts = history.counts(model, attribute)
-        by_decision = counts.reshape(*counts.shape[:-1], 3, 4)
-        known = by_decision[..., cells.NEGATIVE] + by_decision[..., cells.POSITIVE]
-        due = known + by_decision[..., cells.UNKNOWN]
+        known, due = cells.known_and_due(history.counts(model, attribute))
         expected = np.where(due > 0, due * share(known, due)[:, :1], 0)
         follows |= np.abs(share((known - expected).sum(axis=-1), due.sum(axis=-1))) < NOTABLE / 2
     return follows.T
+
+
+def _are_arriving(history: History) -> Bools:
+    """The periods with outcomes that are due, and have not settled."""
+    arriving, due = np.zeros(len(history.starts), bool), history.last_due
+    if history.settled < due:
+        arriving[history.span(history.settled + DAY, due)] = True
+    return arriving
 
 
 def _judged(history: History) -> Bools:

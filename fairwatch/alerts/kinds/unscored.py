@@ -7,11 +7,11 @@ from fairwatch.alerts.kind import (
     AlertKind,
     Lines,
     Situation,
-    differs,
     in_periods,
     pooled,
     with_facts,
 )
+from fairwatch.counts.chance import differs
 from fairwatch.counts.history import History
 from fairwatch.counts.intervals import Counts, share
 from fairwatch.counts.measure import count

@@ -8,9 +8,10 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from fairwatch.analysis.drift.distance import judge
+from fairwatch.analysis.drift.distance import compare
 from fairwatch.analysis.drift.reference import band_names
 from fairwatch.analysis.drift.seasons import a_year_before, seasonal
+from fairwatch.analysis.drift.soundness import sound_periods
 from fairwatch.counts.counter import band_labels
 from fairwatch.counts.history import History
 from fairwatch.counts.intervals import Counts, share
@@ -44,6 +45,8 @@ class Drift:
     counts: Counts
     """[period, label]"""
     reference: slice
+    usual: Counts
+    """By label: the reference's people, without the periods of an outage."""
     distance: Floats
     """NaN for the reference's own periods and for empty ones."""
     drifted: Bools
@@ -54,7 +57,7 @@ class Drift:
 
     def moves(self, span: slice, disclosure: Disclosure) -> list[Move]:
         """The labels that may be named, by how much their share changed."""
-        before, now = (self.counts[periods].sum(axis=0) for periods in (self.reference, span))
+        before, now = self.usual, self.counts[span].sum(axis=0)
         if not disclosure.allows(min(before.sum(), now.sum())):
             return []
         changes = np.abs(share(now, now.sum()) - share(before, before.sum()))
@@ -85,8 +88,9 @@ def _measure(history: History) -> list[Drift]:
     seasons = a_year_before(history.starts, history.period)
     for name, kind, source, labels, counts, reference, days in columns:
         span = history.span(reference.first, reference.last)
-        usual = counts[span].sum(axis=0)
-        distance, drifted = judge(counts, usual, columns=tests, min_distance=mark)
+        is_sound = sound_periods(counts[span], np.array([MISSING in x for x in labels], bool))
+        usual = counts[span][is_sound].sum(axis=0)
+        distance, drifted = compare(counts, usual, columns=tests, min_distance=mark)
         distance[span], drifted[span] = np.nan, False
         repeats = seasonal(
             counts,
@@ -105,6 +109,7 @@ def _measure(history: History) -> list[Drift]:
                 labels,
                 counts,
                 span,
+                usual,
                 distance,
                 drifted & ~repeats,
                 repeats,

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from fairwatch.counts.chance import g_statistic
 from fairwatch.counts.intervals import Counts, share
 from fairwatch.domain.people import Bools, Floats
 
@@ -14,7 +15,7 @@ _CELLS_AT_ONCE = 100_000
 _STAKES = (0.1, 0.4, 0.9)
 
 
-def judge(
+def compare(
     counts: Counts, reference: Counts, *, columns: int, min_distance: float
 ) -> tuple[Floats, Bools]:
     """Distance and verdict for each period of one among `columns` columns."""
@@ -65,16 +66,12 @@ def beyond_chance(current: Counts, reference: Counts, false_alarms: float) -> Bo
 
     Labels with fewer than five people expected on either side are tested as one.
     """
-    from scipy.special import chdtrc, rel_entr
+    from scipy.special import chdtrc
 
     table = np.stack(np.broadcast_arrays(current, reference)).astype(float)
     sizes = table.sum(axis=-1, keepdims=True)
     total = sizes.sum(axis=0)
     rare = table.sum(axis=0) * sizes.min(axis=0) < 5 * total
     table = np.concat([table * ~rare, (table * rare).sum(axis=-1, keepdims=True)], axis=-1)
-    both = table.sum(axis=0)
-    g = 2 * rel_entr(table, share(both * sizes, total)).sum(axis=(0, -1))
-    freedom = np.maximum((both > 0).sum(axis=-1) - 1, 1)
-    spread = (np.nansum(share(total, both), axis=-1) - 1) * (share(total, sizes).sum(0)[..., 0] - 1)
-    williams = 1 + share(spread, 6 * total[..., 0] * freedom)
-    return chdtrc(freedom, g / williams) < false_alarms
+    g, freedom = g_statistic(table)
+    return chdtrc(freedom, g) < false_alarms

@@ -9,7 +9,7 @@ from itertools import pairwise
 import numpy as np
 
 from fairwatch.config import Workspace
-from fairwatch.counts.counter import band_labels, last_digit
+from fairwatch.counts.counter import band_labels, noise
 from fairwatch.domain.labels import MISSING
 from fairwatch.domain.load import StoredDay
 from fairwatch.domain.people import Floats
@@ -47,9 +47,14 @@ def choose_edges(numbers: Floats) -> list[float]:
 
 
 def _without_noise(numbers: Floats) -> Floats:
-    """So that 0.1 + 0.2 is 0.3, in single precision too."""
-    scale = np.rint(1 / last_digit(numbers))
-    return np.rint(numbers * scale) / scale + 0.0
+    """Of sorted numbers, so that 0.1 + 0.2 is 0.3, in single precision too."""
+    scale = np.rint(10.0 ** (6 - np.floor(np.log10(np.clip(np.abs(numbers), 1e-6, 1e6)))))
+    numbers = np.rint(numbers * scale) / scale + 0.0
+    firsts = np.flatnonzero(np.diff(numbers, prepend=-np.inf) > noise(numbers))
+    if len(firsts) > BANDS + 2:
+        return numbers
+    sizes = np.diff(firsts, append=len(numbers))
+    return numbers[firsts + sizes // 2].repeat(sizes)
 
 
 def band_names(edges: Sequence[float], top: float = math.inf) -> dict[str, str]:

@@ -5,7 +5,7 @@ from datetime import date
 
 import numpy as np
 
-from fairwatch.analysis.drift.distance import judge
+from fairwatch.analysis.drift.distance import compare
 from fairwatch.counts.intervals import Counts
 from fairwatch.domain.people import Bools, Floats, Ints
 from fairwatch.domain.periods import DAY, Period
@@ -43,7 +43,9 @@ def seasonal(
     """
     like = np.full(seasons.shape, -1)
     for choice, earlier in enumerate(seasons if drifted.any() else ()):
-        apart, differs = judge(counts, counts[earlier], columns=columns, min_distance=min_distance)
+        apart, differs = compare(
+            counts, counts[earlier], columns=columns, min_distance=min_distance
+        )
         is_like = (earlier >= 0) & ((apart < min_distance) | (~differs & (apart < 0.75 * distance)))
         like[choice] = np.where(is_like, earlier, -1)
     found, last_usual = np.zeros(len(drifted), bool), -1

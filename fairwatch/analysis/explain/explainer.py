@@ -66,7 +66,7 @@ class Explainer:
     ) -> Iterator[tuple[str, list[str], Counts]]:
         """Each other category column, with its values' names and counts, [value, group, cell]."""
         history, people = self._history, self.people(sample, outcomes=outcomes)
-        cell = self._all_models.score(people, [model])[model].decision * 4 + people.outcome
+        decision = self._all_models.score(people, [model])[model].decision
         groups, position = history.groups[attribute], np.zeros(len(people), int)
         if attribute in people.groups:
             own = people.groups[attribute]
@@ -77,11 +77,10 @@ class Explainer:
         columns = {fold(name): name for name in [*features, *self._workspace.plain_attributes]}
         for name in self._workspace.attributes_inside(attribute, columns.values()):
             column = people.group_or_category(name)
-            if (size := len(column.labels) * len(groups)) <= MOST_PLACES:
-                keys = (column.codes.astype(int) * len(groups) + position) * 16 + cell
-                counts = np.bincount(keys, minlength=size * 16).reshape(-1, len(groups), 16)
+            if len(column.labels) * len(groups) <= MOST_PLACES:
+                keys = (column.codes, len(column.labels)), (position, len(groups))
                 names = [history.names.value(name, label) for label in column.labels]
-                yield name, names, counts[..., : len(cells.NAMES)]
+                yield name, names, tally(decision, people.outcome, *keys)
 
     def overview(self, samples: Samples) -> Overview:
         recent, plain = samples.recent, self._workspace.plain_attributes
@@ -129,7 +128,7 @@ class Explainer:
             people = self.people(days, outcomes=METRICS[metric].needs_outcomes)
             decision = self._all_models.score(people, [model])[model].decision
             sides = question(people)
-            rows = np.isin(decision * 4 + people.outcome, METRICS[metric].rates[0].among)
+            rows = np.isin(cells.cell_of(decision, people.outcome), METRICS[metric].rates[0].among)
             rows &= sides["group"] | sides["reference"]
             sizes.extend(int((rows & sides[side]).sum()) for side in ("group", "reference"))
             return people[rows], decision[rows] == cells.SELECTED
@@ -206,7 +205,9 @@ class Explainer:
         for model, scored in self._all_models.score(
             people, self._models if columns else []
         ).items():
-            cell = scored.decision * 4 + people.outcome
+            cell = cells.cell_of(scored.decision, people.outcome)
+            if rate.needs_outcomes:
+                rate = METRICS[self._history.accuracy_name(model)].rates[0]
             if is_exposed(rate) and depends_on_decision(tally(scored.decision, people.outcome)):
                 continue
             rows = np.flatnonzero(np.isin(cell, rate.among))

@@ -73,7 +73,7 @@ class Samples:
         yesterday = self._history.as_of - DAY
         latest, judged = self._within(rule, yesterday if breach else self._complete), self.judged
         if breach:
-            judged = self._within(date.min, self._history.workspace.due_through(yesterday))
+            judged = self._within(date.min, self._history.settled)
         if latest:
             first = min(breach or date.min, latest[1] - (FEWEST_DAYS_FOR_ADVICE - 1) * DAY)
             latest = self._within(

@@ -15,7 +15,9 @@ from fairwatch.domain.errors import FairwatchError
 from fairwatch.domain.fitted import Caution, Fitted
 from fairwatch.domain.labels import fold
 from fairwatch.domain.people import People
-from fairwatch.domain.periods import DAY
+from fairwatch.domain.periods import ALWAYS, DAY
+from fairwatch.limits.bounds import widened
+from fairwatch.limits.in_force import held_to
 from fairwatch.models.kind import (
     Fit,
     Parameters,
@@ -24,7 +26,7 @@ from fairwatch.models.kind import (
     TrainingData,
     TrainingSpan,
 )
-from fairwatch.models.rules.demands import FEWEST, limits_of, widened
+from fairwatch.models.rules.demands import FEWEST
 from fairwatch.models.rules.scoring import RuleScorer, rule_of, rule_table, upwards, with_fixed
 from fairwatch.models.rules.search import Search
 from fairwatch.models.scorer import ParameterTable, ScoreCache, Scorer
@@ -56,7 +58,7 @@ class WithinLimits(PostProcessor, frozen=True, kw_only=True, tag="within-limits"
         yield from self.base_faults(workspace, place)
         if (self.learn_from or date.min) > self.span(workspace).last:
             yield f"{place}: learn_from is after the last day that it learns from."
-        if not self._limits(workspace):
+        if not held_to(workspace, self.base, ALWAYS):
             yield f'{place} has no limit to keep. Add [[limits]] that cover "{self.base}".'
 
     def span(self, workspace: Workspace) -> TrainingSpan:
@@ -129,7 +131,8 @@ class WithinLimits(PostProcessor, frozen=True, kw_only=True, tag="within-limits"
         return [rule_table(fitted)]
 
     def _limits(self, workspace: Workspace) -> list[Limit]:
-        return limits_of(workspace, [self.base])
+        """Those that have not ended when it can first decide."""
+        return held_to(workspace, self.base, (self.span(workspace).ready, date.max))
 
 
 def newest_rules(versions: Iterable[Fitted]) -> dict[str, Fitted]:

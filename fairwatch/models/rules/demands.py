@@ -1,53 +1,34 @@
 """What the limits ask of a rule, as claims about the rates of some of the people."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from msgspec import structs
 
 from fairwatch.config.schema import Limit
 from fairwatch.config.workspace import Workspace
+from fairwatch.counts.batch import as_one_batch, counted
+from fairwatch.counts.names import Names
 from fairwatch.domain import cells
 from fairwatch.domain.claim import Claim, claims_of
-from fairwatch.domain.labels import MISSING
-from fairwatch.domain.metrics import METRICS, SMALLEST_BENCHMARK, Metric
-from fairwatch.domain.people import Bools, Categories, Floats, Ints, People
+from fairwatch.domain.labels import EVERYONE, fold
+from fairwatch.domain.metrics import Metric
+from fairwatch.domain.people import Bools, Categories, Floats, Ints, People, Scored
+from fairwatch.limits.in_force import on_trial
+from fairwatch.limits.judge import judge
+from fairwatch.limits.scope import scopes_of
 
 FEWEST = 30
 """A smaller group's rates are too uncertain to steer by. It gets the reference's thresholds."""
 MOST_GROUPS, MOST_SEGMENTS = 30, 10
-_CLEARLY = 3.0
-"""Standard errors past a limit, from which a segment gets thresholds of its own."""
+_BASE = "base"
 
 
 class Demand(NamedTuple):
-    limit: int
-    """Its position among the limits."""
     metric: Metric
     claim: Claim
     sides: tuple[Bools, ...]
-
-
-def limits_of(workspace: Workspace, models: Sequence[str]) -> list[Limit]:
-    """Those that will last, and that cover these models or the ones in use."""
-    own = [x for x in workspace.config.limits if not x.models or set(x.models) & set(models)]
-    last = max((limit.days[1] for limit in own), default=None)
-    return [limit for limit in own if limit.days[1] == last]
-
-
-def widened(limit: Limit, times: float) -> Limit:
-    """So many times as far from parity. A rate has no parity, and stays."""
-    metric = METRICS[limit.metric]
-    if metric.parity is None:
-        return limit
-    low, high = (
-        None
-        if end is None
-        else float(np.clip(metric.parity + times * (end - metric.parity), *metric.bounds))
-        for end in (limit.low, limit.high)
-    )
-    return structs.replace(limit, within=None, min=low, max=high)
+    """In the order of the claim's rates."""
 
 
 def large_labels(
@@ -59,89 +40,49 @@ def large_labels(
     ]
 
 
-def demands_of(
-    workspace: Workspace,
-    limits: Sequence[Limit],
-    people: People,
-    weights: Floats,
-    segments: dict[str, list[str]],
-) -> Iterator[Demand]:
-    """Of everybody, and inside these segments. Each of `people` stands for `weights` persons."""
-    for number, limit in enumerate(limits):
-        metric, places = METRICS[limit.metric], [np.ones(len(people), bool)]
-        if limit.by:
-            places += map(people.group_or_category(limit.by).holds, segments.get(limit.by, ()))
-        for inside in places:
-            for sides in _sides(workspace, limit, people, weights * inside):
-                for claim in claims_of(metric, limit.low, limit.high):
-                    yield Demand(number, metric, claim, tuple(side & inside for side in sides))
+class Demands:
+    """For the people whom a rule is fitted on, with its base's decisions."""
 
+    def __init__(
+        self, workspace: Workspace, limits: list[Limit], people: People, decision: Ints
+    ) -> None:
+        scored = {_BASE: Scored(np.full(len(people), np.nan), decision)}
+        names = Names(workspace, [])
+        self._history = counted(names, workspace, *as_one_batch(people), scored, limits)
+        self.segments: dict[str, list[str]] = {}
+        """By column: those in which the judge finds the base outside a limit, the worst first."""
+        verdicts = judge(self._history, on_trial(limits, _BASE))
+        for verdict in sorted(verdicts, key=lambda verdict: -verdict.errors_outside):
+            if verdict.by and verdict.standing == "watch" and verdict.smallest >= FEWEST:
+                worse = self.segments.get(verdict.by, [])
+                self.segments[verdict.by] = list(dict.fromkeys([*worse, fold(verdict.segment)]))[
+                    :MOST_SEGMENTS
+                ]
 
-def failing_segments(
-    workspace: Workspace, limits: Sequence[Limit], people: People, decision: Ints
-) -> dict[str, list[str]]:
-    """By column: those in which these decisions are clearly outside a limit, the worst first."""
-    worst: dict[str, Floats] = {}
-    cell = decision * 4 + people.outcome
-    for limit in limits:
-        if not limit.by:
-            continue
-        metric, column = METRICS[limit.metric], people.group_or_category(limit.by)
-        size = len(column.labels)
-        for sides in _sides(workspace, limit, people, np.ones(len(people))):
-            hits, among = (
-                np.array(
-                    [
-                        np.bincount(
-                            column.codes[side & np.isin(cell, getattr(rate, which))], minlength=size
-                        )
-                        for side in sides
-                        for rate in metric.rates
-                    ]
-                )
-                for which in ("hits", "among")
+    def of(self, limits: list[Limit], people: People, weights: Floats) -> Iterator[Demand]:
+        """Of everybody, and inside those `segments`. Each row stands for `weights` persons."""
+        history = self._history
+        for scope in scopes_of(history, on_trial(limits, _BASE)):
+            metric, attribute, grid = scope.metric, scope.about.attribute, history.grid(scope.by)
+            groups = people.groups.get(attribute) or Categories.of(
+                [EVERYONE], np.zeros(len(people), int)
             )
-            rates = (hits + 1) / (among + 2)
-            for claim in claims_of(metric, limit.low, limit.high):
-                error = np.sqrt(claim.weights**2 @ (rates * (1 - rates) / (among + 2)))
-                excess = (claim.weights @ rates - claim.bound) / error
-                excess *= among.min(axis=0) >= max(FEWEST, workspace.disclosure.min_size)
-                worst[limit.by] = np.maximum(worst.get(limit.by, 0), excess)
-    return {
-        by: [
-            people.group_or_category(by).labels[at]
-            for at in np.argsort(-excess)[:MOST_SEGMENTS]
-            if excess[at] >= _CLEARLY
-        ]
-        for by, excess in worst.items()
-    }
-
-
-def _sides(
-    workspace: Workspace, limit: Limit, people: People, weights: Floats
-) -> Iterator[tuple[Bools, ...]]:
-    """In the order of a claim's rates."""
-    metric = METRICS[limit.metric]
-    if not metric.is_comparison and not limit.groups:
-        yield (np.ones(len(people), bool),)
-    for name in workspace.attributes_under(limit):
-        column, reference = people.groups[name], workspace.attributes[name].reference
-        members = {
-            g: column.holds(g) for g in large_labels(workspace, column, weights, MOST_GROUPS)
-        }
-        for group, ours in members.items():
-            if workspace.excepts(limit, name, group):
-                continue
-            if not metric.is_comparison:
-                yield (ours,)
-            elif metric.has_reference:
-                if group != reference and reference in members:
-                    yield ours, members[reference]
-            else:
-                for other, theirs in members.items():
-                    is_large = weights[theirs].sum() >= SMALLEST_BENCHMARK * weights.sum()
-                    if other != group and MISSING not in other and is_large:
-                        yield (ours, theirs) if workspace.selection == "benefit" else (theirs, ours)
+            for label in self.segments.get(scope.by, ()) if scope.by else [""]:
+                at = grid.labels.index(label)
+                inside = people.group_or_category(scope.by).holds(label) if scope.by else True
+                large = large_labels(history.workspace, groups, weights * inside, MOST_GROUPS)
+                pairs = scope.pairs(history, history.as_of, grid.people(attribute)[at])
+                for pair in pairs if scope.segments[at] else ():
+                    labels = [
+                        history.groups[attribute][group]
+                        for group in pair[: 1 + metric.is_comparison]
+                    ]
+                    if set(labels) <= set(large):
+                        sides = tuple(groups.holds(each) & inside for each in labels)
+                        yield from (
+                            Demand(metric, claim, sides)
+                            for claim in claims_of(metric, scope.low, scope.high)
+                        )
 
 
 def in_rate(which: cells.Cells, selected: Floats | float, positive: Floats) -> Floats:

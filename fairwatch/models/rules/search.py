@@ -7,13 +7,16 @@ from msgspec import Struct
 
 from fairwatch.config.schema import Limit
 from fairwatch.config.workspace import Workspace
+from fairwatch.counts.direction import aims_at_negatives
+from fairwatch.counts.measure import tally
 from fairwatch.domain import cells
 from fairwatch.domain.metrics import METRICS
 from fairwatch.domain.people import Bools, Floats, Ints, People
+from fairwatch.limits.bounds import widened
 from fairwatch.models.design import distinct_profiles
 from fairwatch.models.linear import regress
 from fairwatch.models.rules import axes as choice
-from fairwatch.models.rules.demands import FEWEST, demands_of, failing_segments, widened
+from fairwatch.models.rules.demands import FEWEST, Demands
 from fairwatch.models.rules.division import Axis, cells_of, count_cells, leaders, round_edges
 from fairwatch.models.rules.programme import Entries, Programme
 from fairwatch.models.scorer import probability
@@ -55,17 +58,17 @@ class Search:
         is_blind: bool,
     ) -> None:
         """The rule is for people like the recent ones. The others only lend their outcomes."""
-        self._workspace, recent = workspace, people[is_recent]
+        recent = people[is_recent]
         self.has_outcomes = _has_outcomes(people.outcome, decision)
         self.limits = [limit for limit in limits if self._can_keep(limit)]
-        self._segments = failing_segments(workspace, self.limits, recent, decision[is_recent])
+        self._demands = Demands(workspace, self.limits, recent, decision[is_recent])
         self._groups = choice.group_axes(workspace, self.limits, recent)
         self.axes = (
             choice.feature_axes(workspace, self._groups, recent) if is_blind else self._groups
         )
         self.axes = self.axes + [
             Axis(by, tuple(sorted(labels)), is_group=by in workspace.attributes)
-            for by, labels in self._segments.items()
+            for by, labels in self._demands.segments.items()
             if labels and by not in (axis.name for axis in self.axes)
             if not (is_blind and choice.is_protected(workspace, by))
         ]
@@ -79,7 +82,7 @@ class Search:
         keys += [column.codes for column in people.groups.values()]
         keys += [
             Axis(by, tuple(labels), is_group=by in people.groups).places(people)
-            for by, labels in self._segments.items()
+            for by, labels in self._demands.segments.items()
         ]
         rows, count = distinct_profiles(keys, len(people))
         self._people = people[rows]
@@ -151,12 +154,14 @@ class Search:
         chance = np.full(len(band), 0.5)
         # Of two changes, the one nearer the base's threshold is the smaller.
         gain = np.where(selected, 1.0, -1.0) + 0.1 * rank
-        self._aim = 1
+        self._correct = selected * 1.0
         if self.has_outcomes:
             chance = self._smoothed(np.log(rank / (1 - rank)), count * is_known)
-            # A base may select those least likely to have the outcome, to help them.
-            self._aim = 1 if np.cov(rank, chance, fweights=count.astype(int))[0, 1] >= 0 else -1
-            gain = self._aim * (2 * chance - 1)
+            # If the base gives everybody one decision, its upper half stands for the selected.
+            upper = selected if np.ptp(selected * 1) else rank > 0.5
+            gain, self._correct = 2 * chance - 1, np.where(is_known, outcome, chance)
+            if aims_at_negatives(tally(upper * 1, outcome, weights=count)):
+                gain, self._correct = -gain, 1 - self._correct
         return Entries(
             cell,
             band,
@@ -180,21 +185,12 @@ class Search:
         intercept, slopes, _ = regress(x[rows], self._people.outcome[rows], known[rows])
         return probability(intercept + x @ slopes)
 
-    def _programme(self, limits: Sequence[Limit], share: float | None) -> Programme:
-        demands = demands_of(
-            self._workspace, limits, self._people, self._sample.weight, self._segments
-        )
+    def _programme(self, limits: list[Limit], share: float | None) -> Programme:
+        demands = self._demands.of(limits, self._people, self._sample.weight)
         return Programme(self._sample, [each for each in demands if each.claim.can_fail()], share)
 
     def _merit(self, chances: Floats) -> float:
-        sample = self._sample
-        right = (
-            sample.selected
-            if not self.has_outcomes
-            else sample.outcome
-            if self._aim > 0
-            else 1 - sample.outcome
-        )
+        right = self._correct
         return self._mean(chances * right + (1 - chances) * (1.0 - right))
 
     def _mean(self, values: Floats | Bools) -> float:

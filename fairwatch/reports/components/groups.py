@@ -6,17 +6,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairwatch.alerts.scope import is_outside
-from fairwatch.counts.chance import from_parity, needed
-from fairwatch.counts.counter import REASON
 from fairwatch.counts.history import WHOLE
 from fairwatch.counts.intervals import Counts
 from fairwatch.counts.measure import count
+from fairwatch.counts.splits import REASON
 from fairwatch.domain import cells
 from fairwatch.domain.disclosure import SMALL
 from fairwatch.domain.labels import EVERYONE, OBSERVED
 from fairwatch.domain.metrics import METRICS, Metric
-from fairwatch.domain.periods import overlap
+from fairwatch.limits.bounds import is_beyond_chance, is_outside
+from fairwatch.limits.in_force import in_force
+from fairwatch.limits.scope import Comparison
 from fairwatch.reports.numbers import Cell, heading, reference_cell
 from fairwatch.reports.report import Report
 from fairwatch.support.language import _
@@ -58,19 +58,11 @@ class GroupTables:
 
     def limited(self, model: str, attribute: str, span: slice | None) -> list[str]:
         """The metrics on which a limit was in force."""
-        days = self._history.days_of(span) if span else None
-        limits = (
-            limit for limit in self._report.workspace.config.limits if limit.metric in self.metrics
-        )
-        return list(
-            dict.fromkeys(
-                limit.metric
-                for limit in limits
-                if attribute in self._report.workspace.attributes_under(limit)
-                and overlap(limit.days, days or (self._history.as_of, self._history.as_of))
-                and model in self._report.workspace.models_under(limit)
-            )
-        )
+        workspace, today = self._report.workspace, self._history.as_of
+        days = (span and self._history.days_of(span)) or (today, today)
+        limits = (each.limit for each in in_force(workspace, days) if each.model == model)
+        names = (limit.metric for limit in limits if attribute in workspace.attributes_under(limit))
+        return [name for name in dict.fromkeys(names) if name in self.metrics]
 
     def performance(self, model: str, span: slice) -> Performance:
         """A row for each metric; a column for everyone and for some of the first attribute."""
@@ -79,11 +71,13 @@ class GroupTables:
             for attribute in list(self._report.workspace.attributes)[:1]
             for group, _name in self._report.shown_groups(attribute)[:4]
         ]
+        own = {self._history.accuracy_name(model), self._history.auc_name(model)}
+        wrong_way = {"accuracy", "accuracy_reversed", "auc", "auc_reversed"} - own
         rows: list[Row] = [
             [heading(metric)]
             + [self._cell(model, *column, name, span) for column in [(EVERYONE, 0), *columns]]
             for name, metric in METRICS.items()
-            if metric.needs_outcomes and not metric.is_comparison
+            if metric.needs_outcomes and not metric.is_comparison and name not in wrong_way
         ]
         return Performance([self._history.group_name(*column) for column in columns], rows)
 
@@ -141,13 +135,14 @@ class GroupTables:
         cell = self._show.cell(metric, found, why)
         if history.cuts_a_period and not metric.is_daily:
             return replace(cell, sub=_("%(interval)s, of whole periods only", interval=cell.sub))
-        limit = self._report.limit_on(name, attribute, model, history.days_of(span), group)
-        if limit and not cell.tone and is_outside(limit, found):
-            if metric.is_comparison and not self._marks_all:
-                counts = history.counts(model, attribute, span)
-                chance = limit.false_alarms / max(len(counts) - 1, 1)
-                if not from_parity(metric, found, counts[group], counts[0]) >= needed(chance):
-                    return cell
+        limit = self._report.limit_on(
+            name, Comparison(model, attribute, group), history.days_of(span)
+        )
+        if not limit or cell.tone or not is_outside(limit, found):
+            return cell
+        counts = history.counts(model, attribute, span)
+        chance = limit.false_alarms / max(len(counts) - 1, 1)
+        if self._marks_all or is_beyond_chance(metric, limit, found, counts[[group, 0]], chance):
             sub = _("%(interval)s, outside the limit", interval=cell.sub)
             return replace(cell, sub=sub, tone="watch")
         return cell

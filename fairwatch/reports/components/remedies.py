@@ -6,8 +6,9 @@ import numpy as np
 
 from fairwatch.domain.metrics import METRICS
 from fairwatch.domain.periods import DAY, DateRange, day_name
+from fairwatch.limits.bounds import widened
+from fairwatch.limits.in_force import held_to
 from fairwatch.models.kinds.within_limits import newest_rules
-from fairwatch.models.rules.demands import limits_of, widened
 from fairwatch.models.rules.scoring import rule_of
 from fairwatch.models.rules.search import FRONTIER
 from fairwatch.reports.numbers import axis_text, from_to, limit_text
@@ -73,7 +74,7 @@ def _frontier(
     days: DateRange,
     has_outcomes: bool,
 ) -> tuple[str, str, Chart]:
-    limits = limits_of(report.workspace, [base])[:1]
+    limits = held_to(report.workspace, base, (days[1] + DAY, date.max))[:1]
     ticks = [
         (np.log(times), limit_text(METRICS[limit.metric], widened(limit, times), unit=False))
         for limit in limits

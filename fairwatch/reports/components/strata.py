@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairwatch.alerts.scope import Comparison
 from fairwatch.counts.conditional import is_reversal
-from fairwatch.counts.counter import STRATUM
 from fairwatch.counts.history import WHOLE
 from fairwatch.counts.measure import Measured, measure
+from fairwatch.counts.splits import STRATUM
 from fairwatch.domain.metrics import METRICS
+from fairwatch.limits.scope import Comparison
 from fairwatch.reports.report import Report
 
 MOST_COMPARISONS, MOST_STRATA = 6, 30

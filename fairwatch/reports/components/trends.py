@@ -10,7 +10,6 @@ import numpy as np
 from markupsafe import Markup
 
 from fairwatch.alerts.kind import Lines
-from fairwatch.alerts.scope import Comparison, Scope, is_outside, scopes_of
 from fairwatch.config.schema import Limit
 from fairwatch.counts.intervals import share
 from fairwatch.counts.measure import Measured
@@ -19,6 +18,8 @@ from fairwatch.domain.alert import Alert
 from fairwatch.domain.metrics import METRICS
 from fairwatch.domain.people import Bools, Floats
 from fairwatch.domain.periods import ALWAYS, DateRange, overlap, period_name
+from fairwatch.limits.bounds import Bounds, is_outside
+from fairwatch.limits.scope import Comparison, scopes_of
 from fairwatch.reports.numbers import axis_text, percent_text
 from fairwatch.reports.report import Report
 from fairwatch.reports.svg import Chart, Plot, Series, Zone, line_chart, time_ticks
@@ -29,7 +30,7 @@ MOST_LINES = 6
 _BEFORE_AN_ALERT, _AFTER_AN_ALERT = 24, 6
 
 
-DatedLimit = tuple[Limit | Alert | Scope, DateRange]
+DatedLimit = tuple[Bounds, DateRange]
 
 
 class Trends:
@@ -116,7 +117,11 @@ class Trends:
         """This limit on its own days, and those that went before or came after it."""
         if not limit:
             return []
-        scopes = [s for s in scopes_of(self._history) if (s.about, s.metric.name) == (about, name)]
+        scopes = [
+            s
+            for s in scopes_of(self._history)
+            if (s.about, s.metric.name, s.by) == (about, name, self._history.by)
+        ]
         own = [s.days for s in scopes if (s.low, s.high) == (limit.low, limit.high)]
         own = own or [limit.days if isinstance(limit, Limit) else ALWAYS]
         others = [s for s in scopes if not any(overlap(s.days, days) for days in own)]

@@ -6,11 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairwatch.config.schema import Limit
 from fairwatch.counts.measure import Measured
 from fairwatch.domain.labels import EVERYONE
 from fairwatch.domain.metrics import METRICS, Metric
-from fairwatch.domain.verdict import Grounds, Standing, Verdict
+from fairwatch.domain.verdict import Ends, Grounds, Standing, Verdict
 from fairwatch.reports.components.groups import Row
 from fairwatch.reports.numbers import Cell, CellTone, limit_text
 from fairwatch.reports.report import Report
@@ -36,6 +35,7 @@ class Remark(NamedTuple):
     """Groups that are too small, or too many, to be named."""
     by: str
     segments: int
+    instead: Ends | None
 
 
 def remarks(verdicts: Sequence[Verdict]) -> Iterator[Remark]:
@@ -58,22 +58,31 @@ def remarks(verdicts: Sequence[Verdict]) -> Iterator[Remark]:
             len(groups) - len(names),
             by,
             len({v.segment for v in found}),
+            min((v.instead for v in found if v.instead), key=_width, default=None),
         )
 
 
-def verdict_rows(report: Report) -> Iterator[Row]:
-    """A segment has a row only for an alert of its own."""
+def _width(limit: Ends) -> float:
+    return (limit.high or 0) - (limit.low or 0)
+
+
+def verdict_rows(
+    report: Report, verdicts: Sequence[Verdict], *, is_record: bool = False
+) -> Iterator[Row]:
+    """A segment has a row only if it is outside the limit on its own."""
     words = report.words
-    pages = {alert.id: alert.page for alert in report.open_alerts}
-    own = (v for v in report.verdicts if not v.by or (v.alert and v.grounds != "general"))
+    pages = {alert.id: alert.page for alert in report.alerts}
+    own = (
+        v
+        for v in verdicts
+        if v.by == report.history.by
+        or (v.standing in ("breach", "watch") and v.grounds != "general")
+    )
     for verdict in [verdict for verdict in own if verdict.may_be_named][:MOST_ROWS]:
         metric, standing = METRICS[verdict.metric], verdict.standing
         value, low, high = np.array([verdict.value, verdict.low, verdict.high])
         people = np.array(verdict.smallest)
         found = Measured(value, low, high, people, people, verdict.is_bounded)
-        limit = limit_text(
-            metric, Limit(metric.name, min=verdict.limit_low, max=verdict.limit_high)
-        )
         who = f"{verdict.attribute}: {verdict.group}" if verdict.group else verdict.attribute
         yield [
             Cell(
@@ -82,11 +91,14 @@ def verdict_rows(report: Report) -> Iterator[Row]:
                 if verdict.by
                 else label(verdict.model),
             ),
-            Cell(_(metric.title), limit),
+            Cell(_(metric.title), limit_text(metric, verdict.limit)),
             Cell(
                 words.say("verdict_name", standing),
+                words.say("verdict_note", verdict.grounds, metric.name, verdict.instead)
+                if is_record
+                else "",
                 tone=_TONES[standing],
-                href=pages.get(verdict.alert, ""),
+                href="" if is_record else pages.get(verdict.alert, ""),
             ),
             words.show.cell(metric, found) if verdict.days else "–",
             words.say("days", verdict.days) if verdict.days else "–",

@@ -5,9 +5,9 @@ from datetime import date
 from typing import Any
 
 from fairwatch.alerts.kinds import KINDS
-from fairwatch.alerts.scope import comparison_of
 from fairwatch.domain.alert import Alert, Event, Handling
 from fairwatch.domain.metrics import METRICS
+from fairwatch.limits.scope import comparison_of
 from fairwatch.reports.components.remedies import lines_to_fit, lines_to_use
 from fairwatch.reports.components.strata import like_for_like
 from fairwatch.reports.components.trends import Trends

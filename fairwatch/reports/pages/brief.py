@@ -6,11 +6,11 @@ from functools import partial
 from itertools import pairwise
 from typing import Any
 
-from fairwatch.alerts.scope import comparison_of
 from fairwatch.domain.alert import Alert
 from fairwatch.domain.facts import GapFacts
 from fairwatch.domain.periods import day_name
 from fairwatch.domain.verdict import count_standings
+from fairwatch.limits.scope import comparison_of
 from fairwatch.reports.report import Report
 from fairwatch.support.language import _
 

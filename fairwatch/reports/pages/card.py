@@ -6,13 +6,14 @@ from hashlib import sha256
 from typing import Any, NamedTuple
 
 from fairwatch.counts.history import WHOLE
+from fairwatch.domain import cells
 from fairwatch.domain.alert import Alert
 from fairwatch.domain.fitted import Fitted
 from fairwatch.domain.periods import DateRange, joined, overlap
 from fairwatch.domain.rule import Rule
+from fairwatch.limits.in_force import in_force
 from fairwatch.models.kind import Fixed, Trained
 from fairwatch.models.kinds import KINDS
-from fairwatch.reports.components.in_force import limits_in
 from fairwatch.reports.report import Report
 from fairwatch.support.digest import digest
 from fairwatch.support.language import _
@@ -44,7 +45,7 @@ def basis(report: Report) -> str:
     for model in history.models:
         for attribute in history.attributes:
             counts = history.counts(model, attribute)
-            content.update(counts[ended].reshape(-1, 3, 4).sum(axis=2).tobytes())
+            content.update(cells.by_decision(counts[ended]).sum(axis=-1).tobytes())
             content.update(counts[history.due].tobytes())
     return digest(
         content.hexdigest(),
@@ -92,8 +93,8 @@ def values(report: Report, card: Card) -> dict[str, Any]:
         "limits": [
             found
             for days in own_days
-            for found in limits_in(report, days)
-            if found[1] == card.model
+            for found in in_force(report.workspace, days)
+            if found.model == card.model
         ],
         "scored": history.days_of(WHOLE) if days_of(report, card) else None,
     }

@@ -8,13 +8,13 @@ import numpy as np
 
 from fairwatch.alerts.kinds.unscored import unscored_lines
 from fairwatch.alerts.kinds.volume import volume_lines
-from fairwatch.alerts.scope import Comparison, comparison_of, covered
 from fairwatch.analysis.drift.columns import Drift, Move, drifts_of
 from fairwatch.config.schema import Limit
 from fairwatch.counts.history import WHOLE, History
 from fairwatch.counts.missing import depends_on_decision
 from fairwatch.domain.alert import Alert
 from fairwatch.domain.reference import POPULATION
+from fairwatch.limits.scope import Comparison, comparison_of, covered
 from fairwatch.reports.components.strata import all_like_for_like
 from fairwatch.reports.components.verdict import remarks, verdict_rows
 from fairwatch.reports.pages import brief
@@ -54,7 +54,7 @@ def values(report: Report) -> dict[str, Any]:
     quality = [unscored_lines(history, model) for model in report.main_models[:1]]
     return brief.values(report) | {
         "remarks": list(remarks(report.verdicts)),
-        "verdict_rows": list(verdict_rows(report)),
+        "verdict_rows": list(verdict_rows(report, report.verdicts)),
         "has_uneven_outcomes": any(
             depends_on_decision(history.counts(model, span=WHOLE)).any()
             for model in report.main_models
@@ -84,7 +84,11 @@ def _watched(report: Report) -> Iterator[Watched]:
             if a.kind == "fairness"
             and (a.metric, a.low, a.high) == (limit.metric, limit.low, limit.high)
         }
-        pairs = [(about, alerts.get(about)) for about in covered(history, limit)]
+        pairs = [
+            (about, alerts.get(about))
+            for model in history.workspace.models_under(limit)
+            for about in covered(history, limit, model)
+        ]
         pairs = [pair for pair in pairs if pair[0].model in history.current_models] or pairs
         pairs.sort(key=lambda pair: -sizes[pair[0].attribute][pair[0].group])
         pairs.sort(key=lambda pair: (not pair[1], not (pair[1] and pair[1].breached)))

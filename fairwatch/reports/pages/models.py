@@ -2,36 +2,26 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fairwatch.alerts.kind import Lines
-from fairwatch.alerts.scope import Comparison, is_inside, is_outside
-from fairwatch.config.schema import Limit
-from fairwatch.counts.counter import AGAINST, COMMON, TIER
 from fairwatch.counts.history import WHOLE
 from fairwatch.counts.measure import Measured, count, measure_auc, measure_groups
+from fairwatch.counts.splits import AGAINST, COMMON, TIER
 from fairwatch.domain import cells
 from fairwatch.domain.labels import EVERYONE
 from fairwatch.domain.metrics import METRICS
+from fairwatch.limits.bounds import is_outside
+from fairwatch.limits.scope import Comparison
 from fairwatch.reports.components.remedies import frontiers, lines_to_use
-from fairwatch.reports.numbers import Cell, axis_text, heading, limit_text
+from fairwatch.reports.numbers import Cell, axis_text, heading
 from fairwatch.reports.report import Report
 from fairwatch.reports.svg import Chart, Point, scatter
 from fairwatch.support.language import _
 
 MOST_COMPARISONS = 4
-
-
-class Kept(NamedTuple):
-    """How a model did against a limit, in periods."""
-
-    judged: int
-    outside: int
-    groups: list[str]
-    """Those that were ever outside."""
 
 
 class Moved(NamedTuple):
@@ -67,13 +57,17 @@ class SamePeople:
         )
         everyone = self._common.sum(axis=0)
         self.people, self.metrics = everyone.sum(), ["selection_rate"]
+        in_use = report.main_models[0]
+        self.accuracy, self._auc = (
+            self._history.accuracy_name(in_use),
+            self._history.auc_name(in_use),
+        )
         if count(everyone, cells.KNOWN).any():
-            self.metrics += ["accuracy", "precision", "recall", "auc"]
+            self.metrics += [self.accuracy, "precision", "recall", self._auc]
         self.pairs = {
             f"{pair.attribute}: {self._history.group_name(pair.attribute, pair.group)}": pair
             for pair in report.comparisons(report.main_models[:1])[:MOST_COMPARISONS]
         }
-        self.limits = [limit for limit in report.limits if METRICS[limit.metric].is_daily]
 
     def days(self, metric: str) -> str:
         """Those that its figures are of."""
@@ -86,45 +80,16 @@ class SamePeople:
 
     def performance(self, model: str) -> Iterator[Cell]:
         for name in self.metrics:
-            why = _("no scores") if name == "auc" else ""
+            why = _("no scores") if name == self._auc else ""
             yield self._report.show.cell(METRICS[name], self._measure(model, name), why)
 
     def gaps(self, model: str) -> Iterator[Cell]:
         for pair in self.pairs.values():
             found = self._measure(model, "spd", pair.attribute, pair.group)
-            limit = self._report.limit_on("spd", pair.attribute, model, group=pair.group)
+            limit = self._report.limit_on("spd", pair._replace(model=model))
             cell = self._report.show.cell(METRICS["spd"], found)
             is_over = limit and not cell.tone and is_outside(limit, found)
             yield replace(cell, tone="watch") if is_over else cell
-
-    def limit_headings(self) -> list[Cell]:
-        pairs = [(METRICS[limit.metric], limit) for limit in self.limits]
-        return [Cell(f"{_(m.title)}, {limit_text(m, limit)}", _(m.meaning)) for m, limit in pairs]
-
-    def kept(self, model: str, limit: Limit) -> Kept:
-        """Period by period, since a long average would hide an episode."""
-        history, metric = self._history, METRICS[limit.metric]
-        periods = history.judged(metric)
-        judged, beyond, groups = np.zeros_like(periods), np.zeros_like(periods), list[str]()
-        for attribute in history.workspace.attributes_under(limit) or [EVERYONE]:
-            counts = history.split(AGAINST, model, attribute).counts.sum(axis=2)
-            found = history.measure_counts(metric, attribute, counts)
-            shown = history.disclosure.shows(found) & periods[:, None]
-            shown &= [
-                not history.workspace.excepts(limit, attribute, g)
-                for g in history.groups[attribute]
-            ]
-            shown[:, 0] &= not metric.has_reference
-            shown &= (
-                np.logical_not(found.is_bounded)
-                | is_outside(limit, found)
-                | is_inside(limit, found)
-            )
-            crossed = shown & is_outside(limit, found)
-            judged, beyond = judged | shown.any(axis=1), beyond | crossed.any(axis=1)
-            labels = compress(history.groups[attribute], crossed.any(axis=0))
-            groups += [history.names.group(attribute, label) for label in labels]
-        return Kept(int(judged.sum()), int(beyond.sum()), groups)
 
     def scatter(self, pair: Comparison) -> Chart | None:
         disclosure, live = (
@@ -135,7 +100,7 @@ class SamePeople:
         for model in self._history.compared_models:
             both = (
                 self._measure(model, "spd", pair.attribute, pair.group),
-                self._measure(model, "accuracy"),
+                self._measure(model, self.accuracy),
             )
             if all(map(disclosure.shows, both)):
                 x, y = (
@@ -145,7 +110,7 @@ class SamePeople:
                 points.append(Point(model, x, y, "s1" if model in live else "s0"))
         if not points:
             return None
-        limit = self._report.limit_on("spd", pair.attribute, pair.model)
+        limit = self._report.limit_on("spd", pair)
         limits = (limit.low, limit.high) if limit else (None, None)
         shapes = scatter(points, axis_text(METRICS["spd"]), axis_text(METRICS["accuracy"]), limits)
         return Chart(shapes, [("s1", _("in use")), ("s0", _("shown beside it"))] if live else [])
@@ -168,9 +133,9 @@ class SamePeople:
     ) -> Measured:
         span = self._span(name)
         counts = self._history.split(AGAINST, model, attribute).counts[span].sum(axis=(0, 2))
-        if name == "auc":
+        if name == self._auc:
             auc = self._history.auc_within_periods(model, COMMON, ["yes"], span)
-            return measure_auc(auc, counts).at(group)
+            return measure_auc(auc, counts, self._history.auc_name(model)).at(group)
         return measure_groups(METRICS[name], counts).at(group)
 
     def _span(self, name: str) -> slice:

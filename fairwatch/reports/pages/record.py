@@ -7,11 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fairwatch.alerts.scope import is_outside
 from fairwatch.config.schema import Limit
 from fairwatch.counts.history import WHOLE, History
-from fairwatch.counts.impact import benchmarks, best_treated
-from fairwatch.counts.measure import count, measure, measure_impact
+from fairwatch.counts.impact import best_treated, measure_impact
+from fairwatch.counts.measure import count, measure
 from fairwatch.domain import cells
 from fairwatch.domain.alert import Alert
 from fairwatch.domain.labels import EVERYONE
@@ -19,8 +18,12 @@ from fairwatch.domain.ledger import LedgerEntry, WrittenRecord
 from fairwatch.domain.metrics import METRICS
 from fairwatch.domain.periods import DAY, DateRange, joined, overlap, ranges_from
 from fairwatch.domain.rule import Rule
+from fairwatch.domain.verdict import count_standings
+from fairwatch.limits.bounds import is_outside
+from fairwatch.limits.in_force import in_force
+from fairwatch.limits.judge import judge
 from fairwatch.reports.components.groups import GroupTables, Row
-from fairwatch.reports.components.in_force import limits_in, rules_in
+from fairwatch.reports.components.verdict import verdict_rows
 from fairwatch.reports.numbers import Cell
 from fairwatch.reports.report import Report
 from fairwatch.reports.rounding import FOUR_FIFTHS
@@ -50,12 +53,15 @@ def values(report: Report, days: DateRange) -> dict[str, Any]:
     """`report` holds the counts of exactly these days."""
     if not report.history.starts:
         return {"days": None}
-    (first, last), rules = days, rules_in(report, days)
+    (first, last), rules, limits = days, report.rules_in(days), in_force(report.workspace, days)
+    verdicts = judge(report.history, in_force(report.workspace), report.alerts, over=days)
     return {
         "days": days,
         "rules": rules,
-        "limits": limits_in(report, days),
-        "results": list(_results(report, rules, limits_in(report, days))),
+        "limits": limits,
+        "standings": count_standings(verdicts),
+        "verdict_rows": list(verdict_rows(report, verdicts, is_record=True)),
+        "results": list(_results(report, rules, limits)),
         "changes": [e for e in report.ledger if first <= e.effective <= last or _restates(e, days)],
         "earlier": [],
         "totals": {model: _totals(report, model, rules) for model in report.main_models},
@@ -151,13 +157,10 @@ def _impact_ratios(report: Report, model: str, attribute: str) -> ImpactRatios |
     """As four-fifths audits set them out. Without `selection`, no group is marked as worse off."""
     history, show, metric = report.history, report.show, METRICS["impact_ratio"]
     counts, selection = history.counts(model, attribute, WHOLE), report.workspace.selection
-    rates, named = measure(METRICS["selection_rate"], counts), history.named(attribute)
-    ratios = measure_impact(metric, counts, named, selection or "benefit")
-    best = int(
-        best_treated(
-            count(counts, cells.CHOSEN), rates.n, benchmarks(rates.n, named), selection or "benefit"
-        )
-    )
+    rates = measure(METRICS["selection_rate"], counts)
+    eligible = history.may_be_benchmark(attribute, history.days[-1])
+    ratios = measure_impact(counts, eligible, selection or "benefit")
+    best = int(best_treated(counts, eligible, selection or "benefit"))
     if not history.disclosure.shows(ratios).any():
         return None
     rows = list[Row]()

@@ -6,17 +6,17 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from fairwatch.alerts.scope import Comparison
-from fairwatch.counts.counter import FINAL, OFFICE
+from fairwatch.counts.grid import Grid
 from fairwatch.counts.intervals import Counts
 from fairwatch.counts.measure import count
-from fairwatch.counts.places import Estimates, Funnel, are_uneven, funnel, gaps, rates
-from fairwatch.counts.segments import Segments, segments_of
+from fairwatch.counts.splits import FINAL, OFFICE
 from fairwatch.domain import cells
 from fairwatch.domain.labels import EVERYONE
 from fairwatch.domain.metrics import METRICS, Metric
 from fairwatch.domain.people import Floats
 from fairwatch.domain.periods import DAY, DateRange
+from fairwatch.limits.places import Estimates, Funnel, estimates, funnel, rates
+from fairwatch.limits.scope import Comparison
 from fairwatch.reports import svg
 from fairwatch.reports.components.groups import Row
 from fairwatch.reports.numbers import Cell, axis_text
@@ -53,14 +53,14 @@ class _Figures(NamedTuple):
 def values(report: Report) -> dict[str, Any]:
     history, columns = report.history, {}
     for by in report.workspace.segmentations:
-        segments = segments_of(history, by)
+        segments = history.grid(by)
         has_counts = segments.labels and segments.models and len(history.days)
         columns[by] = list(filter(None, _Panels(report, segments).all())) if has_counts else []
     return {"columns": columns, "first_rows": FIRST_ROWS}
 
 
 class _Panels:
-    def __init__(self, report: Report, segments: Segments) -> None:
+    def __init__(self, report: Report, segments: Grid) -> None:
         self._report, self._segments, self._history = report, segments, report.history
         self._show = report.words.show
         self._model = next(
@@ -98,11 +98,11 @@ class _Panels:
         def figures(days: DateRange) -> _Figures:
             counts = self._segments.counts_on(*about[:2], days)[:, [about.group, 0]]
             sizes = [count(counts, rate.among).min(axis=1) for rate in metric.rates]
-            return _Figures(gaps(metric, counts[:, 0], counts[:, 1]), np.min(sizes, axis=0))
+            return _Figures(estimates(metric, counts[:, 0], counts[:, 1]), np.min(sizes, axis=0))
 
         days, year = self._days, self._year
         if metric.needs_outcomes:
-            late = max(days[1] - self._report.workspace.due_through(self._history.as_of), DAY * 0)
+            late = max(days[1] - self._history.settled, DAY * 0)
             days, year = ((first - late, last - late) for first, last in (days, year))
         return self._panel(about, metric, figures, days, _steps(year))
 
@@ -161,11 +161,12 @@ class _Panels:
             return None
         found, smallest = Estimates(*(part[shown] for part in found)), smallest[shown]
         plot = funnel(found)
+        shrunk, stands_out = plot.shrunk(found), plot.stand_out(found)
         distances = (
-            np.abs(plot.shrunk - plot.centre),
+            np.abs(shrunk - plot.centre),
             np.abs(found.values - plot.centre) / found.variances**0.5,
         )
-        ranked = np.lexsort((-distances[1], -distances[0].round(4), ~plot.is_outlier)).tolist()
+        ranked = np.lexsort((-distances[1], -distances[0].round(4), ~stands_out)).tolist()
         by_step = [figures(step) for step in steps]
         trends = np.array([self._blurred(*each)[shown] for each in by_step]).T
         known = trends[~np.isnan(trends)]
@@ -174,9 +175,9 @@ class _Panels:
             [
                 names[shown[at]],
                 Cell(
-                    self._show.value(metric, plot.shrunk[at], smallest[at], unit=False),
-                    _("stands out") if plot.is_outlier[at] else "",
-                    "watch" if plot.is_outlier[at] else "",
+                    self._show.value(metric, shrunk[at], smallest[at], unit=False),
+                    _("stands out") if stands_out[at] else "",
+                    "watch" if stands_out[at] else "",
                 ),
                 self._show.value(metric, found.values[at], smallest[at], unit=False),
                 self._show.people(smallest[at]),
@@ -184,7 +185,7 @@ class _Panels:
             ]
             for at in ranked[:MOST_ROWS]
         ]
-        marked = {at: names[shown[at]] for at in ranked if plot.is_outlier[at]}
+        marked = {at: names[shown[at]] for at in ranked if stands_out[at]}
         return Panel(
             about,
             metric,
@@ -193,7 +194,7 @@ class _Panels:
             self._show.value(metric, plot.centre, smallest.sum()),
             self._chart(metric, _Figures(found, smallest), plot, marked),
             list(marked.values()),
-            are_uneven(found),
+            plot.is_uneven,
             rows,
             len(names) - len(rows),
         )
@@ -204,7 +205,7 @@ class _Panels:
         usual = np.median(figures.found.variances * figures.smallest)
 
         def bounds(people: Floats) -> tuple[Floats, Floats]:
-            margin = plot.needed * np.sqrt(usual / people + plot.spread)
+            margin = plot.margin(usual / people)
             return plot.centre - margin, plot.centre + margin
 
         people = self._show.disclosure.head_count(figures.smallest)

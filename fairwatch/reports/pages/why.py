@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from fairwatch.counts.counter import FINAL, OFFICE, SUPPORT
 from fairwatch.counts.intervals import Counts
 from fairwatch.counts.measure import count, measure, measure_groups
+from fairwatch.counts.splits import FINAL, OFFICE, SUPPORT
 from fairwatch.domain import cells
 from fairwatch.domain.findings import Proxy, Why
 from fairwatch.domain.metrics import BASE, METRICS
@@ -101,7 +101,7 @@ def _crossed(report: Report, attribute: str) -> Counts:
     for final, name in enumerate(cells.DECISIONS[:2]):
         if name in labels:
             decided_so = counts[:, :, labels.index(name)].sum(axis=0)
-            crossed[..., final] = decided_so.reshape(-1, 3, 4).sum(axis=2)[:, :2]
+            crossed[..., final] = cells.by_decision(decided_so).sum(axis=2)[:, :2]
     return crossed
 
 

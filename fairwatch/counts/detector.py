@@ -5,18 +5,19 @@ threshold, and resolves when bets against the opposite claim do. No date depends
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from datetime import date
-from functools import cached_property
+from functools import cache, cached_property
+from typing import NamedTuple
 
 import numpy as np
 from msgspec import structs
 
-from fairwatch.counts.betting import HEAD_START, STAKES, Looks, pooled, winnings
+from fairwatch.counts.betting import HEAD_START, STAKES, Looks, pooled, running_totals, winnings
 from fairwatch.counts.intervals import Counts
 from fairwatch.domain.breach import Breach, Side
 from fairwatch.domain.claim import Claim
-from fairwatch.domain.metrics import Metric, Selection
+from fairwatch.domain.metrics import Metric
 from fairwatch.domain.people import Bools, Days, Floats
 from fairwatch.domain.periods import DAY
 
@@ -27,93 +28,91 @@ _PLAUSIBLE = 3.0
 """A day is a plausible start if its log evidence is within this of the likeliest day's."""
 
 
-def find_breaches(
-    metric: Metric,
-    *,
-    low: float | None,
-    high: float | None,
-    days: Days,
-    group: Counts,
-    reference: Counts,
-    false_alarms: Floats,
-    on_record: Sequence[Breach] = (),
-) -> list[Breach]:
-    """Every breach of one comparison, oldest first.
+class Pair(NamedTuple):
+    """The two sides of a comparison, each [day, cell]."""
 
-    `days` are sorted and may have gaps; `group` and `reference` are [day, cell]. `false_alarms` is
-    the comparison's share of the yearly chance of a false breach, on each day. The breaches
-    `on_record` are taken as they are, and the search goes on from the last of them.
-    """
-    assert metric.has_evidence
-    days = days.astype("datetime64[D]")
-    steps, found = pooled(metric, days, group, reference), list[Breach]()
-    limits: dict[Side, float | None] = {"low": low, "high": high}
-    for side, limit in limits.items():
-        if limit is not None:
-            claim = Claim.at_most(metric, limit)
-            track = _Track(claim if side == "high" else claim.opposite(), steps, days, false_alarms)
-            found += _search(side, [track], [breach for breach in on_record if breach.side == side])
-    return sorted(found, key=lambda breach: breach.breached)
+    top: Counts
+    bottom: Counts
+    false_alarms: Floats
+    """Its share of the yearly chance of a false breach, on each day."""
 
 
-def find_impact_breaches(
-    metric: Metric,
-    *,
-    low: float,
-    selection: Selection,
-    days: Days,
-    counts: Counts,
-    group: int,
-    benchmarks: Bools,
-    false_alarms: Floats,
-    on_record: Sequence[Breach] = (),
-) -> list[Breach]:
-    """The same for a ratio to the best-treated group, whichever that is.
+class Detector:
+    """For one comparison: by turns it looks for evidence against its claims, and for them."""
 
-    `counts` are [day, group, cell], and `benchmarks` says which groups may be it on each day. The
-    limit holds against each of them: one is enough for a breach, and resolving takes all.
-    """
-    others = benchmarks & (np.arange(counts.shape[1]) != group)
-    chances = others * (false_alarms / np.maximum(others.sum(axis=1), 1))[:, None]
-    claim, tracks = Claim.at_most(metric, low).opposite(), []
-    for other in np.flatnonzero(others.any(axis=0)):
-        top, bottom = (group, other) if selection == "benefit" else (other, group)
-        steps = pooled(metric, days, counts[:, top], counts[:, bottom])
-        tracks.append(_Track(claim, steps, days, chances[:, other]))
-    return list(_search("low", tracks, on_record))
+    def __init__(
+        self,
+        metric: Metric,
+        *,
+        low: float | None,
+        high: float | None,
+        days: Days,
+        pairs: Sequence[Pair],
+        is_sound: Callable[[], Bools] | None = None,
+    ) -> None:
+        """`days` are sorted and may have gaps. Only those that `is_sound` help to resolve.
 
+        The limit holds for each of the `pairs`. One makes a breach, and resolving takes all.
+        """
+        assert metric.has_evidence
+        self._tracks: dict[Side, list[_Track]] = {}
+        self._is_sound = cache(is_sound or (lambda: np.ones(len(days), bool)))
+        steps = [pooled(metric, days, pair.top, pair.bottom) for pair in pairs]
+        limits: dict[Side, float | None] = {"low": low, "high": high}
+        for side, limit in limits.items():
+            if limit is not None:
+                claim = Claim.at_most(metric, limit)
+                claim = claim if side == "high" else claim.opposite()
+                self._tracks[side] = [
+                    _Track(claim, looks, days, pair.false_alarms, self._is_sound)
+                    for looks, pair in zip(steps, pairs, strict=True)
+                ]
+        self.sides = list(self._tracks)
 
-def _search(
-    side: Side, tracks: Sequence["_Track"], on_record: Sequence[Breach]
-) -> Iterator[Breach]:
-    """By turns for evidence against the claims, and for them."""
-    after = date.min
-    for breach in on_record:
-        yield (breach := breach if breach.resolved else _followed(breach, tracks))
-        after = breach.resolved or date.max
-    while alarms := [alarm for track in tracks if (alarm := track.first_breach(side, after))]:
-        yield (breach := _followed(min(alarms, key=lambda alarm: alarm.breached), tracks))
-        after = breach.resolved or date.max
+    def breaches(self) -> list[Breach]:
+        """All of them, oldest first."""
+        found = []
+        for side in self.sides:
+            after = date.min
+            while breach := self.first_breach(side, after):
+                found.append(breach)
+                after = breach.resolved or date.max
+        return sorted(found, key=lambda breach: breach.breached)
 
+    def first_breach(self, side: Side, after: date) -> Breach | None:
+        """By the evidence of the days after that one alone."""
+        alarms = [alarm for t in self._tracks[side] if (alarm := t.first_breach(side, after))]
+        return self.followed(min(alarms, key=lambda alarm: alarm.breached)) if alarms else None
 
-def _followed(breach: Breach, tracks: Sequence["_Track"]) -> Breach:
-    """With its resolution, or else with how near that is."""
-    breach = structs.replace(breach, progress=0.0, days_left=None)
-    shown = {track: track.shown_inside(breach.breached) or date.max for track in tracks}
-    for day in sorted(set(shown.values()) - {date.max}):
-        needed = [track for track in tracks if track.counts_on(day)]
-        if needed and all(shown[track] <= day for track in needed):
-            return structs.replace(breach, resolved=day)
-    waiting = [t for t in tracks if shown[t] == date.max and t.counts_on(date.max)]
-    states = (track.progress(breach.breached) for track in waiting)
-    progress, days_left = min(states, key=lambda state: state[0], default=(0.0, None))
-    return structs.replace(breach, progress=progress, days_left=days_left)
+    def followed(self, breach: Breach) -> Breach:
+        """With its resolution, or else with how near that is."""
+        breach, tracks = (
+            structs.replace(breach, progress=0.0, days_left=None),
+            self._tracks[breach.side],
+        )
+        shown = {track: track.shown_inside(breach.breached) or date.max for track in tracks}
+        for day in sorted(set(shown.values()) - {date.max}):
+            needed = [track for track in tracks if track.counts_on(day)]
+            if needed and all(shown[track] <= day for track in needed):
+                return structs.replace(breach, resolved=day)
+        waiting = [t for t in tracks if shown[t] == date.max and t.counts_on(date.max)]
+        states = (track.progress(breach.breached) for track in waiting)
+        progress, days_left = min(states, key=lambda state: state[0], default=(0.0, None))
+        return structs.replace(breach, progress=progress, days_left=days_left)
 
 
 class _Track:
     """One claim over the days. It is not looked at on days whose share of false alarms is 0."""
 
-    def __init__(self, claim: Claim, steps: Looks, days: Days, false_alarms: Floats) -> None:
+    def __init__(
+        self,
+        claim: Claim,
+        steps: Looks,
+        days: Days,
+        false_alarms: Floats,
+        is_sound: Callable[[], Bools],
+    ) -> None:
+        self._is_sound = is_sound
         self._claim, self._steps, self._days, self._chances = claim, steps, days, false_alarms
         self._firsts, self._lasts = days[steps.first], days[steps.last]
         self._outside = winnings(claim, steps)
@@ -159,7 +158,8 @@ class _Track:
 
     @cached_property
     def _inside(self) -> Floats:
-        return winnings(self._claim.opposite(), self._steps)
+        logs = np.diff(winnings(self._claim.opposite(), self._steps))
+        return running_totals(logs * self._is_sound()[self._steps.last])
 
     def _step_after(self, day: date) -> int:
         return int(np.searchsorted(self._lasts, np.datetime64(day), side="right"))

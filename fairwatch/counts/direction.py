@@ -1,0 +1,54 @@
+"""Which way things point: who is worse off, and which decision counts as correct."""
+
+from typing import TypeVar
+
+from fairwatch.counts.chance import needed, signed_root
+from fairwatch.counts.intervals import Counts
+from fairwatch.domain import cells
+from fairwatch.domain.metrics import Metric, Selection
+
+T = TypeVar("T")
+
+_CHANCE = 0.01
+
+
+def is_gain(selection: Selection, is_selected_more: bool) -> bool:
+    """Whether people are better off for being selected more often, or less often."""
+    return is_selected_more == (selection == "benefit")
+
+
+def is_worse_off(metric: Metric, selection: Selection | None, is_above: bool | None) -> bool | None:
+    """Whether a group whose value is above parity, or below it, is the one that is harmed.
+
+    None where that is not known.
+    """
+    if not selection or is_above is None:
+        return None
+    if metric.form == "impact":
+        return not is_above
+    return not is_gain(selection, is_above) if metric.is_of_selection else None
+
+
+def in_ratio_order(selection: Selection | None, ours: T, theirs: T) -> tuple[T, T]:
+    """The top and the bottom of an impact ratio, which is under 1 where we are worse off."""
+    return (theirs, ours) if selection == "burden" else (ours, theirs)
+
+
+def aims_at_negatives(counts: Counts) -> bool:
+    """Whether a model picks out the people who will have the negative outcome, as to help them.
+
+    Selecting such a person is then the correct decision. No setting tells, since a low score can
+    stand for either outcome. So it goes by the model's cells, where they show it beyond chance.
+    """
+    tp, fp, fn, tn = (counts[cell] for (cell,) in (cells.TP, cells.FP, cells.FN, cells.TN))
+    return bool(signed_root(tp, tp + fp, fn, fn + tn) < -needed(_CHANCE))
+
+
+def accuracy_name(counts: Counts) -> str:
+    """The metric that gives the share of correct decisions, for a model with these cells."""
+    return "accuracy_reversed" if aims_at_negatives(counts) else "accuracy"
+
+
+def auc_name(counts: Counts, auc: float) -> str:
+    """The same for its scores. Those of a model that fairwatch trained rise with the outcome."""
+    return "auc_reversed" if auc < 0.5 and aims_at_negatives(counts) else "auc"
