@@ -273,9 +273,10 @@ class _Case:
         yield count(everyone, cells.ALL) == 0, "silent"
         yield self._doubts(latest).are_unevenly_scored(), "unscored"
         yield is_alike & self._scope.metric.is_comparison, "undiscerning"
-        is_shown = disclosure.allows(self._measure(days).smallest)
+        found = self._measure(days)
+        has_rates = disclosure.allows(found.smallest) & ~found.is_bounded
         for grounds, where in self._doubts(days).all().items():
-            yield where & is_shown, grounds
+            yield where & has_rates, grounds
 
     def _is_affected(self, fault: Alert) -> bool:
         (model, attribute, group), groups = self._scope.about, self._history.groups

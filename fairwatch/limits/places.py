@@ -14,6 +14,8 @@ FALSE_OUTLIERS = 0.05
 """The chance that any of a column's segments is marked when none is unusual."""
 NOTABLE_SPREAD = 0.04
 _FEWEST_FOR_SPREAD = 5
+_ORDINARY = 3.5
+"""Segments within so many standard deviations of the middle one say what is usual."""
 _MEDIAN_SQUARE = 0.455
 """Of a standard normal variable."""
 
@@ -41,7 +43,9 @@ class Funnel(NamedTuple):
         Its noise has a chance to do that at each of so many `looks`, and its true value only one.
         """
         chance = FALSE_OUTLIERS / max(self.segments, 1)
-        return np.sqrt(needed(chance / looks) ** 2 * variances + needed(chance) ** 2 * self.spread)
+        once = needed(chance)
+        once *= 1 + (once**2 + 1) / (4 * max(self.segments - 1, 1))  # Few give a rough spread.
+        return np.sqrt(needed(chance / looks) ** 2 * variances + once**2 * self.spread)
 
     def stand_out(self, found: Estimates, looks: int = 1) -> Bools:
         return np.abs(found.values - self.centre) > self.margin(found.variances, looks)
@@ -74,19 +78,24 @@ def estimates(metric: Metric, ours: Counts, theirs: Counts) -> Estimates:
 
 
 def funnel(found: Estimates) -> Funnel:
-    """It goes by medians, so that bad segments do not make each other usual."""
+    """Medians first set the unusual ones aside, or they would make each other look usual."""
     known = ~np.isnan(found.values + found.variances)
     if not known.any():
         return Funnel(np.nan, 0.0, 0, is_uneven=False)
-    values, variances = found = Estimates(found.values[known], found.variances[known])
+    values, variances = found.values[known], found.variances[known]
     weights, order = 1 / variances, np.argsort(values)
     votes = np.minimum(weights, np.median(weights))[order]  # One large segment is not the typical.
     middle = values[order][np.searchsorted(votes.cumsum(), votes.sum() / 2)]
+    squares, has_spread = (values - middle) ** 2, len(values) >= _FEWEST_FOR_SPREAD
+    roughly = max(np.median(squares / _MEDIAN_SQUARE - variances), 0) * has_spread
+    is_ordinary = squares <= _ORDINARY**2 * (variances + roughly)
+    values, weights = values[is_ordinary], weights[is_ordinary]
+    # DerSimonian and Laird's estimate, from the ordinary ones.
+    freedom = len(values) - 1
+    excess = weights @ (values - np.average(values, weights=weights)) ** 2 - freedom
     spread = 0.0
-    if len(values) >= _FEWEST_FOR_SPREAD:
-        spread = max(float(np.median((values - middle) ** 2 / _MEDIAN_SQUARE - variances)), 0)
-    by_chance = 10 * np.median(variances) / len(values) ** 0.5  # About four standard errors.
-    plot = Funnel(middle, spread, len(values), bool(spread > max(NOTABLE_SPREAD**2, by_chance)))
-    ordinary = ~plot.stand_out(found)
-    centre = np.average(values[ordinary], weights=1 / (variances + spread)[ordinary])
-    return plot._replace(centre=float(centre))
+    if has_spread and excess > 0 and freedom:
+        spread = float(excess / (weights.sum() - (weights**2).sum() / weights.sum()))
+    centre = float(np.average(values, weights=1 / (1 / weights + spread)))
+    is_uneven = spread > NOTABLE_SPREAD**2 and excess > 4 * (2 * freedom) ** 0.5 + 4
+    return Funnel(centre, spread, len(variances), bool(is_uneven))
