@@ -14,7 +14,7 @@ from fairwatch.domain.errors import ConfigError
 TABLES = (
     *("counts", "metrics", "estimates", "scores", "drift", "alerts", "slices", "rejects", "runs"),
     *("loads", "events", "splits", "causes", "flips", "proxies", "changes", "verdicts", "segments"),
-    "rules",
+    "rules", "advice",
 )
 FORMATS = ("csv", "json", "parquet", "prometheus")
 
