@@ -14,7 +14,8 @@ from fairwatch.domain.errors import ConfigError
 TABLES = (
     *("counts", "metrics", "estimates", "scores", "drift", "alerts", "slices", "rejects", "runs"),
     *("loads", "events", "splits", "causes", "flips", "proxies", "changes", "verdicts", "segments"),
-    "rules", "advice",
+    "rules",
+    "advice",
 )
 FORMATS = ("csv", "json", "parquet", "prometheus")
 

@@ -53,7 +53,7 @@ def noise(numbers: Floats) -> Floats:
     It is less where they all lie close together.
     """
     extent = np.ptp(numbers) if len(numbers) else 0
-    return np.minimum(_NOISE * np.maximum(np.abs(numbers), 1), extent / 1_000 or np.inf)
+    return np.minimum(_NOISE * np.maximum(np.abs(numbers), 1), extent / 100 or np.inf)
 
 
 def _lenient(edges: Sequence[float]) -> list[float]:

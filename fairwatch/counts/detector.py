@@ -8,6 +8,7 @@ import math
 from collections.abc import Callable, Sequence
 from datetime import date
 from functools import cache, cached_property
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -55,6 +56,7 @@ class Detector:
         The limit holds for each of the `pairs`. One makes a breach, and resolving takes all.
         """
         assert metric.has_evidence
+        self._days = days
         self._tracks: dict[Side, list[_Track]] = {}
         self._is_sound = cache(is_sound or (lambda: np.ones(len(days), bool)))
         steps = [pooled(metric, days, pair.top, pair.bottom) for pair in pairs]
@@ -90,12 +92,14 @@ class Detector:
             structs.replace(breach, progress=0.0, days_left=None),
             self._tracks[breach.side],
         )
-        shown = {track: track.shown_inside(breach.breached) or date.max for track in tracks}
-        for day in sorted(set(shown.values()) - {date.max}):
-            needed = [track for track in tracks if track.counts_on(day)]
-            if needed and all(shown[track] <= day for track in needed):
-                return structs.replace(breach, resolved=day)
-        waiting = [t for t in tracks if shown[t] == date.max and t.counts_on(date.max)]
+        shown = [np.datetime64(track.shown_inside(breach.breached) or date.max) for track in tracks]
+        counts = np.array([track.counts for track in tracks], bool).reshape(
+            len(tracks), len(self._days)
+        )
+        is_waiting = counts & (self._days < np.array(shown, self._days.dtype)[:, None])
+        if (is_over := counts.any(axis=0) & ~is_waiting.any(axis=0)).any():
+            return structs.replace(breach, resolved=self._days[is_over.argmax()].item())
+        waiting = compress(tracks, is_waiting[:, -1:].any(axis=1))
         states = (track.progress(breach.breached) for track in waiting)
         progress, days_left = min(states, key=lambda state: state[0], default=(0.0, None))
         return structs.replace(breach, progress=progress, days_left=days_left)
@@ -113,15 +117,11 @@ class _Track:
         is_sound: Callable[[], Bools],
     ) -> None:
         self._is_sound = is_sound
-        self._claim, self._steps, self._days, self._chances = claim, steps, days, false_alarms
+        self._claim, self._steps, self.counts = claim, steps, false_alarms > 0
         self._firsts, self._lasts = days[steps.first], days[steps.last]
         self._outside = winnings(claim, steps)
         with np.errstate(divide="ignore"):
             self._threshold = np.log((365 + HEAD_START) / false_alarms[steps.last])
-
-    def counts_on(self, day: date) -> bool:
-        position = np.searchsorted(self._days, np.datetime64(day), side="right") - 1
-        return bool(position >= 0 and self._chances[position] > 0)
 
     def first_breach(self, side: Side, after: date) -> Breach | None:
         start = self._step_after(after)

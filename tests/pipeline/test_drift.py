@@ -71,3 +71,42 @@ def test_replacing_many_small_categories_is_drift(monitor, replaced):
         return f"{'new' if day.month == 12 and number < 200 * replaced else 'old'} {number}"
 
     assert drifting(monitor, postcode, years=1) == ["2022-12"]
+
+
+@pytest.mark.parametrize(
+    ("kind", "period", "days", "fill"),
+    [
+        ("number", "month", range(32, 46), ""),
+        ("number", "month", range(32, 46), 0),
+        ("number", "month", range(20, 45), 999),
+        ("number", "month", range(60), 0),
+        ("number", "week", range(8, 12), ""),
+        ("number", "quarter", range(32, 46), ""),
+        ("category", "month", range(32, 46), ""),
+        ("category", "month", range(32, 60), "unknown"),
+    ],
+)
+def test_outage_in_the_reference_is_no_drift_but_a_later_shift_is(
+    monitor, kind, period, days, fill
+):
+    def value(rng, day):
+        if day.timetuple().tm_yday in days:
+            return fill
+        return (
+            rng.randrange(20, 60) + 25 * (day.month > 9)
+            if kind == "number"
+            else rng.choice("abc" if day.month < 10 else "ab")
+        )
+
+    found = drifting(monitor, value, years=1, kind=kind, period=period)
+    assert found[0] in ("2022-09", "2022-10") if period == "week" else found[0] == "2022-10"
+
+
+@pytest.mark.parametrize("values", [(0.1, 0.3, 0.9), (0, 1), (2020, 2021, 2022), (0.5,)])
+@pytest.mark.parametrize(("step", "expected"), [(1e-6, []), (-1e-6, []), (-0.01, ["2022-12"])])
+def test_a_move_by_a_millionth_is_no_drift(monitor, values, step, expected):
+    def value(rng, day):
+        number = rng.choice(values)
+        return number + step * max(number, 1) * (day.month == 12)
+
+    assert drifting(monitor, value, years=1, kind="number") == expected

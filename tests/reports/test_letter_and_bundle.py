@@ -71,6 +71,9 @@ def test_a_letter_gives_the_decision_of_its_day_the_caseworkers_and_the_reasons(
     assert "decision: Schooling: <b>a trade</b> These spoke against it: Health: poor" in text
     assert "decided the other way: Schooling: basic" in text
     assert "help@example.org" in text
+    # For one who was not selected, the same details stand on the other sides.
+    refused = letter(decided, "p0")
+    assert "decision: Schooling: basic These spoke against it: Health: good" in refused
     assert "Your caseworker came to the same decision" in letter(decided, "p0")
     assert "it could not: schooling is missing" in letter(decided, "gap")
 

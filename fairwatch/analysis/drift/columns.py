@@ -11,7 +11,7 @@ import numpy as np
 from fairwatch.analysis.drift.distance import compare
 from fairwatch.analysis.drift.reference import band_names
 from fairwatch.analysis.drift.seasons import a_year_before, seasonal
-from fairwatch.analysis.drift.soundness import sound_periods
+from fairwatch.analysis.drift.soundness import usual_counts
 from fairwatch.counts.counter import band_labels
 from fairwatch.counts.history import History
 from fairwatch.counts.intervals import Counts, share
@@ -88,8 +88,7 @@ def _measure(history: History) -> list[Drift]:
     seasons = a_year_before(history.starts, history.period)
     for name, kind, source, labels, counts, reference, days in columns:
         span = history.span(reference.first, reference.last)
-        is_sound = sound_periods(counts[span], np.array([MISSING in x for x in labels], bool))
-        usual = counts[span][is_sound].sum(axis=0)
+        usual = usual_counts(counts, span, np.array([label == MISSING for label in labels], bool))
         distance, drifted = compare(counts, usual, columns=tests, min_distance=mark)
         distance[span], drifted[span] = np.nan, False
         repeats = seasonal(

@@ -11,8 +11,22 @@ _TIMES, _TIMES_MISSING = 10, 2
 _MOST_LABELS = 30
 
 
-def sound_periods(counts: Counts, is_missing: Bools) -> Bools:
-    """Of the reference's counts, [period, label]. `is_missing` marks the label for no value.
+def usual_counts(counts: Counts, reference: slice, is_missing: Bools) -> Counts:
+    """The reference's people by label, from [period, label]. `is_missing` marks "no value".
+
+    An outage may touch all of the reference's periods. The next one then says how few lack a value.
+    """
+    usual = counts[reference][_sound_periods(counts[reference], is_missing)].sum(axis=0)
+    later = counts[reference.stop :][:1].sum(axis=0)
+    ours, theirs = ((side[is_missing].sum(), side.sum()) for side in (usual, later))
+    if differs(*ours, *theirs) and _TIMES_MISSING * share(*theirs) <= share(*ours) < 1:
+        times = share(*theirs) / share(*ours) * (1 - share(*ours)) / (1 - share(*theirs))
+        return np.where(is_missing, np.rint(usual * times), usual).astype(int)
+    return usual
+
+
+def _sound_periods(counts: Counts, is_missing: Bools) -> Bools:
+    """Which of these periods show no outage.
 
     In an outage, people have no value, or one that a sound period hardly has. Where two periods
     are foreign to each other, the faulty one is that with more people on a single value.

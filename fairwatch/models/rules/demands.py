@@ -21,6 +21,8 @@ from fairwatch.limits.scope import scopes_of
 FEWEST = 30
 """A smaller group's rates are too uncertain to steer by. It gets the reference's thresholds."""
 MOST_GROUPS, MOST_SEGMENTS = 30, 10
+_CLEARLY = 3.0
+"""Standard errors past a limit, from which a segment gets thresholds of its own."""
 _BASE = "base"
 
 
@@ -53,7 +55,8 @@ class Demands:
         """By column: those in which the judge finds the base outside a limit, the worst first."""
         verdicts = judge(self._history, on_trial(limits, _BASE))
         for verdict in sorted(verdicts, key=lambda verdict: -verdict.errors_outside):
-            if verdict.by and verdict.standing == "watch" and verdict.smallest >= FEWEST:
+            is_clear = verdict.standing == "watch" and verdict.errors_outside >= _CLEARLY
+            if verdict.by and is_clear and verdict.smallest >= FEWEST:
                 worse = self.segments.get(verdict.by, [])
                 self.segments[verdict.by] = list(dict.fromkeys([*worse, fold(verdict.segment)]))[
                     :MOST_SEGMENTS
