@@ -92,6 +92,19 @@ def test_edits_that_change_no_decision_in_use_go_through_and_move_no_breach(moni
     assert monitor.export("changes")
 
 
+@pytest.mark.parametrize(
+    ("before", "after", "status"),
+    [(["diverse"], ["diverse", "female"], 2), (["diverse", "female"], ["Diverse"], 0)],
+)
+def test_a_limit_may_cover_more_groups_without_a_date_but_not_fewer(monitor, before, after, status):
+    monitor.configure(limits=[SPD | {"except": before}])
+    monitor.write("reg1.csv", people("2025-03-01", 3), WIDE)
+    monitor.run("2025-04-01")
+    monitor.configure(limits=[SPD | {"except": after}])
+    said = monitor.run("2025-04-02", status=status)
+    assert ("would rewrite the past: limits.spd.except" in said) == bool(status)
+
+
 def test_message_counts_the_decisions_and_reaches_the_channel_and_the_page(monitor, web):
     breach = in_breach(monitor, notify=[{"url": web.url}])
     monitor.configure(models=changed(threshold=0.8))
