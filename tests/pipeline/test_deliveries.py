@@ -51,6 +51,33 @@ def test_extract_that_loses_rows_stops_until_mode_is_set(monitor, names, mode, l
     assert counted(monitor)[0] == left
 
 
+@pytest.mark.parametrize(
+    ("names", "repeated", "score", "is_version"),
+    [
+        (("reg_1.csv", "reg_2.csv"), 225, 0.1, True),
+        (("reg_1.csv", "reg_2.csv"), 224, 0.1, False),
+        (("reg_1.csv", "reg_2.csv"), 30, 0.9, True),
+        (("reg_1.csv", "reg_2.csv"), 29, 0.9, False),
+        (("reg_2025-02-01.csv", "reg_2025-02-02.csv"), 60, 0.9, True),
+        (("reg_2025-02-01.csv", "reg_2025-02-02.csv"), 149, 0.1, False),
+        (("reg_2025-02-01.csv", "reg_2025-02-02.csv"), 150, 0.1, True),
+        (("reg.csv", "reg.csv"), 60, 0.1, True),
+        (("reg_all.csv", "reg_final.csv"), 240, 0.9, True),
+        (("reg_all.csv", "reg_graz.csv"), 239, 0.9, False),
+        (("reg_all.csv", "reg_rescored.csv"), 270, 0.1, False),
+    ],
+)
+def test_names_and_shared_rows_tell_a_version_from_an_addition(
+    monitor, names, repeated, score, is_version
+):
+    """The second file repeats some of 300 rows, which are unchanged at a score of 0.9."""
+    put(monitor, names[0], people(range(300)))
+    monitor.run(AS_OF)
+    put(monitor, names[1], people(range(repeated), score))
+    said = monitor.run(AS_OF, status=2 if is_version else 0)
+    assert (f"lacks {300 - repeated} registrations" in said) == is_version
+
+
 def test_other_people_for_the_same_months_are_not_simply_added(monitor):
     put(monitor, "reg.csv", people(range(900), days=90))
     monitor.run(AS_OF)
@@ -284,6 +311,15 @@ def test_rescored_extract_with_the_time_in_its_name_is_a_new_version(monitor):
     rows = by_day(7, 35, score=0.8)
     put(monitor, "reg_20250205031500.csv", rows[:50] + rows[54:])
     assert "lacks 4 registrations" in monitor.run(AS_OF, status=2)
+
+
+def test_snapshots_with_the_time_in_their_names_need_share_only_a_few_days(monitor):
+    source(monitor, mode="snapshot")
+    put(monitor, "reg_20250129031200.csv", by_day(0, 28))
+    monitor.run(AS_OF)
+    rows = by_day(21, 49)
+    put(monitor, "reg_20250219031500.csv", rows[:30] + rows[34:])
+    assert "4 registrations no longer count" in monitor.run(AS_OF)
 
 
 def test_quiet_day_with_a_correction_asks_nothing(monitor):
