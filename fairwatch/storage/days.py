@@ -6,8 +6,6 @@ from fairwatch.domain.extent import MOST_STRAYS
 from fairwatch.domain.load import StoredDay
 from fairwatch.storage.store import Store
 
-MANY = 100_000
-
 _DAYS_OF = {
     "registrations": "SELECT DISTINCT day FROM {changed}",
     "outcomes": """
@@ -30,12 +28,7 @@ UPDATE days SET people = counted.people, revision = revision + 1 FROM (
 
 def touch(store: Store, table: str, changed: str) -> None:
     """Mark the days that the records in `changed`, an SQL table expression, bear on."""
-    size = store.value(f"SELECT count(*) FROM {changed}")
-    if not size:
-        return
     days = _DAYS_OF[table].format(changed=changed)
-    if table != "registrations" and size > MANY and 2 * size > people_after(store, date.min):
-        days = "SELECT day FROM days"  # Finding the few untouched days would cost more.
     store.execute(f"CREATE OR REPLACE TEMP TABLE touched AS {days}")
     if table == "registrations":
         store.execute(_RECOUNT)

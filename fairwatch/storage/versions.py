@@ -105,9 +105,6 @@ def apply_replacements(store: Store, table: str, numbers: Collection[int]) -> in
 
 def rows_in_doubt(store: Store, table: str) -> dict[int, int]:
     """By load: the current records that would be gone if it were a snapshot."""
-    sql = f"SELECT count(*) FROM replacements WHERE warrant = 'doubt' AND {_OF_FEED}"
-    if not store.value(sql, {"feed": table}):
-        return {}
     return dict(store.rows(_IN_DOUBT.format(table=table, dates=_dates(store, table))))
 
 

@@ -109,8 +109,7 @@ def _keys(cells: pa.Array, *, as_written: bool) -> tuple[pa.Array, Problems]:
         if pc.any(pc.ends_with(text, ".0")).as_py():
             text = pc.replace_substring_regex(text, WHOLE_ID, r"\1")
     too_long = _too_long(text)
-    rounded = where(pc.match_substring(text, "+"))  # Several times quicker than the pattern.
-    rounded[rounded] = where(pc.match_substring_regex(text.filter(rounded), _ROUNDED_KEY))
+    rounded = where(pc.match_substring_regex(text, _ROUNDED_KEY))
     problems = {_TOO_LONG: too_long, "the id was rounded like a number; export it as text": rounded}
     return without(text, too_long | rounded | where(pc.is_in(text, pa.array(_NO_KEY)))), problems
 
