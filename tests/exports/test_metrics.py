@@ -6,7 +6,7 @@ import pytest
 from sklearn import metrics as sk
 from statsmodels.stats.proportion import confint_proportions_2indep, proportion_confint
 
-from tests.models.aif import quietly
+from fairwatch.models.aif import quietly
 from tests.monitor import HEADER, CommandLine, cohort
 
 

@@ -10,12 +10,11 @@ from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 from sklearn.utils.class_weight import compute_sample_weight
 
 from fairwatch.domain.fitted import Caution
-from fairwatch.models import design
+from fairwatch.models import aif, design
 from fairwatch.models.cautions import cautions_for
 from fairwatch.models.kind import TrainingData
 from fairwatch.models.kinds import lfr
 from fairwatch.models.model_set import apply
-from tests.models import aif
 from tests.models.builders import EVERY_KIND, TRAINING, applicants, people_of, train, workspace_of
 
 
@@ -59,6 +58,41 @@ def test_reweighing_makes_the_outcome_independent_of_the_group(study):
     for group in (study.female, study.male):
         assert np.average(y[group], weights=weights[group]) == pytest.approx(y.mean())
     assert result(study, "rw").score == pytest.approx(sklearn_scores(study, weights), abs=1e-5)
+
+
+def test_reweighing_gives_three_groups_the_weights_worked_out_by_hand(tmp_path):
+    """Of 1,000 people 400 did well. The 50 "other" count in that, but are too few to balance."""
+    sizes = {"male": (100, 400), "female": (200, 100), "diverse": (75, 75), "other": (25, 25)}
+    gender = np.repeat(list(sizes), [sum(size) for size in sizes.values()])
+    outcome = np.concat([np.repeat([1, 0], size) for size in sizes.values()])
+    table = '[models.m]\nkind = "reweighing"\nprotect = "gender"'
+    workspace = workspace_of(tmp_path, TRAINING + table)
+    columns = applicants(1000)[0] | {"gender": gender.tolist()}
+    (fitted,) = train(workspace, people_of(workspace, columns, outcome=outcome))
+    weights = {
+        (row["group"], row["outcome"]): row["weight"] for row in fitted.parameters["weights"]
+    }
+    assert weights == pytest.approx(
+        {
+            ("male", "positive"): 200 / 100,
+            ("male", "negative"): 300 / 400,
+            ("female", "positive"): 120 / 200,
+            ("female", "negative"): 180 / 100,
+            ("diverse", "positive"): 60 / 75,
+            ("diverse", "negative"): 90 / 75,
+        }
+    )
+
+
+def test_aif360_cannot_reseed_the_process():
+    np.random.seed(7)
+    with aif.quietly():
+        from aif360.algorithms.postprocessing import EqOddsPostprocessing
+
+        side, outcome, decision = np.indices((2, 2, 2)).reshape(3, -1)
+        truth, decided = aif.dataset(side, outcome), aif.dataset(side, decision)
+        EqOddsPostprocessing(**aif.GROUPS, seed=1).fit_predict(truth, decided)
+    assert np.random.random() == np.random.RandomState(7).random()
 
 
 @pytest.mark.parametrize("bound", [0, 0.1, 5])

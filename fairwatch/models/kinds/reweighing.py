@@ -4,6 +4,8 @@ import numpy as np
 
 from fairwatch.domain.cells import NEGATIVE, OUTCOMES, POSITIVE
 from fairwatch.domain.fitted import Fitted
+from fairwatch.domain.people import Floats, Ints
+from fairwatch.models import aif
 from fairwatch.models.design import Design, Sides
 from fairwatch.models.kind import Fit, ProtectingLearner, TrainingData
 from fairwatch.models.linear import LinearLearner, coefficient_tables, linear_parameters, regress
@@ -23,10 +25,7 @@ class Reweighing(ProtectingLearner, LinearLearner, frozen=True, tag="reweighing"
         people = np.bincount(sides.side * 2 + data.people.outcome, minlength=2 * size).reshape(
             -1, 2
         )
-        weights = (
-            np.outer(people.sum(axis=1), people.sum(axis=0)) / people.sum() / np.maximum(people, 1)
-        )
-        weights[-1] = 1
+        weights = _weights(people)
         design = Design.of(data, self, sides)
         intercept, coefficients, cautions = regress(
             design.x, design.y, design.balanced() * weights[design.side, design.y]
@@ -52,6 +51,23 @@ class Reweighing(ProtectingLearner, LinearLearner, frozen=True, tag="reweighing"
         columns = (_("Group"), _("Outcome"), _("Weight"))
         table = ParameterTable(_("Weights of the training data"), columns, rows)
         return [*coefficient_tables(fitted), table]
+
+
+def _weights(people: Ints) -> Floats:
+    """Both are [side, outcome]. The last side is not balanced, and keeps the weight 1.
+
+    AIF360 knows two sides. A group's weights are the same however the rest is divided.
+    """
+    side, outcome = np.indices(people.shape).reshape(2, -1)
+    weights = np.ones(people.shape)
+    with aif.quietly():
+        from aif360.algorithms import preprocessing
+
+        for group in range(len(people) - 1):
+            against_rest = aif.dataset((side == group).astype(int), outcome, people.ravel())
+            fitted = preprocessing.Reweighing(**aif.GROUPS).fit(against_rest)
+            weights[group, [NEGATIVE, POSITIVE]] = fitted.w_up_unfav, fitted.w_up_fav
+    return weights
 
 
 KINDS = [Reweighing]

@@ -18,13 +18,14 @@ def quietly() -> Iterator[None]:
     """Import and call AIF360 in here.
 
     It logs each optional package that it lacks through `logging.warning`, which would also give a
-    root logger without handlers one that prints.
+    root logger without handlers one that prints. Some of its methods reseed NumPy's generator.
     """
 
     def is_foreign(record: logging.LogRecord) -> bool:
         return "aif360" not in record.pathname
 
     root, placeholder = logging.getLogger(), logging.NullHandler()
+    random_state = np.random.get_state()
     root.addHandler(placeholder)
     root.addFilter(is_foreign)
     try:
@@ -33,9 +34,11 @@ def quietly() -> Iterator[None]:
     finally:
         root.removeFilter(is_foreign)
         root.removeHandler(placeholder)
+        np.random.set_state(random_state)
 
 
-def dataset(side: Ints, labels: Ints, weights: Floats | None = None) -> Any:
+def dataset(side: Ints, labels: Ints, weights: Floats | Ints | None = None) -> Any:
+    """Row i stands for `weights[i]` people."""
     import pandas as pd
     from aif360.datasets import BinaryLabelDataset
 
