@@ -220,12 +220,10 @@ class Monitor:
         of a confidential archive, which adds the plan, the ledger, the incidents and exact tables.
         """
         with self._last_run("record") as context:
-            written = publish.write_record(context, day_or_none(first), day_or_none(last), segment)
-            return (
-                write_bundle(context, written)
-                if bundle
-                else context.workspace.reports / written.page
-            )
+            scope = publish.scope_of_record(context, day_or_none(first), day_or_none(last), segment)
+            if bundle:
+                return write_bundle(context, *scope)
+            return context.workspace.reports / publish.write_record(context, *scope).page
 
     def restate(self, reason: str, *, by: str | None = None) -> list[LedgerEntry]:
         """Accept that the edited settings were true all along. The next run applies them."""

@@ -13,29 +13,37 @@ import pyarrow.compute as pc
 
 from fairwatch import notify
 from fairwatch.alerts.detection import detection_times
+from fairwatch.analysis.audit.recompute import RECOMPUTED, CheckedFigure, CrossCheck
 from fairwatch.counts.history import History
 from fairwatch.domain.ledger import WrittenRecord
 from fairwatch.domain.metrics import METRICS
-from fairwatch.domain.periods import ALWAYS
+from fairwatch.domain.periods import ALWAYS, DateRange
 from fairwatch.exports import measured, stored, writing
 from fairwatch.pipeline.context import Context
 from fairwatch.pipeline.policy import snapshot_text
 from fairwatch.pipeline.preview import detection_lines
-from fairwatch.pipeline.publish import gather_report
+from fairwatch.pipeline.publish import gather_report, write_record
+from fairwatch.pipeline.recompute import compare_with_rows
 from fairwatch.reports import site
 from fairwatch.reports.pages import record
 from fairwatch.reports.report import Report
 from fairwatch.support.files import replacing
 
 
-def write_bundle(context: Context, written: WrittenRecord) -> Path:
-    """Under the record's name, in the workspace's folder `bundles`."""
-    report, days = gather_report(context), (written.first, written.last)
-    part = report.of_segment(written.by, written.segment).of_days(days)
+def write_bundle(context: Context, days: DateRange, by: str, label: str) -> Path:
+    """Write the record, and under its name the bundle; neither if the rows contradict them."""
+    report = gather_report(context)
+    part = report.of_segment(by, label).of_days(days)
+    cross_check = compare_with_rows(context, part.history, days)
+    written = write_record(context, days, by, label)
     with report.words.speaking():
-        pages = dict(_pages(context, report, part, written))
+        pages = dict(_pages(context, report, part, written, cross_check))
     files = {path: _without_dead_links(path, html, set(pages)) for path, html in pages.items()}
     files |= {f"tables/{name}.csv": _csv(tables) for name, tables in _tables(context, part)}
+    columns = [
+        [figure[at] for figure in cross_check.figures] for at in range(len(CheckedFigure._fields))
+    ]
+    files["tables/recomputed.csv"] = _csv([pa.table(columns, CheckedFigure._fields)])
     files["configuration.json"] = snapshot_text(context).encode()
     sums = (f"{sha256(content).hexdigest()}  {path}\n" for path, content in sorted(files.items()))
     files["SHA256SUMS"] = "".join(sums).encode()
@@ -47,7 +55,7 @@ def write_bundle(context: Context, written: WrittenRecord) -> Path:
 
 
 def _pages(
-    context: Context, report: Report, part: Report, written: WrittenRecord
+    context: Context, report: Report, part: Report, written: WrittenRecord, cross_check: CrossCheck
 ) -> Iterator[tuple[str, bytes]]:
     pages, alone = site.pages_of(report), {"is_alone": True, "is_confidential": True}
     days, config = (written.first, written.last), context.workspace.config
@@ -62,7 +70,17 @@ def _pages(
         "detection": detection_lines(report.words, list(detection_times(report.history))),
         "channels": [(notify.channel_key(channel), channel) for channel in config.notify],
     }
-    contents = {"record": written, "incidents": incidents, "segment": part.history.segment_name}
+    contents = {
+        "record": written,
+        "incidents": incidents,
+        "segment": part.history.segment_name,
+        "cross_check": cross_check,
+        "left_out": [
+            name
+            for name, metric in METRICS.items()
+            if name not in RECOMPUTED and not context.workspace.lacks_for(metric)
+        ],
+    }
     yield "index.html", pages.render("bundle.html", contents | alone, "index.html")
     # The checksum is that of this copy, which lacks only the links to pages outside the archive.
     yield written.page, (context.workspace.reports / written.page).read_bytes()

@@ -11,6 +11,7 @@ from fairwatch.domain.alert import Alert, most_pressing_first
 from fairwatch.domain.errors import ConfigError, FairwatchError
 from fairwatch.domain.labels import fold
 from fairwatch.domain.ledger import WrittenRecord
+from fairwatch.domain.periods import DateRange
 from fairwatch.models.training import settings_changed
 from fairwatch.pipeline import count, policy
 from fairwatch.pipeline.context import Context
@@ -49,18 +50,23 @@ def write_plain_alert(context: Context, alert: Alert) -> None:
     Pages(context.workspace, context.as_of, context.words()).write("alert.html", values, alert.page)
 
 
-def write_record(
+def scope_of_record(
     context: Context, first: date | None, last: date | None, segment: str | None
-) -> WrittenRecord:
+) -> tuple[DateRange, str, str]:
+    """Its days, and its segment's column and label."""
     require_judged(context)
-    report, history = gather_report(context), context.history()
+    history = context.history()
     days = first or date.min, min(last or date.max, context.as_of)
     with_people = history.days[history.day_span(*days)]
     if not len(with_people):
         raise ConfigError("No registration is dated in that span. Change --from or --until.")
-    place = _place(history, segment)
+    return (first or with_people[0].item(), days[1]), *_place(history, segment)
+
+
+def write_record(context: Context, days: DateRange, by: str, label: str) -> WrittenRecord:
+    report = gather_report(context)
     with report.words.speaking():
-        written = site.write_record(report, (first or with_people[0].item(), days[1]), *place)
+        written = site.write_record(report, days, by, label)
     ledger.add_records(context.store, [written])
     site.write_documents(replace(report, records=[*report.records, written]))
     return written

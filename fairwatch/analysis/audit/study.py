@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 
+from fairwatch.analysis.audit.recompute import CrossCheck
 from fairwatch.counts.intervals import Counts
 from fairwatch.counts.measure import Measured, measure, measure_auc, tally
 from fairwatch.counts.ranking import as_points, weighted_auc
@@ -13,6 +14,9 @@ from fairwatch.domain.disclosure import Disclosure
 from fairwatch.domain.fitted import Fitted
 from fairwatch.domain.metrics import METRICS
 from fairwatch.domain.people import Floats, Ints, People, Scored
+
+PERFORMANCE = ("selection_rate", "accuracy", "precision", "recall", "fpr", "f1", "auc")
+GAPS = ("spd", "dis", "eod_tpr", "eod_fpr", "aod")
 
 Pairs = dict[tuple[str, str], str]
 """The reference, by attribute and group."""
@@ -72,3 +76,5 @@ class Study:
     sweeps: dict[str, Sweep] = field(default_factory=dict)
     fitted: list[Fitted] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    cross_check: CrossCheck = field(default_factory=CrossCheck)
+    """The figures of every trial, beside the same from AIF360 and scikit-learn."""

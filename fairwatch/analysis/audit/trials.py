@@ -8,13 +8,15 @@ from datetime import date
 import numpy as np
 from msgspec import structs
 
-from fairwatch.analysis.audit.study import Pairs, Study, Sweep, Trial
+from fairwatch.analysis.audit.recompute import Rows
+from fairwatch.analysis.audit.study import GAPS, PERFORMANCE, Pairs, Study, Sweep, Trial
 from fairwatch.config import Workspace
 from fairwatch.config.decoding import suggestion
 from fairwatch.domain.cells import POSITIVE
 from fairwatch.domain.errors import ConfigError, FairwatchError
 from fairwatch.domain.fitted import Fitted
-from fairwatch.domain.labels import MISSING, OBSERVED, fold
+from fairwatch.domain.labels import EVERYONE, MISSING, OBSERVED, fold
+from fairwatch.domain.metrics import OBSERVED_METRICS
 from fairwatch.domain.people import Bools, People, Scored
 from fairwatch.models.kinds.column import Column
 from fairwatch.models.kinds.equalized_odds import EqualizedOdds
@@ -60,24 +62,39 @@ def repeat_study(workspace: Workspace, people: People, plan: AuditPlan, today: d
         versions, failures = _fit_all(workspace, train, training_order(workspace), [], today)
         results = apply(workspace, versions, test)
         observed = Scored(np.full(len(test), np.nan), test.observed())
-        study.splits.append(_trials(test, {OBSERVED: observed, **results}, pairs))
+        study.splits.append(_trials(study, test, {OBSERVED: observed, **results}, pairs))
         if repeat > 0:
             continue
         study.fitted, study.notes = versions, failures
         if study.filters:
             chosen = test[_matching(workspace, test, study.filters)]
-            study.filtered = _trials(chosen, apply(workspace, versions, chosen), {})
+            study.filtered = _trials(study, chosen, apply(workspace, versions, chosen), {})
         for name, scored in results.items():
             if (
                 getattr(workspace.config.models[name], "threshold", None) is not None
                 and not np.isnan(scored.score).all()
             ):
                 study.sweeps[name] = _sweep(workspace, name, scored, train, test, study, today)
+    study.cross_check.require_agreement("No page was written. Please report this fault.")
     return study
 
 
-def _trials(people: People, results: dict[str, Scored], pairs: Pairs) -> dict[str, Trial]:
-    return {name: Trial.of(people, scored, pairs) for name, scored in results.items()}
+def _trials(
+    study: Study, people: People, results: dict[str, Scored], pairs: Pairs
+) -> dict[str, Trial]:
+    """Their figures are added to the study's cross-check."""
+    trials = {name: Trial.of(people, scored, pairs) for name, scored in results.items()}
+    for model, trial in trials.items():
+        rows = Rows.of(people, results[model])
+        if model != OBSERVED:
+            stated = {name: trial.measure(name) for name in PERFORMANCE}
+            study.cross_check.add(("all", model, EVERYONE, EVERYONE), stated, rows, rows)
+        gaps = [name for name in GAPS if model != OBSERVED or name in OBSERVED_METRICS]
+        for (attribute, group), reference in pairs.items():
+            stated = {name: trial.measure(name, (attribute, group)) for name in gaps}
+            ours, theirs = (rows[people.groups[attribute].holds(it)] for it in (group, reference))
+            study.cross_check.add(("all", model, attribute, group), stated, ours, theirs)
+    return trials
 
 
 def _fit_all(
@@ -114,9 +131,10 @@ def _sweep(
             workspace, config=structs.replace(workspace.config, models=moved)
         )
         found = apply(trial, _fit_all(trial, train, list(on_top), bases, today)[0], test)
-        sweep.before.append(Trial.of(test, found[name], study.pairs))
+        tried = _trials(study, test, {n: found[n] for n in moved if n in found}, study.pairs)
+        sweep.before.append(tried[name])
         for model, trials in sweep.after.items():
-            trials.append(Trial.of(test, found[model], study.pairs) if model in found else None)
+            trials.append(tried.get(model))
     return sweep
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from fairwatch.analysis.audit.study import Study, Trial
+from fairwatch.analysis.audit.study import GAPS, PERFORMANCE, Study, Trial
 from fairwatch.config import Workspace
 from fairwatch.counts.names import Names
 from fairwatch.domain.fitted import Caution, Fitted
@@ -30,6 +30,8 @@ def values(workspace: Workspace, names: Names, study: Study) -> dict[str, Any]:
         "audit": AuditFigures(workspace, study),
         "weights": [Reweighing.tables(f)[-1] for f in study.fitted if "weights" in f.parameters],
         "OBSERVED": OBSERVED,
+        "PERFORMANCE": list(PERFORMANCE),
+        "GAPS": list(GAPS),
     }
 
 
