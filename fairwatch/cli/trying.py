@@ -21,8 +21,7 @@ _MOST_LINES = 20
 def gate(folder: Path, file: Path, model: str | None, format: str) -> None:
     """Judge one file against the limits, as before a release. It needs no id, date or store.
 
-    Exits with 0 if every interval is inside its limit, with 3 if one is wholly outside, and
-    otherwise with 4.
+    Exits with 0 if every limit is kept, with 3 if one is clearly not, and otherwise with 4.
     """
     found = fairwatch.Monitor(folder).gate(file, model)
     if format == "json":

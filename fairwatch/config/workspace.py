@@ -6,9 +6,10 @@ from datetime import date, datetime
 from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
+import numpy as np
 from msgspec import structs
 
 from fairwatch.config.formula import Formula
@@ -17,6 +18,7 @@ from fairwatch.config.timeline import Timeline
 from fairwatch.domain.disclosure import Disclosure
 from fairwatch.domain.labels import BOOLEANS, MISSING, NO, YES, fold, twins
 from fairwatch.domain.metrics import Metric, Selection
+from fairwatch.domain.people import Bools, among_days
 from fairwatch.domain.periods import DateRange, holds, joined, overlap
 from fairwatch.support.digest import digest
 
@@ -137,12 +139,6 @@ class Workspace:
         named = self.config.caseworkers.model
         return [named] if named else self.main_models
 
-    def baseline(self, model: str, day: date, available: Sequence[str]) -> str:
-        """The model that another is set against: its base, or else the one in use."""
-        base = self.config.models[model].rests_on
-        wanted = [*([base] if base else []), *self.live_on(day), *available]
-        return next(name for name in wanted if name in available)
-
     def models_under(self, limit: Limit) -> list[str]:
         return [name for name in limit.models or self.live_models if self.days_under(limit, name)]
 
@@ -188,6 +184,18 @@ class Workspace:
         if {self.label(spec.column, word) for word in limit.excepted} & set(twins(label)):
             return True
         return any(self.excepts(limit, *part) for part in zip(spec.of, parts, strict=False))
+
+    def left_out(
+        self, limits: Sequence[Limit], attribute: str, labels: Sequence[str], on: Any
+    ) -> Bools:
+        """[..., label], on a day or an array of them: whether all limits in force except it."""
+        days = np.array(on, "datetime64[D]")[..., None]
+        is_limited = is_covered = np.zeros((*days.shape[:-1], len(labels)), bool)
+        for limit in limits:
+            is_in_force = among_days(days, [limit.days])
+            covers = [not self.excepts(limit, attribute, label) for label in labels]
+            is_limited, is_covered = is_limited | is_in_force, is_covered | (is_in_force & covers)
+        return is_limited & ~is_covered
 
     @cached_property
     def uses_amas(self) -> bool:

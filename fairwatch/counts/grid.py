@@ -1,6 +1,6 @@
 """The one shape of counts: day by segment by group by cell. The whole is one segment."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import date
 from functools import cache, cached_property
 
@@ -23,16 +23,14 @@ class Grid:
     def __init__(
         self,
         by: str,
-        *,
-        labels: Sequence[str],
-        names: Sequence[str],
+        segments: Mapping[str, str],
         models: Sequence[str],
         attributes: Sequence[str],
         days: Days,
         load: Callable[[str, str], Counts],
     ) -> None:
-        """`names` are the `labels` as users spell them."""
-        self.by, self.labels, self.names = by, tuple(labels), list(names)
+        """`segments` has each label as users spell it."""
+        self.by, self.labels, self.names = by, tuple(segments), list(segments.values())
         self.models, self.attributes, self.days = list(models), list(attributes), days
         self.daily = cache(load)
         """Of a model and an attribute: [day, segment, group, cell], often in a narrow type."""

@@ -9,7 +9,6 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from fairwatch.config import Workspace
 from fairwatch.config.schema import Limit
@@ -18,26 +17,20 @@ from fairwatch.counts import direction
 from fairwatch.counts.calendar import Calendar
 from fairwatch.counts.conditional import measure_stratified
 from fairwatch.counts.dense import dense
-from fairwatch.counts.grid import Grid, added_up, by_periods, day_span
+from fairwatch.counts.grid import Grid, added_up, by_periods
 from fairwatch.counts.impact import best_treated, measure_impact
 from fairwatch.counts.intervals import Counts, share
-from fairwatch.counts.measure import (
-    Measured,
-    count,
-    measure_auc,
-    measure_groups,
-    notes_on,
-)
+from fairwatch.counts.measure import Measured, count, measure_auc, measure_groups
 from fairwatch.counts.names import Names
 from fairwatch.counts.packing import Packed
 from fairwatch.counts.ranking import POINT, Points, weighted_auc
-from fairwatch.counts.settling import LONGEST_WAIT, outcome_delay, settled_days
+from fairwatch.counts.settling import settled_through
 from fairwatch.counts.splits import BAND, STRATUM, column_split
 from fairwatch.domain import cells
 from fairwatch.domain.errors import ConfigError
 from fairwatch.domain.labels import EVERYONE, MISSING, OBSERVED, in_order
 from fairwatch.domain.metrics import METRICS, Metric
-from fairwatch.domain.people import Bools, Floats, among_days
+from fairwatch.domain.people import Bools, Floats
 from fairwatch.domain.periods import DAY, DateRange, holds
 from fairwatch.domain.reference import Reference, score_references
 from fairwatch.domain.rule import Rule
@@ -127,7 +120,7 @@ class History(Calendar):
     @property
     def settled(self) -> date:
         """The last day of registrations whose outcomes are due, and have stopped arriving."""
-        return (self.part_of or self.whole).derived(_settled)
+        return (self.part_of or self.whole).derived(History._settled)
 
     @property
     def due(self) -> Bools:
@@ -178,7 +171,10 @@ class History(Calendar):
         return [name for name in self.current_models if not tables[name].joins_late]
 
     def baseline(self, model: str) -> str:
-        return self.workspace.baseline(model, self.as_of, self.current_models)
+        """The model that another is set against: its base, or else the one in use."""
+        base, current = self.workspace.config.models[model].rests_on, self.current_models
+        wanted = [*([base] if base else []), *self.workspace.live_on(self.as_of), *current]
+        return next(name for name in wanted if name in current)
 
     def bands(self, model: str, reference: Reference, attribute: str = EVERYONE) -> Split:
         """The split by score band, for one of the scores that the model has had."""
@@ -276,17 +272,9 @@ class History(Calendar):
             if METRICS[limit.metric].form == "impact"
             and attribute in workspace.attributes_under(limit)
         ]
-        return ~self.left_out(attribute, on, limits) & [MISSING not in label for label in labels]
-
-    def left_out(self, attribute: str, on: Any, limits: Sequence[Limit]) -> Bools:
-        """[..., group]: whether all of these limits that are in force on the day except a group."""
-        days, labels = np.array(on, "datetime64[D]")[..., None], self.groups[attribute]
-        is_limited = is_covered = np.zeros((*days.shape[:-1], len(labels)), bool)
-        for limit in limits:
-            is_in_force = among_days(days, [limit.days])
-            covers = [not self.workspace.excepts(limit, attribute, label) for label in labels]
-            is_limited, is_covered = is_limited | is_in_force, is_covered | (is_in_force & covers)
-        return is_limited & ~is_covered
+        return ~workspace.left_out(limits, attribute, labels, on) & [
+            MISSING not in label for label in labels
+        ]
 
     def counterpart(
         self, model: str, attribute: str, metric: Metric, group: int, days: DateRange
@@ -294,10 +282,8 @@ class History(Calendar):
         """Whom a group is set against on these days: the reference, or the best-treated other."""
         if metric.form != "impact" or not self.workspace.selection:
             return 0
-        counts, eligible = (
-            self.counts_on(model, attribute, days),
-            self.may_be_benchmark(attribute, days[1]),
-        )
+        counts = self.counts_on(model, attribute, days)
+        eligible = self.may_be_benchmark(attribute, days[1])
         return int(best_treated(counts, eligible, self.workspace.selection, but=group))
 
     def accuracy_name(self, model: str) -> str:
@@ -308,13 +294,6 @@ class History(Calendar):
         history = self.part_of or self.whole
         auc = history.auc_within_periods(model, EVERYONE, [EVERYONE], WHOLE)[0]
         return direction.auc_name(history.counts(model, span=WHOLE)[0], auc)
-
-    def notes(
-        self, model: str, attribute: str, metric: str, span: slice | None = None
-    ) -> NDArray[np.object_]:
-        """Why each undefined value of `measure` is undefined, and which values are bounded."""
-        found = self.measure(model, attribute, metric, span)
-        return notes_on(METRICS[metric], found, self.counts(model, attribute, span))
 
     def auc_within_periods(
         self, model: str, attribute: str, groups: Sequence[str], span: slice | None
@@ -331,44 +310,26 @@ class History(Calendar):
         rows = self._query(table, **where)
         return rows.filter(pc.equal(rows["model"], model)) if len(rows) else rows
 
+    def _settled(self) -> date:
+        if not (self.workspace.config.outcomes and self.models):
+            return self.last_due
+        attributes = EVERYONE, *self.workspace.plain_attributes
+        daily = [self.daily(model, name) for model in self.main_models for name in attributes]
+        return settled_through(self.workspace.config, self.days, daily, self.last_due)
+
     def _grid(self, by: str) -> Grid:
         if by:
-            return self._segments(by)
+            models, attributes = self._segmentations[by]
+            stored = Packed(
+                self.workspace, by, self._query("segments", by=by), self.days, self.groups
+            )
+            return stored.grid(self.names, [m for m in models if m in self.models], attributes)
 
         def load(model: str, attribute: str) -> Counts:
             table = self._read("counts", model=model, attribute=attribute)
             return dense(table, day=self.days, group=self.groups[attribute])[:, None]
 
-        return Grid(
-            "",
-            labels=[""],
-            names=[""],
-            models=self.models,
-            attributes=self.attributes,
-            days=self.days,
-            load=load,
-        )
-
-    def _segments(self, by: str) -> Grid:
-        models, attributes = self._segmentations[by]
-        stored = Packed(self.workspace, by, self._query("segments", by=by), self.days)
-
-        def load(model: str, attribute: str) -> Counts:
-            if attribute == EVERYONE and attributes:
-                by_group = self.grid(by).daily(model, attributes[0])
-                return by_group.sum(axis=2, keepdims=True, dtype=np.int32)
-            return stored.daily(model, attribute, self.groups[attribute])
-
-        name = self.names.group if by in self.workspace.attributes else self.names.value
-        return Grid(
-            by,
-            labels=stored.labels,
-            names=[name(by, label) for label in stored.labels],
-            models=[model for model in models if model in self.models],
-            attributes=[EVERYONE, *attributes],
-            days=self.days,
-            load=load,
-        )
+        return Grid("", {"": ""}, self.models, self.attributes, self.days, load)
 
     def _daily(self, model: str, attribute: str) -> Counts:
         grid = self.grid(self.by)
@@ -424,27 +385,6 @@ class History(Calendar):
         return np.array(
             [weighted_auc(positives=side(g, True), negatives=side(g, False)) for g in groups]
         )
-
-
-def _settled(history: History) -> date:
-    workspace, due = history.workspace, history.last_due
-    if not workspace.config.outcomes or not history.models:
-        return due
-    span = history.day_span(due - 2 * LONGEST_WAIT, due)
-    if not len(days := history.days[span]):
-        return due
-    columns = [
-        history.daily(model, attribute)[span]
-        for model in history.main_models
-        for attribute in (EVERYONE, *workspace.plain_attributes)
-    ]
-    is_young = history.days[0].item() > due - outcome_delay(workspace.config)
-    settled = settled_days(
-        np.concat(columns, axis=1),
-        past_waiting=day_span(days, date.min, due - LONGEST_WAIT).stop,
-        expects_all=is_young and workspace.config.outcomes.has_location,
-    )
-    return days[settled].item() - DAY if settled < len(days) else due
 
 
 def pooled_over(counts: Counts, span: slice | None) -> Counts:

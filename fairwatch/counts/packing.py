@@ -1,6 +1,6 @@
 """A row of the table `segments` holds one block's counts by day, segment, group and cell."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import date
 from typing import Any
 
@@ -8,12 +8,13 @@ import numpy as np
 import pyarrow as pa
 
 from fairwatch.config import Workspace
-from fairwatch.counts.grid import day_span
+from fairwatch.counts.grid import Grid, day_span
 from fairwatch.counts.intervals import Counts
+from fairwatch.counts.names import Names
 from fairwatch.counts.respelling import labels_today
 from fairwatch.domain import cells
 from fairwatch.domain.errors import ConfigError
-from fairwatch.domain.labels import in_order
+from fairwatch.domain.labels import EVERYONE, in_order
 from fairwatch.domain.people import Days
 from fairwatch.domain.periods import DAY
 
@@ -52,14 +53,34 @@ def packed(
 class Packed:
     """The stored rows of one column, under today's labels."""
 
-    def __init__(self, workspace: Workspace, by: str, rows: pa.Table, days: Days) -> None:
+    def __init__(
+        self,
+        workspace: Workspace,
+        by: str,
+        rows: pa.Table,
+        days: Days,
+        groups: Mapping[str, Sequence[str]],
+    ) -> None:
+        self._groups = groups
         self._workspace, self._by, self._rows, self._days = workspace, by, rows.to_pylist(), days
         stored = list({label for row in self._rows for label in row["segments"]})
         self._today = dict(zip(stored, labels_today(workspace, by, stored), strict=True))
         self.labels = in_order(set(self._today.values()))
 
-    def daily(self, model: str, attribute: str, groups: Sequence[str]) -> Counts:
+    def grid(self, names: Names, models: Sequence[str], attributes: Sequence[str]) -> Grid:
+        def load(model: str, attribute: str) -> Counts:
+            if attribute == EVERYONE and attributes:
+                return grid.daily(model, attributes[0]).sum(axis=2, keepdims=True, dtype=np.int32)
+            return self._daily(model, attribute)
+
+        name = names.group if self._by in self._workspace.attributes else names.value
+        spelled = {label: name(self._by, label) for label in self.labels}
+        grid = Grid(self._by, spelled, models, [EVERYONE, *attributes], self._days, load)
+        return grid
+
+    def _daily(self, model: str, attribute: str) -> Counts:
         """[day, segment, group, cell], in the narrowest type that holds them."""
+        groups = self._groups[attribute]
         rows = [row for row in self._rows if (row["model"], row["attribute"]) == (model, attribute)]
         shape = len(self._days), len(self.labels), len(groups)
         require_room(self._by, *shape)

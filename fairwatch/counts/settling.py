@@ -4,14 +4,17 @@ The early ones are then no sample of everybody's, so a cohort is judged only onc
 """
 
 import math
-from datetime import timedelta
+from collections.abc import Sequence
+from datetime import date, timedelta
 
 import numpy as np
 
 from fairwatch.config.schema import Config
 from fairwatch.counts.chance import signed_root
+from fairwatch.counts.grid import day_span
 from fairwatch.counts.intervals import Counts, share
 from fairwatch.domain import cells
+from fairwatch.domain.people import Days
 from fairwatch.domain.periods import DAY
 
 GRACE_DAYS, OUTCOME_RHYTHM_DAYS = 2, 31
@@ -34,15 +37,22 @@ def outcome_delay(config: Config) -> timedelta:
     return DAY * patience(rhythm.days if rhythm else OUTCOME_RHYTHM_DAYS)
 
 
-def settled_days(counts: Counts, *, past_waiting: int, expects_all: bool) -> int:
-    """How many of these days are settled. `counts` are [day, any group, cell], all of them due.
+def settled_through(config: Config, days: Days, daily: Sequence[Counts], last_due: date) -> date:
+    """The last day of registrations that has settled. Each of `daily` is [day, group, cell].
 
-    The latest days are not, while fewer of their outcomes are known than of the days before, in
-    some group and after some decision. The first `past_waiting` days are settled in any case.
-    With `expects_all`, no earlier days say what is usual, and all outcomes are waited for.
+    The latest days have not, while fewer of their outcomes are known than of the days before, in
+    some group and after some decision.
     """
+    assert config.outcomes
+    span = day_span(days, last_due - 2 * LONGEST_WAIT, last_due)
+    if span.start == span.stop:
+        return last_due
+    counts = np.concat([part[span] for part in daily], axis=1)
     known, due = (part.reshape(len(counts), -1) for part in cells.known_and_due(counts))
-    usual = _MANY * known.any(axis=0) * expects_all
+    # At first no earlier days say what is usual, so a feed of outcomes is expected to have all.
+    is_young = days[0].item() > last_due - outcome_delay(config)
+    usual = _MANY * known.any(axis=0) * (is_young and config.outcomes.has_location)
+    past_waiting = day_span(days[span], date.min, last_due - LONGEST_WAIT).stop
     known, due = (np.vstack([usual, part]).cumsum(axis=0) for part in (known, due))
     end = len(counts)
     while end > past_waiting:
@@ -53,4 +63,4 @@ def settled_days(counts: Counts, *, past_waiting: int, expects_all: bool) -> int
         if falls.max() < BEYOND_CHANCE:
             break
         end = past_waiting + int(falls.argmax())
-    return end
+    return days[span][end].item() - DAY if end < len(counts) else last_due

@@ -12,7 +12,7 @@ from fairwatch.analysis.drift.columns import drifts_of
 from fairwatch.analysis.drift.reference import band_names
 from fairwatch.counts.history import WHOLE, History
 from fairwatch.counts.intervals import Counts
-from fairwatch.counts.measure import count
+from fairwatch.counts.measure import count, notes_on
 from fairwatch.counts.outlook import is_estimated, outlook
 from fairwatch.counts.splits import BAND, MODEL_SPLITS, OFFICE
 from fairwatch.domain import cells
@@ -57,10 +57,11 @@ def metrics(history: History, names: Iterable[str] = METRICS) -> pa.Table:
                 metric = METRICS[name]
                 if history.workspace.lacks_for(metric):
                     continue
-                found = [
-                    (*history.measure(*about)[:4], history.notes(*about))
-                    for about in ((model, attribute, name, None), (model, attribute, name, WHOLE))
-                ]
+                found = []
+                for span in (None, WHOLE):
+                    figures = history.measure(model, attribute, name, span)
+                    counted = history.counts(model, attribute, span)
+                    found.append((*figures[:4], notes_on(metric, figures, counted)))
                 value, low, high, n, note = (
                     np.concat([periods, whole[None]]) for periods, whole in zip(*found, strict=True)
                 )

@@ -48,8 +48,13 @@ class Doubts:
             best = best_treated(counts, eligible, selection, but=group)[..., None, None]
             theirs = np.take_along_axis(counts, best, axis=-2)[..., 0, :]
             self._sides = list(in_ratio_order(selection, self._ours, theirs))
-        is_missing = np.array([MISSING in label for label in history.groups[attribute]])
-        is_hiding = is_missing & ~is_missing[group] & ~history.left_out(attribute, on, scope.limits)
+        labels = history.groups[attribute]
+        is_missing = np.array([MISSING in label for label in labels])
+        is_hiding = (
+            is_missing
+            & ~is_missing[group]
+            & ~history.workspace.left_out(scope.limits, attribute, labels, on)
+        )
         self._ungrouped = (counts * is_hiding[..., None]).sum(axis=-2)
 
     def all(self) -> dict[Grounds, Bools]:

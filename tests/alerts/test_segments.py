@@ -5,8 +5,14 @@ from datetime import date, timedelta
 
 import numpy as np
 import pytest
+from msgspec import structs
 
 from fairwatch.alerts import screening
+from fairwatch.alerts.general import General
+from fairwatch.domain.breach import Breach, Proof
+from fairwatch.limits.scope import scopes_of
+from fairwatch.models.loading import load_workspace
+from fairwatch.pipeline.opening import as_last_run
 from tests.reports.reading import Page
 
 HEADER = ("id", "day", "office", "gender", "score", "outcome")
@@ -295,3 +301,31 @@ def test_exception_of_an_office_keeps_to_its_dates(watched):
     found = breached(watched)
     assert found["Town 4"]["breached"] < "2025-03-01" <= found["Town 3"]["breached"]
     assert (found["Town 4"]["state"], len(fairness(watched, segment="Town 4"))) == ("open", 1)
+
+
+def test_a_breach_of_the_whole_covers_only_the_offices_on_its_own_side(watched):
+    watched.write("reg.csv", offices(lambda *_: -0.25, days=30), HEADER)
+    watched.run("2025-01-31")
+    own = Breach("low", FIRST, FIRST + timedelta(20), None)
+    with as_last_run(load_workspace(watched.folder), "test") as context:
+        history = context.history()
+        (scope,) = scopes_of(town := history.inside("office", "town 3"))
+        for side, until in (("low", date.max), ("high", own.breached)):
+            proof = Proof(Breach(side, FIRST, FIRST + timedelta(2), None), "", "")
+            alert = structs.replace(scope.alert(history, FIRST), proof=proof)
+            assert General(town, scope, [alert]).covers(own) == until
+
+
+def test_where_counts_as_overrides_only_the_decisions_that_caseworkers_changed(watched):
+    """In Town 0 they change every third decision, and elsewhere every tenth."""
+    rows = [
+        (*row, "AB"[(row[4] < 0.5) != (i % (3 if row[2] == "Town 0" else 10) == 0)])
+        for i, row in enumerate(offices(lambda *_: 0, number=6, days=30, n=30))
+    ]
+    watched.configure(caseworkers={"decision": "final", "positive": ["A"], "office": "office"})
+    watched.write("reg.csv", rows, (*HEADER, "final"))
+    watched.run("2025-01-31")
+    shown = Page(watched, "where.html").column("overrides by office", "Measured")
+    assert shown == {"Town 0": "33.5%"} | {f"Town {number}": "10.0%" for number in range(1, 6)}
+    by_office = Page(watched, "why.html").column("Overrides by office", "Put in")
+    assert float(by_office["Town 0"][:2]) == pytest.approx(33, abs=2)

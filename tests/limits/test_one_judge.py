@@ -201,7 +201,14 @@ def test_where_low_scores_get_the_help_the_sharpest_model_is_the_most_accurate(a
         table = Page(monitor, page).column("How well", "Everyone")
         assert float(table["Accuracy (accuracy_reversed)"][:2]) > 70
         assert "Accuracy" not in table
-    assert "better than chance" not in monitor.said + monitor.text("models.html")
+    Monitor(monitor.folder).audit(repeats=1, as_of="2025-03-01")
+    audit = Page(monitor, "audit.html").table("Performance")["sharp"]
+    assert float(words(audit["Accuracy (accuracy_reversed)"])[:4]) == pytest.approx(
+        100 * right, abs=2
+    )
+    assert float(words(audit["AUC"])[:4]) == pytest.approx(auc, abs=0.02)
+    pages = monitor.text("models.html") + monitor.text("audit.html")
+    assert "better than chance" not in monitor.said + pages
     assert "hardly tells people apart" not in monitor.text("models.html")
 
 

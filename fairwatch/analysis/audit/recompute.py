@@ -22,7 +22,7 @@ ROUNDING, SKETCHED_AUC = 1e-9, 0.001
 RECOMPUTED = (
     *("selection_rate", "base_rate", "accuracy", "precision", "recall", "fpr", "fnr", "fdr"),
     *("for", "f1", "auc", "spd", "di", "dis", "eod_tpr", "eod_fpr", "aod", "accuracy_diff"),
-    *("precision_diff", "for_diff", "tpr_ratio", "fpr_ratio"),
+    *("precision_diff", "for_diff", "tpr_ratio", "fpr_ratio", "accuracy_reversed", "auc_reversed"),
 )
 _HEAD_COUNTS = {"selection_rate": "n", "base_rate": "n_with_outcome"}
 """The metrics whose people are compared too, since twice the people give the same rates."""
@@ -103,6 +103,10 @@ class CrossCheck:
         """`stated` are fairwatch's figures for the group, by metric. `place` is their key."""
         values = _by_aif360(group.people, reference.people)
         values["auc"] = group.auc() if "auc" in stated else np.nan
+        values["auc_reversed"], values["accuracy_reversed"] = (
+            1 - values["auc"],
+            1 - values["accuracy"],
+        )
         ours = {name: float(it.value) for name, it in stated.items() if not it.is_bounded}
         self.reweighted += len(stated) - len(ours)
         for metric in _HEAD_COUNTS.keys() & stated.keys():
@@ -110,7 +114,7 @@ class CrossCheck:
         for name, value in sorted(ours.items()):
             again = float(values[name]) if np.isfinite(values[name]) else np.nan
             if not (np.isnan(value) and np.isnan(again)):
-                tolerance = auc_tolerance if name == "auc" else ROUNDING
+                tolerance = auc_tolerance if name.startswith("auc") else ROUNDING
                 self.figures.append(CheckedFigure(*place, name, value, again, tolerance))
 
     def require_agreement(self, remedy: str) -> None:

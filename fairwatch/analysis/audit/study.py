@@ -16,6 +16,7 @@ from fairwatch.domain.metrics import METRICS
 from fairwatch.domain.people import Floats, Ints, People, Scored
 
 PERFORMANCE = ("selection_rate", "accuracy", "precision", "recall", "fpr", "f1", "auc")
+REVERSED = ("accuracy_reversed", "auc_reversed")
 GAPS = ("spd", "dis", "eod_tpr", "eod_fpr", "aod")
 
 Pairs = dict[tuple[str, str], str]
@@ -46,9 +47,9 @@ class Trial:
         return cls(tally(scored.decision, people.outcome), sides, auc)
 
     def measure(self, name: str, pair: tuple[str, str] | None = None) -> Measured:
-        if name != "auc":
+        if METRICS[name].form != "auc":
             return measure(METRICS[name], *(self.sides[pair] if pair else [self.everyone]))
-        return measure_auc(np.array(self.auc), self.everyone)
+        return measure_auc(np.array(self.auc), self.everyone, name)
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import numpy as np
 from msgspec import structs
 
 from fairwatch.analysis.audit.recompute import Rows
-from fairwatch.analysis.audit.study import GAPS, PERFORMANCE, Pairs, Study, Sweep, Trial
+from fairwatch.analysis.audit.study import GAPS, PERFORMANCE, REVERSED, Pairs, Study, Sweep, Trial
 from fairwatch.config import Workspace
 from fairwatch.config.decoding import suggestion
 from fairwatch.domain.cells import POSITIVE
@@ -87,7 +87,7 @@ def _trials(
     for model, trial in trials.items():
         rows = Rows.of(people, results[model])
         if model != OBSERVED:
-            stated = {name: trial.measure(name) for name in PERFORMANCE}
+            stated = {name: trial.measure(name) for name in PERFORMANCE + REVERSED}
             study.cross_check.add(("all", model, EVERYONE, EVERYONE), stated, rows, rows)
         gaps = [name for name in GAPS if model != OBSERVED or name in OBSERVED_METRICS]
         for (attribute, group), reference in pairs.items():

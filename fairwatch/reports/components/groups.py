@@ -8,7 +8,7 @@ import numpy as np
 
 from fairwatch.counts.history import WHOLE
 from fairwatch.counts.intervals import Counts
-from fairwatch.counts.measure import count
+from fairwatch.counts.measure import count, notes_on
 from fairwatch.counts.splits import REASON
 from fairwatch.domain import cells
 from fairwatch.domain.disclosure import SMALL
@@ -126,12 +126,13 @@ class GroupTables:
         history, metric = self._history, METRICS[name]
         if metric.has_reference and group == 0:
             return reference_cell()
-        found = history.measure(model, attribute, name, span).at(group)
-        why = ""
-        if np.isnan(found.value) and not self._would_tell_of_all(
-            metric, history.counts(model, attribute, span)[[group, 0]]
-        ):
-            why = history.notes(model, attribute, name, span)[group]
+        counts, every = (
+            history.counts(model, attribute, span),
+            history.measure(model, attribute, name, span),
+        )
+        found, why = every.at(group), ""
+        if np.isnan(found.value) and not self._would_tell_of_all(metric, counts[[group, 0]]):
+            why = notes_on(metric, every, counts)[group]
         cell = self._show.cell(metric, found, why)
         if history.cuts_a_period and not metric.is_daily:
             return replace(cell, sub=_("%(interval)s, of whole periods only", interval=cell.sub))
@@ -140,7 +141,6 @@ class GroupTables:
         )
         if not limit or cell.tone or not is_outside(limit, found):
             return cell
-        counts = history.counts(model, attribute, span)
         chance = limit.false_alarms / max(len(counts) - 1, 1)
         if self._marks_all or is_beyond_chance(metric, limit, found, counts[[group, 0]], chance):
             sub = _("%(interval)s, outside the limit", interval=cell.sub)

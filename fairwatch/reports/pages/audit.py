@@ -7,6 +7,8 @@ import numpy as np
 
 from fairwatch.analysis.audit.study import GAPS, PERFORMANCE, Study, Trial
 from fairwatch.config import Workspace
+from fairwatch.counts.direction import accuracy_name, auc_name
+from fairwatch.counts.measure import Measured
 from fairwatch.counts.names import Names
 from fairwatch.domain.fitted import Caution, Fitted
 from fairwatch.domain.labels import OBSERVED
@@ -24,15 +26,22 @@ Pair = tuple[str, str]
 
 
 def values(workspace: Workspace, names: Names, study: Study) -> dict[str, Any]:
+    in_use = study.splits[0].get(workspace.main_models[0], study.splits[0][OBSERVED])
+    accuracy = accuracy_name(in_use.everyone)
     return {
         "study": study,
+        "accuracy": accuracy,
         "names": names,
         "audit": AuditFigures(workspace, study),
         "weights": [Reweighing.tables(f)[-1] for f in study.fitted if "weights" in f.parameters],
         "OBSERVED": OBSERVED,
-        "PERFORMANCE": list(PERFORMANCE),
+        "PERFORMANCE": [accuracy if name == "accuracy" else name for name in PERFORMANCE],
         "GAPS": list(GAPS),
     }
+
+
+def _measure(trial: Trial, name: str, pair: Pair | None) -> Measured:
+    return trial.measure(auc_name(trial.everyone, trial.auc) if name == "auc" else name, pair)
 
 
 class AuditFigures:
@@ -53,7 +62,7 @@ class AuditFigures:
                 yield Cell("–", tone="muted")
             else:
                 why = _("no scores") if name == "auc" else ""
-                yield self._show.cell(METRICS[name], trial.measure(name, pair), why)
+                yield self._show.cell(METRICS[name], _measure(trial, name, pair), why)
 
     def over_splits(self, names: Sequence[str], pair: Pair | None) -> list[Row]:
         """Each model's median of each metric, with its lowest and highest."""
@@ -107,7 +116,7 @@ class AuditFigures:
     def _values(self, trials: Sequence[Trial | None], name: str, pair: Pair | None) -> Floats:
         disclosure = self._study.disclosure
         found = [
-            t and t.measure(name, pair if METRICS[name].is_comparison else None) for t in trials
+            t and _measure(t, name, pair if METRICS[name].is_comparison else None) for t in trials
         ]
         return np.array(
             [

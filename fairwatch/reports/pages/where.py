@@ -9,7 +9,7 @@ import numpy as np
 from fairwatch.counts.grid import Grid
 from fairwatch.counts.intervals import Counts
 from fairwatch.counts.measure import count
-from fairwatch.counts.splits import FINAL, OFFICE
+from fairwatch.counts.splits import OFFICE
 from fairwatch.domain import cells
 from fairwatch.domain.labels import EVERYONE
 from fairwatch.domain.metrics import METRICS, Metric
@@ -19,6 +19,7 @@ from fairwatch.limits.places import Estimates, Funnel, estimates, funnel, rates
 from fairwatch.limits.scope import Comparison
 from fairwatch.reports import svg
 from fairwatch.reports.components.groups import Row
+from fairwatch.reports.components.overrides import crossed_decisions
 from fairwatch.reports.numbers import Cell, axis_text
 from fairwatch.reports.report import Report
 from fairwatch.support.language import _
@@ -118,17 +119,14 @@ class _Panels:
 
     def _overrides(self) -> Panel | None:
         """They are counted by period."""
-        history = self._history
-        labels, counts = history.split(FINAL, self._report.overseen_model, OFFICE)
-        changed, people = np.zeros((2, len(counts), len(self._segments.labels)), int)
+        history, crossed = self._history, crossed_decisions(self._report, OFFICE)
         offices = history.groups[OFFICE]
-        ours = [at for at, label in enumerate(self._segments.labels) if label in offices]
-        theirs = [offices.index(self._segments.labels[at]) for at in ours]
-        for final, name in enumerate(cells.DECISIONS[:2]):
-            if name in labels:
-                decided = counts[:, theirs, labels.index(name)]
-                changed[:, ours] += count(decided, cells.where([1 - final]))
-                people[:, ours] += count(decided, cells.SCORED)
+        # A segment in which the overseen model decided nothing gets the added row of nobody.
+        crossed = np.pad(crossed, [(0, 0), (0, 1), (0, 0), (0, 0)])
+        crossed = crossed[
+            :, [offices.index(x) if x in offices else -1 for x in self._segments.labels]
+        ]
+        changed, people = crossed[..., 0, 1] + crossed[..., 1, 0], crossed.sum(axis=(2, 3))
 
         def figures(days: DateRange) -> _Figures:
             hits, among = (each[history.span(*days)].sum(axis=0) for each in (changed, people))

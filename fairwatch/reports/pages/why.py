@@ -7,11 +7,12 @@ import numpy as np
 
 from fairwatch.counts.intervals import Counts
 from fairwatch.counts.measure import count, measure, measure_groups
-from fairwatch.counts.splits import FINAL, OFFICE, SUPPORT
+from fairwatch.counts.splits import OFFICE, SUPPORT
 from fairwatch.domain import cells
 from fairwatch.domain.findings import Proxy, Why
 from fairwatch.domain.metrics import BASE, METRICS
 from fairwatch.reports.components.groups import Row
+from fairwatch.reports.components.overrides import crossed_decisions
 from fairwatch.reports.components.strata import all_like_for_like
 from fairwatch.reports.numbers import Cell, reference_cell
 from fairwatch.reports.report import MOST_GROUPS, Report
@@ -60,7 +61,7 @@ def _whys(report: Report) -> list[Why]:
 
 
 def _by_group(report: Report, attribute: str) -> Iterator[Row]:
-    crossed, spd = _crossed(report, attribute), METRICS["spd"]
+    crossed, spd = crossed_decisions(report, attribute).sum(axis=0), METRICS["spd"]
     gaps = [measure_groups(spd, _as_cells(crossed.sum(axis=axis))) for axis in (2, 1)]
     for group, name in report.shown_groups(attribute):
         before, after = (
@@ -70,7 +71,7 @@ def _by_group(report: Report, attribute: str) -> Iterator[Row]:
 
 
 def _by_office(report: Report, column: str) -> list[Row]:
-    history, crossed = report.history, _crossed(report, OFFICE)
+    history, crossed = report.history, crossed_decisions(report, OFFICE).sum(axis=0)
     return [
         [history.names.value(column, history.groups[OFFICE][i]), *_overrides(report, crossed[i])]
         for i in sorted(history.disclosure.largest(crossed.sum(axis=(1, 2)), 3 * MOST_GROUPS))
@@ -92,17 +93,6 @@ def _support(report: Report, column: str) -> Iterator[Row]:
             show.share(count(counts[i], cells.TP + cells.FP), count(counts[i], BASE.among)),
             Cell(show.percent(rate.value, rate.n), picture=picture),
         ]
-
-
-def _crossed(report: Report, attribute: str) -> Counts:
-    """[group, the model's decision, the final one], for people who have both."""
-    labels, counts = report.history.split(FINAL, report.overseen_model, attribute)
-    crossed = np.zeros((counts.shape[1], 2, 2), int)
-    for final, name in enumerate(cells.DECISIONS[:2]):
-        if name in labels:
-            decided_so = counts[:, :, labels.index(name)].sum(axis=0)
-            crossed[..., final] = cells.by_decision(decided_so).sum(axis=2)[:, :2]
-    return crossed
 
 
 def _as_cells(decisions: Counts) -> Counts:
