@@ -311,10 +311,11 @@ class History(Calendar):
         return rows.filter(pc.equal(rows["model"], model)) if len(rows) else rows
 
     def _settled(self) -> date:
-        if not (self.workspace.config.outcomes and self.models):
+        models = [model for model in self.workspace.main_models if model in self.models]
+        if not (self.workspace.config.outcomes and models):
             return self.last_due
         attributes = EVERYONE, *self.workspace.plain_attributes
-        daily = [self.daily(model, name) for model in self.main_models for name in attributes]
+        daily = [self.daily(model, name) for model in models for name in attributes]
         return settled_through(self.workspace.config, self.days, daily, self.last_due)
 
     def _grid(self, by: str) -> Grid:

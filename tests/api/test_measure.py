@@ -47,7 +47,8 @@ def test_it_equals_the_export_of_a_workspace_with_the_same_rows(monitor):
     frame = pd.DataFrame(rows, columns=["id", "day", "gender", "score", "outcome"])
     frame["m"] = frame.score > 0.5
     found = fairwatch.measure(frame, decision="m", groups={"gender": "male"}, outcome="outcome")
-    expected = stored.query("period == 'all' and metric != 'auc'").reset_index(drop=True)
+    expected = stored.query("period == 'all' and metric not in ('auc', 'auc_reversed')")
+    expected = expected.reset_index(drop=True)
     pd.testing.assert_frame_equal(found, expected)
 
 

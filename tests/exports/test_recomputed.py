@@ -185,8 +185,8 @@ def test_rows_that_await_a_run_stop_the_bundle_until_they_are_counted(monitor):
 
 def test_the_audit_shows_that_its_figures_agree(monitor):
     counted(monitor).call("audit", "--direct", "--repeats", "2")
-    # Two splits and 19 thresholds have 7 metrics, 5 gaps and n. The splits add 2 observed gaps.
-    assert f"from the rows: {21 * 13 + 2 * 2}. All agree" in monitor.text("audit.html")
+    # Two splits and 19 thresholds have 9 metrics, 5 gaps and n. The splits add 2 observed gaps.
+    assert f"from the rows: {21 * 15 + 2 * 2}. All agree" in monitor.text("audit.html")
 
 
 @pytest.mark.parametrize(

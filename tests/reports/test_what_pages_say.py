@@ -147,10 +147,10 @@ def test_alert_says_more_where_the_group_is_selected_more(tmp_path):
 
 
 def test_models_page_says_which_model_keeps_the_limit(monitor):
-    kept = Page(monitor, "models.html").column(
-        "Which models stay within the limits", "Selection gap, ±10 points"
-    )
-    assert kept == {"m": "outside in 1 of 3 months for female", "even": "within in all of 3 months"}
+    (advice,) = monitor.export("advice")
+    said = Page(monitor, "models.html").column("In place of m", "Limits")
+    assert said == {"even": advice["note"]}
+    assert (advice["verdict"], advice["note"]) == ()
 
 
 def test_models_page_says_who_gains_and_who_loses_selection(monitor):

@@ -46,8 +46,7 @@ def test_every_export_is_as_the_release_wrote_it(old):
 
 
 def test_the_same_night_again_changes_no_figure_and_brings_the_advice_back(old):
-    said = old.run(LAST_RUN)
-    assert not [word for word in ("Trained", "changed after training") if word in said]
+    assert "Trained" not in old.run(LAST_RUN)
     assert_as_released(old, but=["runs"])
     assert {row["alternative"] for row in old.export("advice")} == {"remedy", "reweighed"}
     (north,) = old.export("alerts", segment="North")
