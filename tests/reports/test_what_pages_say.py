@@ -150,7 +150,7 @@ def test_models_page_says_which_model_keeps_the_limit(monitor):
     (advice,) = monitor.export("advice")
     said = Page(monitor, "models.html").column("In place of m", "Limits")
     assert said == {"even": advice["note"]}
-    assert (advice["verdict"], advice["note"]) == ()
+    assert (advice["verdict"], advice["note"]) == ("within", "It keeps every limit.")
 
 
 def test_models_page_says_who_gains_and_who_loses_selection(monitor):
