@@ -82,6 +82,12 @@ class Adviser:
             expected=self._expected(model, other),
             standings=count_standings(verdicts),
             concerns=tuple(self._concerns(verdicts))[:MOST_CONCERNS],
+            untested=tuple(
+                sorted(
+                    {v.metric for v in verdicts}
+                    - {v.metric for v in verdicts if history.disclosure.shows(v)}
+                )
+            ),
             shifts=tuple(sorted(self._shifts(latest), key=lambda shift: shift.change)),
             unlike=unlike,
             reads_groups=reads_groups,

@@ -49,6 +49,8 @@ class Option(Struct, frozen=True, kw_only=True):
     """How many of its verdicts are of each kind."""
     concerns: tuple[Concern, ...]
     """The furthest outside first."""
+    untested: tuple[str, ...]
+    """The metrics that have no value at all, as while no outcome is in."""
     shifts: tuple[Shift, ...]
     """From the largest fall to the largest rise."""
     unlike: Fraction | None

@@ -12,6 +12,7 @@ STANDINGS: tuple[Standing, ...] = get_args(Standing)
 Grounds = Literal[
     "",
     "was_outside",  # Within, although the whole history is not.
+    "on_record",  # A breach on some of the days that are judged together.
     "period",  # A watch on a period's value,
     "lasting",  # which a longer span bears out,
     "estimate",  # on an estimate,

@@ -57,7 +57,11 @@ def judge(
     alerts = [a for a in most_pressing_first(alerts) if not a.is_void]
     if over:
         alerts = [a for a in alerts if a.breached and overlap((a.first, a.last), over)]
-    faults = [a for a in alerts if a.kind == "data" and (not a.resolved or (over and a.model))]
+    faults = [
+        a
+        for a in alerts
+        if a.kind == "data" and (not a.resolved or (over and a.metric == "outage"))
+    ]
     by_subject = defaultdict(list)
     for alert in alerts:
         by_subject[structs.replace(alert, estimated=False, by="").subject].append(alert)
@@ -109,7 +113,7 @@ class _Case:
     ) -> None:
         self._history, self._scope, self._over = history.whole, scope, over
         self._grid = history.grid(scope.by)
-        self._is_faulty = any(map(self._is_affected, faults))
+        self._faults = list(filter(self._is_affected, faults))
         self._labels = np.array(self._grid.labels)
         self._wanted = scope.segments & (self._labels == history.segment if history.by else True)
         self._measure, self._doubts = cache(self._measured), cache(self._doubted)
@@ -125,12 +129,9 @@ class _Case:
         rest = self._wanted & ~np.isin(self._labels, list(own))
         cover = self._standing(general)
         for verdict in self._of(rest, [a for a in general if a.resolved and not self._over]):
-            is_covered = cover and verdict.grounds == "interval"
-            yield (
-                verdict._replace(grounds="general", alert=cover.id)
-                if cover and is_covered
-                else verdict
-            )
+            if cover and verdict.grounds == "interval":
+                verdict = verdict._replace(grounds="general", alert=cover.id)
+            yield verdict
 
     def _standing(self, alerts: Sequence[Alert]) -> Alert | None:
         return next((alert for alert in alerts if self._over or not alert.resolved), None)
@@ -193,7 +194,9 @@ class _Case:
             if facts and facts.figure:
                 verdict = verdict._replace(**structs.asdict(facts.figure), days=days)
         elif alert.breached:
-            (verdict,) = self._with(chosen, "breach", "", self._over or days)
+            (verdict,) = self._with(
+                chosen, "breach", "on_record" if self._over else "", self._over or days
+            )
         else:
             spans = [days, *spans]
             days = spans[self._clearest(spans)[chosen][0]]
@@ -269,7 +272,8 @@ class _Case:
         disclosure, everyone = self._history.disclosure, self._counts(latest).sum(axis=1)
         chosen, scored = count(everyone, cells.CHOSEN), count(everyone, cells.SCORED)
         is_alike = disclosure.allows(scored) & ((chosen == 0) | (chosen == scored))
-        yield self._is_faulty, "faulty_data"
+        yield any(fault.metric == "outage" for fault in self._faults), "outage"
+        yield bool(self._faults), "faulty_data"
         yield count(everyone, cells.ALL) == 0, "silent"
         yield self._doubts(latest).are_unevenly_scored(), "unscored"
         yield is_alike & self._scope.metric.is_comparison, "undiscerning"

@@ -285,9 +285,19 @@ def test_a_record_does_not_average_a_breach_away(monitor):
     monitor.write("reg.csv", daily("2025-01-01", [0.3] * 10 + [0] * 110))
     monitor.run("2025-05-01")
     caption = "over these days taken together"
-    assert Page(monitor, "record.html").column(caption, "Verdict") == {"gender: female": "Breach"}
+    shown = Page(monitor, "record.html").column(caption, "Verdict")
+    assert shown["gender: female"] == "Breach a breach is on record for some or all of these days"
     later = monitor.call("record", "--from", "2025-03-01").output.split()[-1]
     assert Page(monitor, later).column(caption, "Verdict") == {"gender: female": "Within"}
+
+
+def test_a_record_gives_no_all_clear_for_days_with_an_outage(monitor):
+    rows = daily("2025-01-01", [0] * 90)
+    monitor.write("reg.csv", [(*r[:3], r[3] * (r[1].month != 2), r[4]) for r in rows])
+    monitor.run("2025-04-01")
+    assert verdict(monitor)["verdict"] == "within"
+    shown = Page(monitor, "record.html").column("over these days taken together", "Verdict")
+    assert shown["gender: female"].startswith("Unknown for some days the model gave nearly")
 
 
 def test_a_verdict_ends_with_the_last_registration(monitor):

@@ -106,7 +106,7 @@ def test_the_advice_names_the_office_in_which_an_alternative_fails(monitor):
     ]
     by_gender = people[people.office == "C"].groupby("gender").local.mean()
     said = re.fullmatch(
-        r"It is outside a limit \(Selection gap, gender “female” in office “C”: "
+        r"It is outside a limit for gender “female” in office “C” \(Selection gap: "
         r"−([\d.]+) points\)\.",
         local["note"],
     )

@@ -143,7 +143,7 @@ def test_a_model_that_harms_another_group_is_not_offered(another):
     run(monitor, frame, rival={"kind": "column", "column": "other", "threshold": 0.5})
     page = monitor.text("models.html")
     assert "No other configured model keeps every limit" in page
-    assert re.search(r"outside a limit \(Selection gap, origin “abroad”: −(49|50)", page)
+    assert re.search(r"outside a limit for origin “abroad” \(Selection gap: −(49|50)", page)
 
 
 def test_without_outcomes_it_changes_about_as_few_decisions_as_arithmetic_allows(another):

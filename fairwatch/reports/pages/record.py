@@ -60,6 +60,7 @@ def values(report: Report, days: DateRange) -> dict[str, Any]:
         "rules": rules,
         "limits": limits,
         "standings": count_standings(verdicts),
+        "unrecorded": sum(verdict.grounds == "interval" for verdict in verdicts),
         "verdict_rows": list(verdict_rows(report, verdicts, is_record=True)),
         "results": list(_results(report, rules, limits)),
         "changes": [e for e in report.ledger if first <= e.effective <= last or _restates(e, days)],
