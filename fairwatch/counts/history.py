@@ -128,6 +128,12 @@ class History(Calendar):
         return np.array(self.ends, "datetime64[D]") <= np.datetime64(self.settled)
 
     @property
+    def arriving(self) -> slice:
+        """The periods with outcomes that are due, and have not settled."""
+        is_waiting = self.settled < self.last_due
+        return self.span(self.settled + DAY, self.last_due) if is_waiting else slice(0)
+
+    @property
     def cuts_a_period(self) -> bool:
         if not (self.part_of and self.starts):
             return False

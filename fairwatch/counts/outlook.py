@@ -89,7 +89,10 @@ class _OneScore:
     def __init__(self, history: History, counts: Counts) -> None:
         outcomes = history.workspace.config.outcomes
         assert outcomes
-        self._counts = counts
+        self._counts = counts = counts.copy()
+        arriving = cells.by_decision(counts)[history.arriving]  # Early outcomes would mislead.
+        arriving[..., cells.WAITING] = arriving.sum(axis=-1)
+        arriving[..., : cells.WAITING] = 0
         self._everyone = self._counts.sum(axis=1)
         self._window = WINDOWS[history.period]
         horizon, period = outcomes.horizon, length(history.period)

@@ -168,7 +168,10 @@ def with_late_negatives(monitor, gap, late, days):
 def test_late_outcomes_raise_no_alert_and_only_settled_cohorts_are_judged(monitor):
     found, settled = with_late_negatives(monitor, 0, ["female"], 160)
     assert (found["verdict"], found["last"]) == ("within", settled)
-    assert monitor.export("alerts", estimated="0") == []
+    assert monitor.export("alerts") == []
+    estimates = monitor.export("estimates", metric="precision_diff")
+    assert [row["period"][5:7] for row in estimates] == ["04", "05", "06"]
+    assert max(abs(float(row["value"])) for row in estimates) < 0.03
 
 
 def test_late_outcomes_resolve_no_breach(monitor):

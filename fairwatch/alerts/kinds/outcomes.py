@@ -21,7 +21,6 @@ from fairwatch.domain import cells
 from fairwatch.domain.alert import Alert
 from fairwatch.domain.labels import EVERYONE, OBSERVED
 from fairwatch.domain.people import Bools
-from fairwatch.domain.periods import DAY
 from fairwatch.support.language import N_, _
 
 FEWEST_ALIKE = 200
@@ -51,7 +50,7 @@ def find_uneven(situation: Situation) -> Iterator[Alert]:
         uneven = differs(known, due, known[0], due[0], len(groups))
         uneven &= ~_follows_decisions(history, attribute)
         judged = history.disclosure.allows(np.minimum(due, due[0])) & (known + known[0] > 0)
-        judged &= ~_are_arriving(history) | _judged(history)
+        judged[:, history.arriving] &= _judged(history)[history.arriving]
         for i in range(1, len(groups)):
             for alert, span in in_periods(
                 history,
@@ -95,14 +94,6 @@ def _follows_decisions(history: History, attribute: str) -> Bools:
         expected = np.where(due > 0, due * share(known, due)[:, :1], 0)
         follows |= np.abs(share((known - expected).sum(axis=-1), due.sum(axis=-1))) < NOTABLE / 2
     return follows.T
-
-
-def _are_arriving(history: History) -> Bools:
-    """The periods with outcomes that are due, and have not settled."""
-    arriving, due = np.zeros(len(history.starts), bool), history.last_due
-    if history.settled < due:
-        arriving[history.span(history.settled + DAY, due)] = True
-    return arriving
 
 
 def _judged(history: History) -> Bools:
