@@ -90,6 +90,7 @@ def estimates(history: History) -> pa.Table:
     names = [name for name in METRICS if is_estimated(history, name)]
     for model in history.models if names and history.starts else ():
         waiting = count(history.counts(model), cells.where(outcomes=[cells.WAITING])) > 0
+        waiting[history.arriving] = True
         for attribute, groups in history.groups.items():
             estimated = outlook(history, model, attribute)
             for name in names:
