@@ -10,6 +10,7 @@ import numpy as np
 from fairwatch.counts.history import WHOLE, History
 from fairwatch.counts.measure import count, tally
 from fairwatch.counts.missing import depends_on_decision
+from fairwatch.counts.outages import outages
 from fairwatch.domain import cells
 from fairwatch.domain.advice import Advice, Concern, Option, Shift
 from fairwatch.domain.figures import Figure, Fraction
@@ -35,7 +36,7 @@ MOST_CONCERNS = 50
 
 
 class _Trial(NamedTuple):
-    """The people whom both models score."""
+    """The people whom both models score, on days without an outage of either."""
 
     people: People
     in_use: Ints
@@ -73,7 +74,7 @@ class Adviser:
         selected, right = _both(SELECTION, latest), _both(correct, judged)
         is_uneven = depends_on_decision(tally(judged.in_use, judged.people.outcome))
         unlike, reads_groups = self._unlike(other, latest)
-        auc = history.measure(other, EVERYONE, history.auc_name(other), WHOLE).value[0]
+        auc = history.measure(other, EVERYONE, history.auc_name(other, model), WHOLE).value[0]
         return Option(
             model=other,
             days=_days(latest.people),
@@ -92,7 +93,7 @@ class Adviser:
             unlike=unlike,
             reads_groups=reads_groups,
             is_doubtful=bool(cautions_for(np.nan, auc)),
-            gives_up=_gives_up(selected),
+            gives_up=_gives_up(selected) or bool(history.derived(outages, other)[-1]),
             unscored=self._unscored(model, other),
             judged_days=_days(judged.people) if len(judged.people) >= fewest else None,
         )
@@ -106,9 +107,12 @@ class Adviser:
         return rule.merit - rule.base_merit if rule.has_outcomes else None
 
     def _trials(self, model: str, other: str) -> Iterator[_Trial]:
+        history = self._history
+        is_out = history.derived(outages, model) | history.derived(outages, other)
         for people, scored in self._samples:
             ours, theirs = scored[model].decision, scored[other].decision
             rows = np.maximum(ours, theirs) < cells.UNSCORED
+            rows &= ~np.isin(people.day, history.days[is_out])
             yield _Trial(people[rows], ours[rows], theirs[rows], scored[other].rank_by[rows])
 
     def _verdicts(self, model: str, other: str, latest: _Trial, judged: _Trial) -> list[Verdict]:

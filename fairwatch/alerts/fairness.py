@@ -106,7 +106,18 @@ class _ScopeCheck:
                 first=breach.since,
                 last=evidence.last_day(breach),
                 proof=evidence.proof(breach),
+                closed="limit_ended" if self._lost_a_benchmark(breach) else "",
             )
+
+    def _lost_a_benchmark(self, breach: Breach) -> bool:
+        """Then it did not end by evidence. A resolution that is on record stays one."""
+        kept = [a.proof.breach for a in self._on_record if a.proof and not a.closed]
+        if not breach.resolved or breach in kept:
+            return False
+        before, after = (
+            self._scope.pairs(self._history, day) for day in (breach.breached, breach.resolved)
+        )
+        return not before.keys() <= after.keys()
 
     def _with_watches(self, breaches: Sequence[Alert], general: General | None) -> Iterator[Alert]:
         """Only evidence resolves a breach. A period that it overlaps opens no watch of its own."""

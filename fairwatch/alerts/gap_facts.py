@@ -9,6 +9,7 @@ import numpy as np
 from fairwatch.alerts.places import counted_columns, places_of
 from fairwatch.counts.history import History
 from fairwatch.counts.measure import Measured, count
+from fairwatch.counts.outages import outages
 from fairwatch.counts.outlook import outlook
 from fairwatch.domain import cells
 from fairwatch.domain.alert import Alert
@@ -31,6 +32,9 @@ def gap_facts(history: History, alert: Alert) -> GapFacts:
     history = history_of(history, alert)
     about = comparison_of(history, alert)
     assert about
+    held_open, is_out = _held_open(history, alert), history.derived(outages, alert.model)
+    has_outage = bool(is_out[history.day_span(alert.first, alert.last)].any())
+    history = history.without(is_out) if has_outage and not alert.estimated else history
     metric, days = METRICS[alert.metric], (alert.first, alert.last)
     found = _measure(history, metric, about, days)
     if alert.estimated:
@@ -53,7 +57,8 @@ def gap_facts(history: History, alert: Alert) -> GapFacts:
         ),
         now=_now(history, alert, about, effect),
         effect=effect,
-        held_open=_held_open(history, alert),
+        held_open=held_open,
+        has_outage=has_outage and not alert.estimated,
         places=places_of(history, alert, about, counted_columns(history, alert)),
         bounds=(float(found.low), float(found.high) if found.high < np.inf else None)
         if found.is_bounded

@@ -8,10 +8,11 @@ import pyarrow as pa
 from fairwatch.config import Workspace
 from fairwatch.counts import splits
 from fairwatch.counts.counter import BlockCounter, Partition, banded, strata_of
+from fairwatch.counts.outages import odd_scores
 from fairwatch.domain.cells import DECISIONS, UNCOVERED, UNSCORED
 from fairwatch.domain.labels import EVERYONE, OBSERVED
 from fairwatch.domain.people import Categories, Ints, People, Scored, among_days
-from fairwatch.domain.periods import Block
+from fairwatch.domain.periods import Block, overlap
 from fairwatch.domain.reference import POPULATION, Reference, score_references
 from fairwatch.models.kinds.column import read_decisions
 from fairwatch.models.model_set import ModelSet
@@ -38,7 +39,12 @@ def count_block(
     common = _compare(workspace, tables, people, scored)
     for model, verdict in scored.items():
         tables.count(model, verdict.decision)
-        eras, bands = _score_bands(model, people, verdict, score_references(references, model))
+        own = score_references(references, model)
+        rules = [rule for rule in models.rules[model] if overlap(rule.days, block)]
+        tables.count_odd(
+            model, verdict.decision, odd_scores(model, people.day, verdict.score, rules, own)
+        )
+        eras, bands = _score_bands(model, people, verdict, own)
         tables.rank(model, verdict, common, eras)
         partition = tables.partition if config.outcomes else tables.everyone
         tables.split(splits.BAND, model, verdict.decision, bands, partition)

@@ -188,7 +188,13 @@ class Workspace:
     def left_out(
         self, limits: Sequence[Limit], attribute: str, labels: Sequence[str], on: Any
     ) -> Bools:
-        """[..., label], on a day or an array of them: whether all limits in force except it."""
+        """[..., label]: whether all of these limits that are in force except it.
+
+        That is `on` a day, on each of an array of days, or throughout a range of them.
+        """
+        if isinstance(on, tuple):
+            at_first, at_last = self.left_out(limits, attribute, labels, list(on))
+            return np.logical_and(at_first, at_last)
         days = np.array(on, "datetime64[D]")[..., None]
         is_limited = is_covered = np.zeros((*days.shape[:-1], len(labels)), bool)
         for limit in limits:

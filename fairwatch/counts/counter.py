@@ -14,6 +14,7 @@ from fairwatch.config import Workspace
 from fairwatch.counts.measure import tally
 from fairwatch.counts.packing import packed, require_room
 from fairwatch.counts.ranking import POINT, Ranking
+from fairwatch.counts.splits import ODD
 from fairwatch.domain import cells
 from fairwatch.domain.labels import EVERYONE, MISSING
 from fairwatch.domain.people import (
@@ -111,6 +112,12 @@ class BlockCounter:
 
     def count(self, model: str, decision: Ints) -> None:
         for piece in self._tally(self._daily, self.partition, decision, None):
+            self._pieces["counts"].append(piece | {"model": model})
+
+    def count_odd(self, model: str, decision: Ints, odd: Categories) -> None:
+        if odd.codes.any():
+            partition = Partition(len(decision), {ODD: odd})
+            *_everyone, piece = self._tally(self._daily, partition, decision, None)
             self._pieces["counts"].append(piece | {"model": model})
 
     def split(

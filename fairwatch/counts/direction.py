@@ -2,14 +2,17 @@
 
 from typing import TypeVar
 
+import numpy as np
+
 from fairwatch.counts.chance import needed, signed_root
 from fairwatch.counts.intervals import Counts
+from fairwatch.counts.measure import count
 from fairwatch.domain import cells
 from fairwatch.domain.metrics import Metric, Selection
 
 T = TypeVar("T")
 
-_CHANCE = 0.01
+_CHANCE, _NO_DOUBT = 0.01, 4.0
 
 
 def is_gain(selection: Selection, is_selected_more: bool) -> bool:
@@ -38,17 +41,25 @@ def aims_at_negatives(counts: Counts) -> bool:
     """Whether a model picks out the people who will have the negative outcome, as to help them.
 
     Selecting such a person is then the correct decision. No setting tells, since a low score can
-    stand for either outcome. So it goes by the model's cells, where they show it beyond chance.
+    stand for either outcome. So it goes by the model's cells, which may be [period, cell]. The
+    first periods that leave no doubt decide, so that a release that is upside down does not.
     """
-    tp, fp, fn, tn = (counts[cell] for (cell,) in (cells.TP, cells.FP, cells.FN, cells.TN))
-    return bool(signed_root(tp, tp + fp, fn, fn + tn) < -needed(_CHANCE))
+    so_far = np.atleast_2d(counts).cumsum(axis=0)
+    tp, fp, fn, tn = (count(so_far, which) for which in (cells.TP, cells.FP, cells.FN, cells.TN))
+    errors = signed_root(tp, tp + fp, fn, fn + tn)
+    telling = [*errors[np.abs(errors) > _NO_DOUBT], *errors[-1:], 0]
+    return bool(telling[0] < -needed(_CHANCE))
 
 
-def accuracy_name(counts: Counts) -> str:
-    """The metric that gives the share of correct decisions, for a model with these cells."""
-    return "accuracy_reversed" if aims_at_negatives(counts) else "accuracy"
+def accuracy_name(job: Counts) -> str:
+    """The metric for the share of correct decisions, at the job of the model with these cells."""
+    return "accuracy_reversed" if aims_at_negatives(job) else "accuracy"
 
 
-def auc_name(counts: Counts, auc: float) -> str:
-    """The same for its scores. Those of a model that fairwatch trained rise with the outcome."""
-    return "auc_reversed" if auc < 0.5 and aims_at_negatives(counts) else "auc"
+def auc_name(job: Counts, own: Counts, auc: float) -> str:
+    """The same for the scores of a model that has its `own` cells and this AUC.
+
+    An AUC ranks the selected first, except for a trained model that selects low scores.
+    """
+    selects_low = auc > 0.5 and aims_at_negatives(own)
+    return "auc_reversed" if aims_at_negatives(job) != selects_low else "auc"

@@ -25,7 +25,7 @@ from fairwatch.counts.names import Names
 from fairwatch.counts.packing import Packed
 from fairwatch.counts.ranking import POINT, Points, weighted_auc
 from fairwatch.counts.settling import settled_through
-from fairwatch.counts.splits import BAND, STRATUM, column_split
+from fairwatch.counts.splits import BAND, ODD, ODD_KINDS, STRATUM, column_split
 from fairwatch.domain import cells
 from fairwatch.domain.errors import ConfigError
 from fairwatch.domain.labels import EVERYONE, MISSING, OBSERVED, in_order
@@ -83,6 +83,7 @@ class History(Calendar):
         self.attributes = [EVERYONE, *workspace.attributes]
         self.groups: dict[str, tuple[str, ...]] = {}
         self._segmentations = segmentations or workspace.segmentations
+        self._is_kept: Bools | None = None
         self._counts: dict[str, Counts] = {}
         self._derived: dict[tuple[object, ...], Any] = {}
         ends = np.array(self.ends, "datetime64[D]")
@@ -116,6 +117,12 @@ class History(Calendar):
         one.models, one.attributes, one._derived = grid.models, grid.attributes, {}
         one.rules = {model: self.whole.rules[model] for model in grid.models}
         return one
+
+    def without(self, days: Bools) -> "History":
+        """With nobody in the daily counts of these days."""
+        rest = copy(self)
+        rest._is_kept, rest._derived = ~days[:, None, None], {}
+        return rest
 
     @property
     def settled(self) -> date:
@@ -239,6 +246,12 @@ class History(Calendar):
     def people(self, attribute: str = EVERYONE, span: slice | None = None) -> Counts:
         return pooled_over(self.derived(History._people, attribute), span)
 
+    def odd_scores(self, model: str) -> Counts:
+        """[day, kind, cell]"""
+        return dense(
+            self._read("counts", model=model, attribute=ODD), day=self.days, group=ODD_KINDS
+        )
+
     def split(self, name: str, model: str, attribute: str = EVERYONE) -> Split:
         return self.derived(History._split, name, model, attribute)
 
@@ -264,10 +277,10 @@ class History(Calendar):
         if not metric.is_daily:
             return self.measure(model, attribute, metric.name, self.span(*days))
         counts = self.counts_on(model, attribute, days)
-        return self.measure_counts(metric, attribute, counts, days[1])
+        return self.measure_counts(metric, attribute, counts, days)
 
     def may_be_benchmark(self, attribute: str, on: Any, limits: Sequence[Limit] = ()) -> Bools:
-        """[..., group], on a day or an array of them. Missing values and excepted groups may not.
+        """[..., group]. Missing values and excepted groups may not. See `Workspace.left_out`.
 
         By default it goes by all limits on an impact ratio.
         """
@@ -289,17 +302,18 @@ class History(Calendar):
         if metric.form != "impact" or not self.workspace.selection:
             return 0
         counts = self.counts_on(model, attribute, days)
-        eligible = self.may_be_benchmark(attribute, days[1])
+        eligible = self.may_be_benchmark(attribute, days)
         return int(best_treated(counts, eligible, self.workspace.selection, but=group))
 
     def accuracy_name(self, model: str) -> str:
-        """The metric that gives the share of this model's decisions that are correct."""
-        return direction.accuracy_name((self.part_of or self.whole).counts(model, span=WHOLE)[0])
+        """The metric that gives the share of correct decisions, at this model's job."""
+        return direction.accuracy_name((self.part_of or self.whole).counts(model)[:, 0])
 
-    def auc_name(self, model: str) -> str:
+    def auc_name(self, model: str, in_place_of: str = "") -> str:
         history = self.part_of or self.whole
+        job, own = (history.counts(name)[:, 0] for name in (in_place_of or model, model))
         auc = history.auc_within_periods(model, EVERYONE, [EVERYONE], WHOLE)[0]
-        return direction.auc_name(history.counts(model, span=WHOLE)[0], auc)
+        return direction.auc_name(job, own, auc)
 
     def auc_within_periods(
         self, model: str, attribute: str, groups: Sequence[str], span: slice | None
@@ -341,6 +355,7 @@ class History(Calendar):
     def _daily(self, model: str, attribute: str) -> Counts:
         grid = self.grid(self.by)
         own = grid.daily(model, attribute)[:, grid.labels.index(self.segment)]
+        own = own if self._is_kept is None else own * self._is_kept
         return own.astype(np.result_type(own.dtype, np.int64), copy=False)
 
     def _by_period(self, model: str, attribute: str) -> Counts:
@@ -373,8 +388,7 @@ class History(Calendar):
             strata = pooled_over(self.split(STRATUM, model, attribute).counts, span)
             return measure_stratified(metric, strata, strata[..., :1, :, :])
         if metric.form != "auc":
-            days = self.days_of(span) if span else None
-            on = self.ends if span is None else days[1] if days else self.as_of
+            on = self.ends if span is None else self.days_of(span) or self.as_of
             return self.measure_counts(metric, attribute, counts, on)
         if span == WHOLE and not self.part_of and len(self.score_references(model)) < 2:
             return measure_auc(self._whole_auc(model, attribute), counts, name)

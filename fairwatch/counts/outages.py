@@ -1,35 +1,74 @@
-"""Days on which a model gave nearly everybody the same decision, as it did not use to."""
+"""Days on which a model's scores failed. Gaps vanish on such days, and nothing is mended."""
 
+from collections.abc import Sequence
+from datetime import date
 from itertools import pairwise
 
 import numpy as np
 
 from fairwatch.counts.betting import trailing_people
+from fairwatch.counts.chance import differs
 from fairwatch.counts.history import History
 from fairwatch.counts.intervals import Counts, share
 from fairwatch.counts.measure import count
+from fairwatch.counts.splits import ODD_KINDS
 from fairwatch.domain import cells
 from fairwatch.domain.labels import EVERYONE
-from fairwatch.domain.people import Bools
+from fairwatch.domain.people import Bools, Categories, Days, Floats, among_days
+from fairwatch.domain.reference import Reference
+from fairwatch.domain.rule import Rule
 
-COLLAPSED, BACK = 1 / 5, 1 / 2
-"""An outage begins when a decision falls to this part of its usual share, and ends at the other."""
-_FEWEST_FOR_USUAL = 100
-_EXPECTED = 40
-"""The latest days are pooled until so many people should have got the decision."""
+FAR = 10
+"""A score above 1 is off the scale at so many times its threshold and a typical low score."""
+COLLAPSED, BACK = 1 / 10, 1 / 2
+"""A decision has collapsed at this part of its usual share, and is back at the other."""
+SURGED = 5
+"""Odd scores have surged at so many times their usual share."""
+_FEWEST_FOR_USUAL, _ENOUGH, _MANY = 100, 400, 1_000
+_EXPECTED = 30
+"""The latest days are pooled until so many people should have got a decision."""
+_LOOKS = 1_000
+
+
+def odd_scores(
+    model: str, days: Days, scores: Floats, rules: Sequence[Rule], references: Sequence[Reference]
+) -> Categories:
+    """For each person: whether the score is 0, off the scale, or neither. See `ODD_KINDS`."""
+    scale = np.zeros(len(scores))
+    for rule in rules:
+        known = [each.edges[model] for each in references if each.since <= rule.first][-1:]
+        sizes = np.abs(np.ravel(known))
+        # The reference's high scores may come from an outage themselves.
+        low = np.quantile(sizes[sizes > 0], 0.25) if sizes.any() else 0
+        scale[among_days(days, [rule.days])] = max(abs(rule.threshold or 0), low) or np.inf
+    is_far = np.abs(scores) > np.maximum(FAR * scale, 1)
+    return Categories((scores == 0) + 2 * is_far, ("", *ODD_KINDS))
 
 
 def outages(history: History, model: str) -> Bools:
-    """For each of the history's days. A dated change of the model begins a new usual share."""
-    daily = history.daily(model, EVERYONE)[:, 0]
+    """For each of the history's days. A dated change of the model resets what is usual.
+
+    Odd scores are counted for the whole alone, and stand for an outage in every segment.
+    """
+    daily, whole = history.daily(model, EVERYONE)[:, 0], history.whole
     chosen, scored = count(daily, cells.CHOSEN), count(daily, cells.SCORED)
+    everyone = count(whole.daily(model, EVERYONE)[:, 0], cells.SCORED)
+    zeros, far = count(whole.odd_scores(model), cells.SCORED).T
     phases = history.workspace.timelines[model].phases
-    firsts = {rule.first for rule in history.rules[model]} | {phase.days[0] for phase in phases}
-    edges = sorted({0, len(daily), *(history.day_span(day, day).start for day in firsts)})
+    firsts = {date.min, *(r.first for r in history.rules[model]), *(p.days[0] for p in phases)}
+    edges = sorted({len(daily), *(history.day_span(day, day).start for day in firsts)})
     found = np.zeros(len(daily), bool)
-    for begin, end in pairwise(edges):
-        for hits in (chosen[begin:end], (scored - chosen)[begin:end]):
-            found[begin:end] |= _collapsed(hits, scored[begin:end])
+    for days in (slice(*ends) for ends in pairwise(edges)):
+        for hits in (chosen, scored - chosen):
+            found[days] |= _collapsed(hits[days], scored[days])
+        for hits in (zeros, far):
+            found[days] |= _surged(hits[days], everyone[days])
+        # These two are wrong from the first day, when nothing is usual yet.
+        people = everyone[days].cumsum()
+        only_zeros = zeros[days].cumsum() == people
+        found[days] |= only_zeros & (people[only_zeros] >= _MANY).any()
+        lately = trailing_people(everyone[days], np.stack([far, everyone], -1)[days], _ENOUGH)
+        found[days] |= (share(*lately.T) > 1 / 3) & (people >= _FEWEST_FOR_USUAL)
     return found
 
 
@@ -38,10 +77,25 @@ def _collapsed(hits: Counts, people: Counts) -> Bools:
     so_far = np.where(hits.cumsum() >= _FEWEST_FOR_USUAL, share(hits.cumsum(), people.cumsum()), 0)
     usual = np.minimum(np.maximum.accumulate(so_far), 0.5)
     lately = trailing_people(people, np.stack([hits, people], -1), share(_EXPECTED, usual))
-    part = share(share(*lately.T), usual)
-    position = np.arange(len(hits))
-    last_bad, last_good = (
-        np.maximum.accumulate(np.where(where, position, -1))
-        for where in (part < COLLAPSED, part >= BACK)
-    )
-    return last_bad > last_good
+    seen, expected = lately[:, 0], usual * lately[:, 1]
+    at_most = (np.sqrt(seen) + 1) ** 2  # The upper end of a count's 95% interval.
+    return _from_until(at_most < COLLAPSED * expected, seen >= BACK * expected)
+
+
+def _surged(hits: Counts, people: Counts) -> Bools:
+    if not hits.any():
+        return np.zeros(len(hits), bool)
+    lately = trailing_people(people, np.stack([hits, people], -1), _ENOUGH).T
+    earlier = people.cumsum() - lately[1]
+    # Likewise the lowest share so far, with a few more than were seen.
+    so_far = np.where(earlier >= _ENOUGH, share(hits.cumsum() - lately[0] + 3, earlier), 1)
+    usual = np.minimum.accumulate(so_far)
+    times = share(*lately) / usual
+    is_up = differs(lately[0], lately[1], usual * earlier, earlier, _LOOKS) & (times >= SURGED)
+    return _from_until(is_up, times < SURGED / 2)
+
+
+def _from_until(begins: Bools, ends: Bools) -> Bools:
+    position = np.arange(len(begins))
+    began, ended = (np.maximum.accumulate(np.where(at, position, -1)) for at in (begins, ends))
+    return began > ended

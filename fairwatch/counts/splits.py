@@ -8,6 +8,9 @@ MODEL_SPLITS = (BAND, STRATUM, REASON, AGAINST, TIER, FINAL, SUPPORT)
 OFFICE, COMMON = "@office", "@common"
 """Attributes that are not configured: the caseworkers' office, and who is scored by every model."""
 
+ODD, ODD_KINDS = "@odd", ("zero", "off the scale")
+"""Another one, which is counted by day: the scores that may have failed."""
+
 
 def column_split(feature: str) -> str:
     return f"column:{feature}"

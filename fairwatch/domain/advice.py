@@ -60,7 +60,7 @@ class Option(Struct, frozen=True, kw_only=True):
     is_doubtful: bool
     """Its scores are hardly better than chance."""
     gives_up: bool
-    """It selects almost nobody or everybody, unlike the model in use."""
+    """It selects almost nobody or everybody, unlike the model in use, or its scores have failed."""
     unscored: Fraction
     """Of those whom the model in use scores."""
     judged_days: DateRange | None

@@ -104,6 +104,8 @@ class GapFacts(Struct, frozen=True, kw_only=True, tag=True):
     """Whether the value is above parity."""
     held_open: Grounds = ""
     """Why the latest days say nothing for its resolution."""
+    has_outage: bool = False
+    """Its figures leave out some of its days."""
     places: Places | None = None
     advice: Advice | None = None
     """While it is an open breach."""

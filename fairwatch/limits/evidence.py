@@ -103,12 +103,10 @@ class ScopeEvidence:
                 )
 
     def last_day(self, breach: Breach) -> date:
-        """Of the registrations that it is about. An outage that has lasted since is left out."""
+        """Of the registrations that it is about."""
         if breach.resolved:
             return self._clearest_end(breach)
-        history = self._history
-        is_out = history.derived(outages, self._scope.about.model)[self._judged]
-        return max([breach.breached, *history.days[self._judged][~is_out][-1:].tolist()])
+        return max([breach.breached, *self._history.days[self._judged][-1:].tolist()])
 
     def proof(self, breach: Breach) -> Proof:
         to_resolution = self._digest(breach.resolved) if breach.resolved else ""

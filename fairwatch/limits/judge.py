@@ -57,11 +57,7 @@ def judge(
     alerts = [a for a in most_pressing_first(alerts) if not a.is_void]
     if over:
         alerts = [a for a in alerts if a.breached and overlap((a.first, a.last), over)]
-    faults = [
-        a
-        for a in alerts
-        if a.kind == "data" and (not a.resolved or (over and a.metric == "outage"))
-    ]
+    faults = [a for a in alerts if a.kind == "data" and (not a.resolved or a.metric == "outage")]
     by_subject = defaultdict(list)
     for alert in alerts:
         by_subject[structs.replace(alert, estimated=False, by="").subject].append(alert)
@@ -114,6 +110,7 @@ class _Case:
         self._history, self._scope, self._over = history.whole, scope, over
         self._grid = history.grid(scope.by)
         self._faults = list(filter(self._is_affected, faults))
+        self._outages = [fault for fault in self._faults if fault.metric == "outage"]
         self._labels = np.array(self._grid.labels)
         self._wanted = scope.segments & (self._labels == history.segment if history.by else True)
         self._measure, self._doubts = cache(self._measured), cache(self._doubted)
@@ -189,18 +186,18 @@ class _Case:
         """A watch shows a longer span in place of its period, if that says more."""
         facts = alert.facts if isinstance(alert.facts, GapFacts) else None
         days = facts.now.days if facts and facts.now else (alert.first, alert.last)
-        if alert.estimated:
-            (verdict,) = self._with(chosen, "watch", "estimate", None)
-            if facts and facts.figure:
-                verdict = verdict._replace(**structs.asdict(facts.figure), days=days)
-        elif alert.breached:
-            (verdict,) = self._with(
-                chosen, "breach", "on_record" if self._over else "", self._over or days
-            )
+        if self._over:
+            (verdict,) = self._with(chosen, "breach", "on_record", next(iter(spans), days))
+        elif alert.estimated or alert.breached:
+            grounds: Grounds = "estimate" if alert.estimated else ""
+            (verdict,) = self._with(chosen, alert.level, grounds, None if alert.estimated else days)
+            if facts and (figure := facts.now.figure if facts.now else facts.figure):
+                own = days if alert.estimated else verdict.days
+                verdict = verdict._replace(**structs.asdict(figure), days=own)
         else:
             spans = [days, *spans]
             days = spans[self._clearest(spans)[chosen][0]]
-            grounds: Grounds = "period" if days == spans[0] else "lasting"
+            grounds = "period" if days == spans[0] else "lasting"
             (verdict,) = self._with(chosen, "watch", grounds, days)
         return verdict._replace(alert=alert.id)
 
@@ -212,7 +209,11 @@ class _Case:
             first, last = max(first, self._over[0]), min(last, self._over[1])
         else:
             changes = [rule.first for rule in history.rules[scope.about.model]]
-            breaches = (alert.last + DAY for alert in ended if alert.breached)
+            faulty = [
+                *ended,
+                *(each for each in self._outages if each.resolved and each.last < last),
+            ]
+            breaches = (alert.last + DAY for alert in faulty if alert.breached)
             first = max([first, *breaches, *(day for day in changes if day < history.as_of)])
         if not scope.metric.is_daily:
             whole, is_judged = history.periods_within((first, last)), history.judged(scope.metric)
@@ -233,11 +234,13 @@ class _Case:
     def _measured(self, days: DateRange) -> Measured:
         scope, (model, attribute, group) = self._scope, self._scope.about
         if scope.metric.is_daily:
-            return scope.measure(self._history, self._counts(days), days[1])
+            return scope.measure(self._history, self._counts(days), days if self._over else days[1])
         return self._history.measure_days(model, attribute, scope.metric, days).at([group])
 
     def _doubted(self, days: DateRange) -> Doubts:
-        return Doubts(self._history, self._scope, self._counts(days), days[1])
+        return Doubts(
+            self._history, self._scope, self._counts(days), days if self._over else days[1]
+        )
 
     def _is_present(self) -> Bools:
         if not len(days := self._history.days):
@@ -272,8 +275,8 @@ class _Case:
         disclosure, everyone = self._history.disclosure, self._counts(latest).sum(axis=1)
         chosen, scored = count(everyone, cells.CHOSEN), count(everyone, cells.SCORED)
         is_alike = disclosure.allows(scored) & ((chosen == 0) | (chosen == scored))
-        yield any(fault.metric == "outage" for fault in self._faults), "outage"
-        yield bool(self._faults), "faulty_data"
+        yield any(overlap((each.first, each.last), days) for each in self._outages), "outage"
+        yield any(not fault.resolved for fault in self._faults), "faulty_data"
         yield count(everyone, cells.ALL) == 0, "silent"
         yield self._doubts(latest).are_unevenly_scored(), "unscored"
         yield is_alike & self._scope.metric.is_comparison, "undiscerning"

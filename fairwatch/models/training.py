@@ -15,7 +15,7 @@ import numpy as np
 from fairwatch.config import Workspace
 from fairwatch.config.schema import ColumnKind
 from fairwatch.config.timeline import own_keys
-from fairwatch.counts.direction import auc_name
+from fairwatch.counts.direction import aims_at_negatives
 from fairwatch.counts.measure import tally
 from fairwatch.domain.cells import POSITIVE, SELECTED, UNSCORED
 from fairwatch.domain.errors import FairwatchError
@@ -186,7 +186,8 @@ def _cautions(scorer: Scorer, people: People) -> list[Caution]:
     known, auc = (people.outcome <= POSITIVE) & ~np.isnan(scored.score), np.nan
     if len(np.unique(people.outcome[known])) == 2:
         auc = roc_auc_score(people.outcome[known], scored.rank_by[known])
-        auc = auc if auc_name(tally(scored.decision, people.outcome), auc) == "auc" else 1 - auc
+        if aims_at_negatives(tally(scored.decision, people.outcome)):
+            auc = max(auc, 1 - auc)
     too_good = [Caution("too_good", float(auc))] if auc >= TOO_GOOD_AUC else []
     return cautions_for(float((scored.decision == SELECTED).mean()), auc) + too_good
 

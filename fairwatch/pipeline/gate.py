@@ -7,6 +7,7 @@ from datetime import date
 from pathlib import Path
 from typing import Literal
 
+import numpy as np
 from msgspec import structs
 
 from fairwatch.config import Workspace
@@ -18,11 +19,12 @@ from fairwatch.domain import cells
 from fairwatch.domain.errors import ConfigError, FairwatchError
 from fairwatch.domain.fitted import Fitted
 from fairwatch.domain.metrics import METRICS
+from fairwatch.domain.people import Bools, Scored
 from fairwatch.domain.periods import DAY, Span
 from fairwatch.domain.verdict import Standing, Verdict
 from fairwatch.limits.bounds import ends
 from fairwatch.limits.in_force import held_to, on_trial
-from fairwatch.limits.judge import judge
+from fairwatch.limits.judge import judge, judge_people
 from fairwatch.models.kind import Trained
 from fairwatch.models.training import settings_changed
 from fairwatch.models.versions import usable_versions
@@ -37,6 +39,10 @@ from fairwatch.storage.opening import open_store, trial_store
 Answer = Literal["fail", "unknown", "pass"]
 _ANSWERS: dict[Standing, Answer] = {"watch": "fail", "unknown": "unknown", "within": "pass"}
 MOST_LOST, MOST_UNSCORED = 0.01, 0.1
+_ZEROS = (
+    f"Over {MOST_UNSCORED:.0%} of the scores are exactly 0, as when scoring has failed, and among "
+    "the other people a limit is not kept."
+)
 MOST_TIMES = 1_000
 """A value that would take so many times the people is as good as on its limit."""
 
@@ -106,6 +112,10 @@ def gate(workspace: Workspace, file: Path, model: str | None) -> Gate:
     unscored = int((scored[source].decision == cells.UNSCORED).sum())
     doubt = _doubt(len(people), unscored, sum(load.rejected for load in loaded))
     answer = _ANSWERS[verdicts[0].standing]
+    if answer == "pass" and not doubt and (rest := _without_zeros(scored[source])) is not None:
+        others = Scored(scored[source].rank_by[rest], scored[source].decision[rest])
+        worst = judge_people(trial, history.names, people[rest], source, others, limits)[0]
+        doubt = _ZEROS if worst.standing == "watch" else None
     unknown = [verdict for verdict in verdicts if verdict.standing == "unknown"]
     may_tell = answer == "unknown" and not doubt and all(map(history.disclosure.shows, unknown))
     return Gate(
@@ -135,6 +145,13 @@ def _times(verdict: Verdict) -> float:
     """An interval narrows with the square root of its people."""
     distance = min(abs(verdict.value - end) for end in ends(verdict.limit))
     return ((verdict.high - verdict.low) / 2 / distance) ** 2 if distance else math.inf
+
+
+def _without_zeros(scored: Scored) -> Bools | None:
+    """The other people, if many have a score of exactly 0 and the scores are no mere yes and no."""
+    rest = scored.score != 0
+    is_graded = len(np.unique(scored.score[rest])) > 2
+    return rest if is_graded and (~rest).mean() > MOST_UNSCORED else None
 
 
 def _doubt(people: int, unscored: int, lost: int) -> str | None:

@@ -49,7 +49,7 @@ def templates() -> Environment:
         "listed": _listed,
         "parameter": lambda cell: label(cell) if isinstance(cell, str) else number(cell, ".3g"),
         "code": _with_code,
-        "titles": lambda names: _listed(_(METRICS[name].title) for name in names),
+        "titles": lambda names: _listed(dict.fromkeys(_(METRICS[name].title) for name in names)),
         "points": lambda difference: signed(100 * difference, 1),
         "heading": lambda name: heading(METRICS[name]),
     }

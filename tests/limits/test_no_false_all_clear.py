@@ -106,7 +106,7 @@ def test_an_outage_opens_a_data_alert_and_resolves_nothing(monitor, n, spoil):
     assert out <= date.fromisoformat(fault["opened"]) <= out + timedelta(100 // n)
     assert float(verdict(monitor)["value"]) > 0.2
     assert (
-        "gave nearly everybody the same decision"
+        "scores failed on some of these days"
         in (Page(monitor, breach["page"][8:]).answers()["How near to resolving"])
     )
     monitor.run(back + timedelta(sound))
@@ -137,12 +137,89 @@ def test_an_outage_in_one_office_resolves_no_breach_there(monitor):
     assert [(alert["segment"], alert["state"]) for alert in breaches(monitor)] == [("A", "open")]
 
 
-def test_an_outage_ends_no_watch(monitor):
+def graded(days, gap=0.2):
+    """Scores that all differ. 0.5 selects 29% of men, and `gap` fewer women."""
+    rng, top = np.random.default_rng(0), {"male": 1, "female": 0.707 / (0.707 + gap)}
+    return [
+        (*row[:3], (top[row[2]] * rng.random()) ** 2, 1) for row in daily("2025-01-01", [0] * days)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("spoil", "changes"),
+    [
+        (lambda score, luck: score * (luck < 0.4), []),
+        (lambda score, luck: 100 * score**2, []),
+        (lambda score, luck: 100 * score**2, [{"from": date(2025, 2, 1), "threshold": 0.45}]),
+        (lambda score, luck: 0, [{"from": date(2025, 2, 1), "threshold": 0.45}]),
+    ],
+)
+def test_scores_that_fail_for_some_or_with_a_dated_change_are_an_outage_too(
+    monitor, spoil, changes
+):
+    rng, rows = np.random.default_rng(1), graded(59)
+    model = BASIC["models"]["m"]
+    others = {"twin": model | {"live": False}, "fair": model | {"live": False, "column": "fair"}}
+    monitor.configure(outcomes=None, models={"m": model | {"changes": changes}} | others)
+    rows = [
+        (*r[:3], spoil(r[3], rng.random()) if r[1].month == 2 else r[3], rng.random() ** 2)
+        for r in rows
+    ]
+    monitor.write("reg.csv", rows, ("id", "day", "gender", "score", "fair"))
+    monitor.run("2025-03-01")
+    (fault,) = monitor.export("alerts", kind="data", state="open")
+    assert (fault["metric"], fault["opened"][:9]) == ("outage", "2025-02-0")
+    assert [alert["state"] for alert in breaches(monitor)] == ["open"]
+    january = pd.DataFrame([row[2:4] for row in rows if row[1].month == 1])
+    rates = (january[1] > 0.5).groupby(january[0]).mean()
+    assert float(verdict(monitor)["value"]) == pytest.approx(rates.female - rates.male, abs=0.025)
+    assert "twin" not in [row["alternative"] for row in monitor.export("advice", recommended="1")]
+
+
+def test_a_new_scale_with_its_threshold_and_a_quiet_season_are_no_outage(monitor):
+    rows = [(*r[:3], r[3] * (1, 0.55, 100)[r[1].month - 1], 1) for r in graded(90, gap=0)]
+    change = {"from": date(2025, 3, 1), "threshold": 50}
+    monitor.configure(outcomes=None, models={"m": BASIC["models"]["m"] | {"changes": [change]}})
+    monitor.write("reg.csv", rows)
+    monitor.run("2025-04-01")
+    assert (
+        float(
+            monitor.row("metrics", metric="selection_rate", group="all", period="2025-02-01")[
+                "value"
+            ]
+        )
+        < 0.06
+    )
+    assert monitor.export("alerts", kind="data") == []
+
+
+def test_zeros_do_not_get_a_file_through_the_gate(monitor):
+    people = pd.DataFrame([row[2:4] for row in graded(100)], columns=["gender", "score"])
+    gate = Monitor(monitor.folder).gate(people.assign(score=people.score * (people.index % 5 < 2)))
+    assert (gate.verdict, "exactly 0" in gate.doubt) == ("unknown", True)
+
+
+def test_days_of_an_outage_that_has_ended_clear_nothing(monitor):
+    rows = graded(62, gap=0)
+    monitor.write("reg.csv", [(*r[:3], r[3] * (r[1].month != 2), 1) for r in rows])
+    monitor.configure(outcomes=None)
+    monitor.run("2025-03-04")
+    assert verdict(monitor)["first"] >= "2025-03-01"
+
+
+@pytest.mark.parametrize("fill", [0, 0.1])
+def test_an_outage_ends_no_watch(monitor, fill):
+    """With 0, half of February's scores fail. With 0.1, nobody is selected then."""
+
     def month(number, women, men):
         day = date(2025, number, 1)
-        return cohort(day, "female", 100, women, "no") + cohort(day, "male", 100, men, "no")
+        return cohort(day, "female", 400, women, "no") + cohort(day, "male", 400, men, "no")
 
-    monitor.write("reg.csv", month(1, 35, 50) + month(2, 0, 0) + month(3, 50, 50))
+    failed = [
+        (*r[:3], fill if fill or i % 2 else r[3], "no") for i, r in enumerate(month(2, 200, 200))
+    ]
+    monitor.configure(limits=[SPD | {"false_alarms": 0.01}])
+    monitor.write("reg.csv", month(1, 150, 200) + failed + month(3, 200, 200))
     monitor.run("2025-04-01")
     assert [a["resolved"] for a in monitor.export("alerts", kind="fairness")] == ["2025-03-31"]
 
@@ -253,10 +330,12 @@ def test_an_excepted_group_is_no_benchmark_from_the_day_that_it_is_excepted(moni
     for period, expected in (("2025-01-01", 49 / 85), ("2025-02-01", 49 / 50)):
         row = monitor.row("metrics", metric="impact_ratio", group="female", period=period)
         assert float(row["value"]) == pytest.approx(expected)
-    assert {(a["group"], a["resolved"][:7]) for a in breaches(monitor)} == {
-        ("female", "2025-02"),
-        ("male", "2025-02"),
+    assert {(a["group"], a["resolved"][:7], a["closed"][:15]) for a in breaches(monitor)} == {
+        (group, "2025-02", "Its limit ended") for group in ("female", "male")
     }
+    record = Page(monitor, "record.html")
+    assert record.column("taken together", "Value")["gender: female"].startswith("0.58")
+    assert "except “unknown”" in monitor.text("record.html")
     assert {row["verdict"] for row in monitor.export("verdicts")} == {"within"}
 
 
@@ -300,7 +379,7 @@ def test_a_record_gives_no_all_clear_for_days_with_an_outage(monitor):
     monitor.run("2025-04-01")
     assert verdict(monitor)["verdict"] == "within"
     shown = Page(monitor, "record.html").column("over these days taken together", "Verdict")
-    assert shown["gender: female"].startswith("Unknown for some days the model gave nearly")
+    assert shown["gender: female"].startswith("Unknown the model's scores failed")
 
 
 def test_a_verdict_ends_with_the_last_registration(monitor):

@@ -212,6 +212,30 @@ def test_where_low_scores_get_the_help_the_sharpest_model_is_the_most_accurate(a
     assert "hardly tells people apart" not in monitor.text("models.html")
 
 
+def test_a_remedy_for_a_model_that_helps_gives_more_help_where_more_need_it(monitor):
+    """The base marks men up for no reason. The limit would allow most of that to stay."""
+    people = job_seekers()
+    people["score"] = people.skill + 1.5 * (people.gender == "male") - 0.75
+    people.to_csv(monitor.folder / "inbox/reg.csv", index=False)
+    remedy = {"kind": "within-limits", "base": "m", "learn_until": date(2025, 1, 31)}
+    below = BASIC["models"]["m"] | {"threshold": 0, "select": "below"}
+    monitor.configure(models={"m": below, "fix": remedy}, limits=[LIMITS[0] | {"within": 0.5}])
+    monitor.run("2025-03-01")
+    assert abs(float(monitor.row("metrics", model="fix", metric="spd")["value"])) < 0.1
+
+
+def test_a_release_that_is_upside_down_does_not_change_which_decision_is_correct(monitor):
+    people = job_seekers()
+    people["score"] = np.where(people.day < np.datetime64("2025-01-15"), 1, -1) * people.skill
+    people.assign(noise=people.skill.sample(frac=1, random_state=0).to_numpy()).to_csv(
+        monitor.folder / "inbox/reg.csv", index=False
+    )
+    others = {name: COLUMN | {"column": name} for name in ("noise", "skill")}
+    monitor.configure(period="week", models=BASIC["models"] | others)
+    monitor.run("2025-03-01")
+    assert [row["alternative"] for row in monitor.export("advice")] == ["skill", "noise"]
+
+
 def test_selecting_below_a_score_mirrors_selecting_above_its_opposite(another):
     below, above = helping(another, "benefit", "below"), helping(another, "benefit", "above", -1)
     assert below.export("verdicts", metric="spd")[0]["verdict"] == "breach"

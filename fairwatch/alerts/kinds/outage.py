@@ -1,4 +1,4 @@
-"""A model in use gives nearly everybody the same decision, as when its scores have failed."""
+"""The scores of a model in use have failed."""
 
 from collections.abc import Iterator
 from datetime import date
@@ -58,12 +58,13 @@ KINDS = [
     AlertKind(
         name="outage",
         find=find,
-        headlines=[N_("%(model)s gave nearly everybody the same decision")],
+        headlines=[N_("The scores of %(model)s seem to have failed")],
         details=[N_("The share of people who were selected: %(now)s."), N_("Before: %(before)s.")],
         meaning=N_(
-            "The scores may have failed, or moved to another scale. Gaps vanish when everybody "
-            "gets the same decision, so these days resolve no breach. If the model was changed on "
-            "purpose, give that change its date in fairwatch.toml."
+            "Many scores are 0 or far off their scale, or nearly everybody gets the same decision. "
+            "Gaps vanish on such days, so they resolve no breach. If it is intended, add a dated "
+            "change to the model in fairwatch.toml that states its threshold, even an unchanged "
+            "one."
         ),
         chart=_chart,
     )

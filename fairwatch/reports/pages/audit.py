@@ -41,7 +41,9 @@ def values(workspace: Workspace, names: Names, study: Study) -> dict[str, Any]:
 
 
 def _measure(trial: Trial, name: str, pair: Pair | None) -> Measured:
-    return trial.measure(auc_name(trial.everyone, trial.auc) if name == "auc" else name, pair)
+    return trial.measure(
+        auc_name(trial.everyone, trial.everyone, trial.auc) if name == "auc" else name, pair
+    )
 
 
 class AuditFigures:

@@ -57,7 +57,7 @@ class SamePeople:
         )
         everyone = self._common.sum(axis=0)
         self.people, self.metrics = everyone.sum(), ["selection_rate"]
-        in_use = report.main_models[0]
+        in_use = self._in_use = report.main_models[0]
         self.accuracy, self._auc = (
             self._history.accuracy_name(in_use),
             self._history.auc_name(in_use),
@@ -135,7 +135,7 @@ class SamePeople:
         counts = self._history.split(AGAINST, model, attribute).counts[span].sum(axis=(0, 2))
         if name == self._auc:
             auc = self._history.auc_within_periods(model, COMMON, ["yes"], span)
-            return measure_auc(auc, counts, self._history.auc_name(model)).at(group)
+            return measure_auc(auc, counts, self._history.auc_name(model, self._in_use)).at(group)
         return measure_groups(METRICS[name], counts).at(group)
 
     def _span(self, name: str) -> slice:

@@ -159,7 +159,7 @@ def _impact_ratios(report: Report, model: str, attribute: str) -> ImpactRatios |
     history, show, metric = report.history, report.show, METRICS["impact_ratio"]
     counts, selection = history.counts(model, attribute, WHOLE), report.workspace.selection
     rates = measure(METRICS["selection_rate"], counts)
-    eligible = history.may_be_benchmark(attribute, history.days[-1])
+    eligible = history.may_be_benchmark(attribute, history.days_of(WHOLE))
     ratios = measure_impact(counts, eligible, selection or "benefit")
     best = int(best_treated(counts, eligible, selection or "benefit"))
     if not history.disclosure.shows(ratios).any():
@@ -170,7 +170,7 @@ def _impact_ratios(report: Report, model: str, attribute: str) -> ImpactRatios |
         if not ratio.tone and group == best:
             ratio = Cell(
                 number(1, ".2f"),
-                _("the lowest rate") if selection == "burden" else _("the highest rate"),
+                _("the benchmark"),
             )
         elif not ratio.tone and selection and is_outside(FOUR_FIFTHS, ratios.at(group)):
             sub = _("%(interval)s, under four fifths", interval=ratio.sub)
