@@ -1,4 +1,4 @@
-import os
+import gc
 from functools import partial
 
 import pytest
@@ -6,8 +6,16 @@ import pytest
 from tests.monitor import CommandLine, set_clock
 from tests.notify.servers import web_server
 
-os.environ.setdefault("OMP_NUM_THREADS", "1")
-os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+gc.set_threshold(100_000)  # As the command does.
+
+
+def pytest_collection_modifyitems(items):
+    """The groups take longest, so they begin, and short tests fill the end."""
+    items.sort(key=lambda item: not item.get_closest_marker("xdist_group"))
+
+
+def pytest_collection_finish():
+    gc.freeze()  # What is imported stays, and need not be searched for garbage.
 
 
 @pytest.fixture
