@@ -58,15 +58,29 @@ def browser():
         yield playwright.chromium.launch(executable_path=program)
 
 
-def visit(browser, path, width):
-    """The page, and whatever it asked of the network or said on the console."""
-    page, noise = browser.new_page(viewport={"width": width, "height": 800}), []
+@pytest.fixture
+def visit(browser):
+    """Gives the page, and whatever it asked of the network or said on the console.
+
+    A test has one tab, since opening one takes longer than checking most pages.
+    """
+    page, noise, own = browser.new_page(), [], None
     page.route(re.compile("^(?!file:|data:)"), lambda route: route.abort())
-    page.on("request", lambda r: r.url == path.as_uri() or r.url[:5] == "data:" or noise.append(r))
+    page.on("request", lambda r: r.url == own or r.url[:5] == "data:" or noise.append(r))
     page.on("console", lambda message: message.type == "error" and noise.append(message.text))
-    page.on("pageerror", noise.append)
-    page.goto(path.as_uri())
-    return page, noise
+    page.on("pageerror", lambda error: noise.append(error))
+
+    def go_to(path, width):
+        nonlocal own
+        own = path.as_uri()
+        noise.clear()
+        page.emulate_media(media="null")
+        page.set_viewport_size({"width": width, "height": 800})
+        page.goto(own)
+        return page, noise
+
+    with page:
+        yield go_to
 
 
 def own_pages(demo):
@@ -159,9 +173,9 @@ def printed(page):
 
 
 @pytest.mark.parametrize("language", ["demo", "german"])
-def test_pages_load_offline_fit_a_phone_pass_axe_and_print(language, browser, request):
+def test_pages_load_offline_fit_a_phone_pass_axe_and_print(language, visit, request):
     for path in one_of_each_kind(request.getfixturevalue(language)):
-        page, noise = visit(browser, path, 375)
+        page, noise = visit(path, 375)
         assert noise == []
         sheets = printed(page)
         assert all(sheet.strip() for sheet in sheets)
@@ -190,17 +204,16 @@ def test_pages_load_offline_fit_a_phone_pass_axe_and_print(language, browser, re
         page.emulate_media(media="print")
         page.set_viewport_size({"width": 688, "height": 1000})  # A4, less the margins.
         assert page.evaluate("document.documentElement.scrollWidth") == 688, path
-        page.close()
 
 
-def test_a_phones_first_screen_says_how_fresh_the_data_is(german, browser):
-    page, _noise = visit(browser, german.folder / "reports/index.html", 375)
+def test_a_phones_first_screen_says_how_fresh_the_data_is(german, visit):
+    page, _noise = visit(german.folder / "reports/index.html", 375)
     box = page.locator(".fresh").bounding_box()
     assert box["y"] + box["height"] < 667
 
 
-def test_a_link_opens_the_folded_part_that_it_names(demo, browser):
-    page, _noise = visit(browser, demo.folder / "reports/index.html", 1200)
+def test_a_link_opens_the_folded_part_that_it_names(demo, visit):
+    page, _noise = visit(demo.folder / "reports/index.html", 1200)
     assert not page.locator("#timeline").is_visible()
     page.locator('a[href="#timeline"]').click()
     assert page.locator("#timeline").is_visible()
@@ -248,9 +261,9 @@ def test_the_brief_tells_what_was_done_and_whether_it_worked(demo):
     assert 'href="audit.html"' in (demo.folder / "reports/documents.html").read_text("utf-8")
 
 
-def test_evidently_drill_down_works_offline_and_is_rebuilt_only_for_new_counts(demo, browser):
+def test_evidently_drill_down_works_offline_and_is_rebuilt_only_for_new_counts(demo, visit):
     path = demo.folder / "reports/drift.html"
-    page, noise = visit(browser, path, 1200)
+    page, noise = visit(path, 1200)
     page.get_by_text("education", exact=True).wait_for()
     assert page.get_by_text("Back to the overview").is_visible()
     assert not re.search(r"\d\.\d{5}", page.inner_text("body").partition("Column")[0])
