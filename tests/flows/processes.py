@@ -7,14 +7,11 @@ import subprocess
 import time
 from contextlib import suppress
 
-import pytest
 import requests
 from requests.adapters import HTTPAdapter, Retry
 
 from tests.notify.servers import free_port
 from tests.notify.workspaces import FAIRWATCH
-
-ONE_AT_A_TIME = pytest.mark.xdist_group("prefect")
 
 
 def until(condition, seconds=120):

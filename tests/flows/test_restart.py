@@ -6,12 +6,20 @@ import sqlite3
 import subprocess
 from datetime import datetime
 
+import pytest
+
 from fairwatch.storage.lock import exclusive
-from tests.flows.processes import ONE_AT_A_TIME, fairwatch, is_listening, until
+from tests.flows.processes import fairwatch, is_listening, until
 from tests.flows.workspaces import days_ago, filled, not_soon
 from tests.notify.workspaces import FAIRWATCH
 
-pytestmark = ONE_AT_A_TIME
+pytestmark = pytest.mark.xdist_group("restart")
+
+
+@pytest.fixture
+def folder(tmp_path, migrated):
+    migrated(filled(tmp_path / "vienna") / ".fairwatch/prefect")
+    return tmp_path / "vienna"
 
 
 def children(process):
@@ -25,8 +33,7 @@ def scheduled(api):
     return [run for run in api.all("flow_runs") if run["state_type"] == "SCHEDULED"]
 
 
-def test_restart_after_a_kill_and_three_missed_nights_catches_up_once(tmp_path, processes):
-    folder = filled(tmp_path / "vienna")
+def test_restart_after_a_kill_and_three_missed_nights_catches_up_once(folder, processes):
     serve, api = processes.serve(folder)
     serve.says("Completed vienna")
     nightly = api.deployment(folder, "nightly")
@@ -57,9 +64,8 @@ def test_restart_after_a_kill_and_three_missed_nights_catches_up_once(tmp_path, 
 
 
 def test_restart_makes_up_for_a_night_without_a_run_and_removes_prefects_schedule(
-    tmp_path, processes
+    folder, processes
 ):
-    folder = filled(tmp_path / "vienna")
     with exclusive(folder / ".fairwatch", "export"):
         serve, api = processes.serve(folder)
         serve.says("the first run is now")
@@ -83,8 +89,8 @@ def test_restart_makes_up_for_a_night_without_a_run_and_removes_prefects_schedul
     assert api.call("GET", schedules) == []  # With it, every night would run twice.
 
 
-def test_serve_uses_a_named_server(tmp_path, processes):
-    folder, guest = (filled(tmp_path / name) for name in ("vienna", "graz"))
+def test_serve_uses_a_named_server(folder, tmp_path, processes):
+    guest = filled(tmp_path / "graz")
     host, api = processes.serve(folder)
     named = {"PREFECT_API_URL": api.url, "PREFECT_API_AUTH_STRING": api.login}
     serve = processes.start(*FAIRWATCH, "serve", guest, env=os.environ | named)

@@ -10,11 +10,11 @@ import pytest
 from fairwatch.config.schedule import next_runs
 from fairwatch.config.schema import Config, Registrations
 from fairwatch.storage.lock import exclusive
-from tests.flows.processes import ONE_AT_A_TIME, fairwatch
+from tests.flows.processes import fairwatch
 from tests.notify.servers import free_port
 from tests.notify.workspaces import FAIRWATCH, add_days, configure
 
-pytestmark = ONE_AT_A_TIME
+pytestmark = pytest.mark.xdist_group("run")
 MARKER = "zq7marker"
 
 
@@ -49,7 +49,8 @@ def test_flow_says_what_a_direct_run_says_and_old_records_go(tmp_path):
     assert recorded(one, counts) == [(1, 1)]
 
 
-def test_failed_run_leaves_no_row_or_secret_in_prefect_or_the_logs(tmp_path):
+def test_failed_run_leaves_no_row_or_secret_in_prefect_or_the_logs(tmp_path, migrated):
+    migrated(tmp_path / ".fairwatch/prefect")
     down = f"127.0.0.1:{free_port()}"
     folder = with_breach(
         tmp_path,

@@ -7,12 +7,12 @@ from types import SimpleNamespace
 import pytest
 import requests
 
-from tests.flows.processes import ONE_AT_A_TIME, Processes, fairwatch, until
+from tests.flows.processes import Processes, fairwatch, until
 from tests.flows.workspaces import days_ago, filled, not_soon
 from tests.notify.servers import web_server
 from tests.notify.workspaces import add_days, channel, configure
 
-pytestmark = ONE_AT_A_TIME
+pytestmark = pytest.mark.xdist_group("serve")
 
 
 @pytest.fixture(scope="module")

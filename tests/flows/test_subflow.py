@@ -5,13 +5,14 @@ import sqlite3
 import subprocess
 import sys
 
+import pytest
+
 from fairwatch.serving.settings import NO_TELEMETRY
 from tests.documents import example
-from tests.flows.processes import ONE_AT_A_TIME
 from tests.flows.workspaces import days_ago
 from tests.notify.workspaces import add_days, configure
 
-pytestmark = ONE_AT_A_TIME
+pytestmark = pytest.mark.xdist_group("subflow")
 THEN_A_FAILURE = """
     import os, pathlib
     from fairwatch.flows import RunFailed
@@ -24,9 +25,9 @@ THEN_A_FAILURE = """
 """
 
 
-def test_the_documented_flow_gets_the_summary_and_a_failure_reaches_it(tmp_path):
+def test_the_documented_flow_gets_the_summary_and_a_failure_reaches_it(tmp_path, migrated):
     add_days(configure(tmp_path / "mine"), days_ago(20).date(), 20, gap=40)
-    script, home = tmp_path / "mine.py", tmp_path / "prefect"
+    script, home = tmp_path / "mine.py", migrated(tmp_path / "prefect")
     script.write_text(example("docs/python.md", "In your own Prefect flow") + THEN_A_FAILURE)
     settings = {"PREFECT_HOME": str(home), "PREFECT_SERVER_EPHEMERAL_ENABLED": "true"}
     done = subprocess.run(

@@ -5,23 +5,25 @@ import sys
 from datetime import date, timedelta
 from pathlib import Path
 
+import pytest
+
 from fairwatch.serving import server, settings
-from tests.flows.processes import ONE_AT_A_TIME, Api, until
+from tests.flows.processes import Api, until
 from tests.notify.servers import free_port
 from tests.notify.workspaces import add_days, channel, configure
 
-pytestmark = ONE_AT_A_TIME
+pytestmark = pytest.mark.xdist_group("work_pool")
 PREFECT = [sys.executable, "-m", "prefect"]
 SHIPPED = Path(__file__).parents[2] / "deployment/prefect.yaml"
 
 
-def test_two_workers_run_three_workspaces_from_the_shipped_file(tmp_path, processes, web):
+def test_two_workers_run_three_workspaces_from_the_shipped_file(tmp_path, processes, web, migrated):
     folders = [configure(tmp_path / name, channel(web.url)) for name in ("vienna", "graz", "linz")]
     for folder in folders:
         add_days(folder, date.today() - timedelta(20), 20, gap=40)
     shutil.copy(SHIPPED, tmp_path)
     port = free_port()
-    with server.OwnServer(tmp_path / "server", port) as started:
+    with server.OwnServer(migrated(tmp_path / "server"), port) as started:
         started.start()
         started.wait_until_ready()
         api = Api(port, started.api.login)
