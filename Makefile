@@ -7,9 +7,11 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint requirements.lock -
 demo: .venv/installed
 	$(BIN)/fairwatch demo demo
 
-# Three workers keep two cores busy, since the tests with a server mostly wait.
+# Three workers keep two cores busy, since the tests with a server mostly wait. With
+# PYTHONDONTWRITEBYTECODE set, each process that a test starts would compile the package again.
 test: .venv/installed-dev
-	$(BIN)/python -m pytest -n 3 --dist loadgroup
+	$(BIN)/python -m compileall -q fairwatch
+	$(BIN)/python -m pytest -n 3 --dist loadgroup --no-loadscope-reorder
 
 # The same against the lowest version of each dependency that pyproject.toml allows.
 test-lowest:
