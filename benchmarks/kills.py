@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
 
@@ -59,7 +60,10 @@ def recoveries(start: Path, kills: int, seed: int = 0) -> list[bool]:
         reset()
         command = [*FAIRWATCH, "run", "--direct", "-w", trial, "--as-of", str(AS_OF)]
         with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as run:
-            time.sleep(rng.uniform(0.03, 1) * seconds)
+            started = time.monotonic()
+            with suppress(subprocess.TimeoutExpired):
+                run.wait(rng.uniform(0.03, 1) * seconds)
+                seconds = time.monotonic() - started  # The machine is less busy than it was.
             run.kill()
         if run.returncode == -signal.SIGKILL:
             workloads.run(trial)
