@@ -5,6 +5,7 @@ import re
 from datetime import date
 
 import msgspec
+import pytest
 from click.testing import CliRunner
 
 import fairwatch
@@ -23,6 +24,7 @@ def lacking(names, *pages):
     return sorted(name for name in names if not re.search(rf"(?m)(`|\[|^|\.){name}\b", text))
 
 
+@pytest.mark.xdist_group("examples")  # It is long, and groups begin first.
 def test_python_examples_print_what_they_say(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     page, flags = str(ROOT / "docs/python.md"), doctest.NORMALIZE_WHITESPACE

@@ -11,6 +11,7 @@ from fairwatch.storage import opening
 from tests.monitor import cohort, daily
 
 
+@pytest.mark.xdist_group("kills")  # It is long, and groups begin first.
 def test_killed_runs_recover_exactly(tmp_path):
     _, used = kills.prepare(tmp_path, 20_000)
     assert kills.recoveries(used, 4) == [True] * 4
