@@ -22,8 +22,8 @@ FAR = 10
 """A score above 1 is off the scale at so many times its threshold and a typical low score."""
 COLLAPSED, BACK = 1 / 10, 1 / 2
 """A decision has collapsed at this part of its usual share, and is back at the other."""
-SURGED = 5
-"""Odd scores have surged at so many times their usual share."""
+SURGED, MANY_ODD = 5, 0.1
+"""Odd scores have surged at so many times their usual share, if that reaches the other."""
 _FEWEST_FOR_USUAL, _ENOUGH, _MANY = 100, 400, 1_000
 _EXPECTED = 30
 """The latest days are pooled until so many people should have got a decision."""
@@ -90,9 +90,9 @@ def _surged(hits: Counts, people: Counts) -> Bools:
     # Likewise the lowest share so far, with a few more than were seen.
     so_far = np.where(earlier >= _ENOUGH, share(hits.cumsum() - lately[0] + 3, earlier), 1)
     usual = np.minimum.accumulate(so_far)
-    times = share(*lately) / usual
-    is_up = differs(lately[0], lately[1], usual * earlier, earlier, _LOOKS) & (times >= SURGED)
-    return _from_until(is_up, times < SURGED / 2)
+    part = share(*lately) / np.maximum(SURGED * usual, MANY_ODD)
+    is_up = differs(lately[0], lately[1], usual * earlier, earlier, _LOOKS) & (part >= 1)
+    return _from_until(is_up, part < BACK)
 
 
 def _from_until(begins: Bools, ends: Bools) -> Bools:

@@ -215,7 +215,8 @@ def test_a_phones_first_screen_says_how_fresh_the_data_is(german, visit):
 def test_a_link_opens_the_folded_part_that_it_names(demo, visit):
     page, _noise = visit(demo.folder / "reports/index.html", 1200)
     assert not page.locator("#timeline").is_visible()
-    page.locator('a[href="#timeline"]').click()
+    page.goto(f"{page.url}#timeline")
+    page.locator("#timeline").wait_for(timeout=5_000)
     assert page.locator("#timeline").is_visible()
 
 

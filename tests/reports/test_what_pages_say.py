@@ -179,7 +179,7 @@ def test_scatter_places_each_model_by_its_gap_and_accuracy(monitor):
 def test_record_sets_each_rate_against_the_highest_and_marks_under_four_fifths(monitor):
     page = Page(monitor, "record.html")
     ratios = page.column("Impact ratios by gender", "Impact ratio")
-    assert ratios["male"] == "1.00 the highest rate"
+    assert ratios["male"] == "1.00 the benchmark"
     assert ratios["diverse"].startswith("0.84 ")  # 34 / 40, to the nearest 0.02
     assert ratios["female"].startswith("0.62 ")  # 25 / 40
     assert [name for name, said in ratios.items() if "under four fifths" in said] == ["female"]
