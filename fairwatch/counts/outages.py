@@ -25,7 +25,7 @@ COLLAPSED, BACK = 1 / 10, 1 / 2
 SURGED, MANY_ODD = 5, 0.1
 """Odd scores have surged at so many times their usual share, if that reaches the other."""
 _FEWEST_FOR_USUAL, _ENOUGH, _MANY = 100, 400, 1_000
-_EXPECTED = 30
+_EXPECTED = 50
 """The latest days are pooled until so many people should have got a decision."""
 _LOOKS = 1_000
 
@@ -78,7 +78,7 @@ def _collapsed(hits: Counts, people: Counts) -> Bools:
     usual = np.minimum(np.maximum.accumulate(so_far), 0.5)
     lately = trailing_people(people, np.stack([hits, people], -1), share(_EXPECTED, usual))
     seen, expected = lately[:, 0], usual * lately[:, 1]
-    at_most = (np.sqrt(seen) + 1) ** 2  # The upper end of a count's 95% interval.
+    at_most = (np.sqrt(seen) + 1.5) ** 2  # Three standard errors above the count.
     return _from_until(at_most < COLLAPSED * expected, seen >= BACK * expected)
 
 

@@ -169,7 +169,9 @@ def test_scores_that_fail_for_some_or_with_a_dated_change_are_an_outage_too(
     monitor.run("2025-03-01")
     (fault,) = monitor.export("alerts", kind="data", state="open")
     assert (fault["metric"], fault["opened"][:9]) == ("outage", "2025-02-0")
-    assert [alert["state"] for alert in breaches(monitor)] == ["open"]
+    (breach,) = breaches(monitor)
+    assert breach["state"] == "open"
+    assert ("had a sound score since" in monitor.text(breach["page"][8:])) == bool(changes)
     january = pd.DataFrame([row[2:4] for row in rows if row[1].month == 1])
     rates = (january[1] > 0.5).groupby(january[0]).mean()
     assert float(verdict(monitor)["value"]) == pytest.approx(rates.female - rates.male, abs=0.025)
