@@ -124,10 +124,10 @@ class _ScopeCheck:
         history, scope = self._history, self._scope
         found, judged, counts = self._period_values()
         bad = judged & is_outside(scope, found)
-        if not bad.any():
+        opens = self._opening(bad, found, counts, general) if bad.any() else bad
+        if not opens.any():
             yield from breaches
             return
-        opens = self._opening(bad, found, counts, general)
         good = judged & ~bad & (np.logical_not(found.is_bounded) | is_inside(scope, found))
         good &= ~Doubts(history, scope, counts, history.ends).any()
         for day in history.days[history.derived(outages, scope.about.model)].tolist():

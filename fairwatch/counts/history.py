@@ -27,7 +27,6 @@ from fairwatch.counts.ranking import POINT, Points, weighted_auc
 from fairwatch.counts.settling import settled_through
 from fairwatch.counts.splits import BAND, ODD, ODD_KINDS, STRATUM, column_split
 from fairwatch.domain import cells
-from fairwatch.domain.errors import ConfigError
 from fairwatch.domain.labels import EVERYONE, MISSING, OBSERVED, in_order
 from fairwatch.domain.metrics import METRICS, Metric
 from fairwatch.domain.people import Bools, Floats
@@ -147,21 +146,6 @@ class History(Calendar):
         periods = self.part_of.span(self.starts[0], self.ends[-1])
         return bool(self.part_of.people(span=periods)[0] != self.whole.people(span=WHOLE)[0])
 
-    def require_references(self) -> None:
-        """A reference that nobody has, among several groups that people have, is a typing error."""
-        for name, attribute in self.workspace.attributes.items():
-            people = self.people(name, WHOLE)
-            others = [group for group in self.groups[name][1:] if group != MISSING]
-            if people[0] or len(others) < 2 or attribute.of or attribute.bands:
-                continue
-            found = [self.group_name(name, i) for i in sorted(self.disclosure.largest(people, 12))]
-            listed = f"found: {', '.join(found)}" if found else "`fairwatch check` lists its values"
-            reference = self.workspace.config.groups[name].reference
-            raise ConfigError(
-                f'fairwatch.toml: reference "{reference}" is not in column "{attribute.column}" '
-                f"({listed})."
-            )
-
     @property
     def main_models(self) -> list[str]:
         """The models that pages are about. Those that are no longer in use come last."""
@@ -248,9 +232,8 @@ class History(Calendar):
 
     def odd_scores(self, model: str) -> Counts:
         """[day, kind, cell]"""
-        return dense(
-            self._read("counts", model=model, attribute=ODD), day=self.days, group=ODD_KINDS
-        )
+        table = self._read("counts", model=model, attribute=ODD)
+        return dense(table, day=self.days, group=ODD_KINDS)
 
     def split(self, name: str, model: str, attribute: str = EVERYONE) -> Split:
         return self.derived(History._split, name, model, attribute)

@@ -46,30 +46,37 @@ def odd_scores(
 
 
 def outages(history: History, model: str) -> Bools:
-    """For each of the history's days. A dated change of the model resets what is usual.
-
-    Odd scores are counted for the whole alone, and stand for an outage in every segment.
-    """
-    daily, whole = history.daily(model, EVERYONE)[:, 0], history.whole
+    """For each of the history's days. Odd scores in the whole are an outage in every segment."""
+    daily = history.daily(model, EVERYONE)[:, 0]
     chosen, scored = count(daily, cells.CHOSEN), count(daily, cells.SCORED)
-    everyone = count(whole.daily(model, EVERYONE)[:, 0], cells.SCORED)
-    zeros, far = count(whole.odd_scores(model), cells.SCORED).T
-    phases = history.workspace.timelines[model].phases
-    firsts = {date.min, *(r.first for r in history.rules[model]), *(p.days[0] for p in phases)}
-    edges = sorted({len(daily), *(history.day_span(day, day).start for day in firsts)})
-    found = np.zeros(len(daily), bool)
-    for days in (slice(*ends) for ends in pairwise(edges)):
+    found = history.whole.derived(_days_with_odd_scores, model).copy()
+    for days in _stretches(history, model):
         for hits in (chosen, scored - chosen):
             found[days] |= _collapsed(hits[days], scored[days])
-        for hits in (zeros, far):
-            found[days] |= _surged(hits[days], everyone[days])
-        # These two are wrong from the first day, when nothing is usual yet.
-        people = everyone[days].cumsum()
-        only_zeros = zeros[days].cumsum() == people
-        found[days] |= only_zeros & (people[only_zeros] >= _MANY).any()
-        lately = trailing_people(everyone[days], np.stack([far, everyone], -1)[days], _ENOUGH)
-        found[days] |= (share(*lately.T) > 1 / 3) & (people >= _FEWEST_FOR_USUAL)
     return found
+
+
+def _days_with_odd_scores(history: History, model: str) -> Bools:
+    scored = count(history.daily(model, EVERYONE)[:, 0], cells.SCORED)
+    odd, found = count(history.odd_scores(model), cells.SCORED), np.zeros(len(scored), bool)
+    for days in _stretches(history, model):
+        (zeros, far), people = odd[days].T, scored[days]
+        found[days] = _surged(zeros, people) | _surged(far, people)
+        # These two are wrong from the first day, when nothing is usual yet.
+        so_far = people.cumsum()
+        only_zeros = zeros.cumsum() == so_far
+        found[days] |= only_zeros & (so_far[only_zeros] >= _MANY).any()
+        lately = trailing_people(people, np.stack([far, people], -1), _ENOUGH)
+        found[days] |= (share(*lately.T) > 1 / 3) & (so_far >= _FEWEST_FOR_USUAL)
+    return found
+
+
+def _stretches(history: History, model: str) -> list[slice]:
+    """The days between the model's dated changes. With each, what is usual begins anew."""
+    phases = history.workspace.timelines[model].phases
+    firsts = {date.min, *(r.first for r in history.rules[model]), *(p.days[0] for p in phases)}
+    edges = sorted({len(history.days), *(history.day_span(day, day).start for day in firsts)})
+    return [slice(*ends) for ends in pairwise(edges)]
 
 
 def _collapsed(hits: Counts, people: Counts) -> Bools:

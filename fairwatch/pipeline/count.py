@@ -10,6 +10,7 @@ from msgspec import structs
 
 from fairwatch.analysis.block import count_block
 from fairwatch.config.workspace import Workspace
+from fairwatch.counts.reference_groups import require_reference_groups
 from fairwatch.domain.errors import FairwatchError
 from fairwatch.domain.load import StoredDay
 from fairwatch.domain.periods import Block, day_name, overlap, ranges_from
@@ -41,7 +42,7 @@ def score_and_count(context: Context, run: int) -> StepResult:
         entries = policy.put_on_record(context, run=run)
         count_blocks(context)
         policy.note_decided(context.store)
-    context.history().require_references()
+    require_reference_groups(context.history())
     with bases.doing(context.store, "drill-down") as drill_down:
         context.drill_down.start(context.history(), drill_down)  # It runs beside the next steps.
     return StepResult(notes=policy.notes_on(entries))

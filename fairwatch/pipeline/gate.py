@@ -15,6 +15,7 @@ from fairwatch.config.decoding import suggestion
 from fairwatch.config.feeds import ROW_NUMBER
 from fairwatch.config.schema import Caseworkers, ColumnOrDay, Limit, Outcomes, Registrations
 from fairwatch.counts.batch import as_one_batch, counted
+from fairwatch.counts.reference_groups import require_reference_groups
 from fairwatch.domain import cells
 from fairwatch.domain.errors import ConfigError, FairwatchError
 from fairwatch.domain.fitted import Fitted
@@ -107,7 +108,7 @@ def gate(workspace: Workspace, file: Path, model: str | None) -> Gate:
             raise FairwatchError(f"{file.name} holds no row that can be read.")
         scored, loaded = context.models().score(people, [source]), loads.in_force(store)
         history = counted(context.names(), trial, *as_one_batch(people), scored, limits)
-    history.require_references()
+    require_reference_groups(history)
     verdicts, words = judge(history, on_trial(limits, source)), context.words()
     unscored = int((scored[source].decision == cells.UNSCORED).sum())
     doubt = _doubt(len(people), unscored, sum(load.rejected for load in loaded))

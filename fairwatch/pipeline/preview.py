@@ -12,6 +12,7 @@ from fairwatch.alerts.kind import Situation
 from fairwatch.alerts.kinds import KINDS
 from fairwatch.alerts.life import reconcile
 from fairwatch.config import Workspace
+from fairwatch.counts.reference_groups import require_reference_groups
 from fairwatch.domain.alert import most_pressing_first
 from fairwatch.domain.errors import ConfigError
 from fairwatch.domain.metrics import METRICS
@@ -51,7 +52,7 @@ def preview(stored: Context, workspace: Workspace) -> Preview:
         history = context.history_of((kept_from, date.max))
         if not history.starts:
             raise ConfigError("No registration is stored yet. Start with `fairwatch run`.")
-        history.require_references()
+        require_reference_groups(history)
         situation = Situation(history, [], [], {}, {}, is_restated=False)
         found = [*fairness_alerts(history, [], date.min), *KINDS["drift"].find(situation)]
         found = [
