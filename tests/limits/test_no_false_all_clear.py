@@ -209,21 +209,25 @@ def test_days_of_an_outage_that_has_ended_clear_nothing(monitor):
     assert verdict(monitor)["first"] >= "2025-03-01"
 
 
-@pytest.mark.parametrize("fill", [0, 0.1])
-def test_an_outage_ends_no_watch(monitor, fill):
-    """With 0, half of February's scores fail. With 0.1, nobody is selected then."""
-
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        lambda row, i: (*row[:3], row[3] * (i % 2), "no"),  # Half of the scores fail.
+        lambda row, i: (*row[:3], 0.1, "no"),  # Nobody is selected.
+        lambda row, i: (*row[:2], row[2] if i % 3 else "", *row[3:]),  # A third have no group.
+    ],
+)
+def test_a_doubtful_month_ends_no_watch(monitor, spoil):
     def month(number, women, men):
         day = date(2025, number, 1)
         return cohort(day, "female", 400, women, "no") + cohort(day, "male", 400, men, "no")
 
-    failed = [
-        (*r[:3], fill if fill or i % 2 else r[3], "no") for i, r in enumerate(month(2, 200, 200))
-    ]
+    february = [spoil(row, i) for i, row in enumerate(month(2, 200, 200))]
     monitor.configure(limits=[SPD | {"false_alarms": 0.01}])
-    monitor.write("reg.csv", month(1, 150, 200) + failed + month(3, 200, 200))
+    monitor.write("reg.csv", month(1, 150, 200) + february + month(3, 200, 200))
     monitor.run("2025-04-01")
-    assert [a["resolved"] for a in monitor.export("alerts", kind="fairness")] == ["2025-03-31"]
+    alerts = monitor.export("alerts", kind="fairness", group="female")
+    assert [alert["resolved"] for alert in alerts] == ["2025-03-31"]
 
 
 def with_late_negatives(monitor, gap, late, days):
