@@ -50,7 +50,7 @@ def outages(history: History, model: str) -> Bools:
     daily = history.daily(model, EVERYONE)[:, 0]
     chosen, scored = count(daily, cells.CHOSEN), count(daily, cells.SCORED)
     found = history.whole.derived(_days_with_odd_scores, model).copy()
-    for days in _stretches(history, model):
+    for days in _stretches(history, _changes(history, model)):
         for hits in (chosen, scored - chosen):
             found[days] |= _collapsed(hits[days], scored[days])
     return found
@@ -59,7 +59,13 @@ def outages(history: History, model: str) -> Bools:
 def _days_with_odd_scores(history: History, model: str) -> Bools:
     scored = count(history.daily(model, EVERYONE)[:, 0], cells.SCORED)
     odd, found = count(history.odd_scores(model), cells.SCORED), np.zeros(len(scored), bool)
-    for days in _stretches(history, model):
+    new_thresholds = {
+        rule.first
+        for before, rule in pairwise(history.rules[model])
+        if rule.scores == before.scores and rule.threshold != before.threshold
+    }
+    # A new threshold explains other decisions, but not other scores.
+    for days in _stretches(history, _changes(history, model) - new_thresholds):
         (zeros, far), people = odd[days].T, scored[days]
         found[days] = _surged(zeros, people) | _surged(far, people)
         # These two are wrong from the first day, when nothing is usual yet.
@@ -71,10 +77,14 @@ def _days_with_odd_scores(history: History, model: str) -> Bools:
     return found
 
 
-def _stretches(history: History, model: str) -> list[slice]:
-    """The days between the model's dated changes. With each, what is usual begins anew."""
+def _changes(history: History, model: str) -> set[date]:
     phases = history.workspace.timelines[model].phases
-    firsts = {date.min, *(r.first for r in history.rules[model]), *(p.days[0] for p in phases)}
+    return {*(rule.first for rule in history.rules[model]), *(phase.days[0] for phase in phases)}
+
+
+def _stretches(history: History, changes: set[date]) -> list[slice]:
+    """The days between these changes. With each, what is usual begins anew."""
+    firsts = {date.min, *changes}
     edges = sorted({len(history.days), *(history.day_span(day, day).start for day in firsts)})
     return [slice(*ends) for ends in pairwise(edges)]
 

@@ -151,6 +151,7 @@ def graded(days, gap=0.2):
         (lambda score, luck: score * (luck < 0.4), []),
         (lambda score, luck: 100 * score**2, []),
         (lambda score, luck: 100 * score**2, [{"from": date(2025, 2, 1), "threshold": 0.45}]),
+        (lambda score, luck: score * (luck < 0.4), [{"from": date(2025, 2, 1), "threshold": 0.45}]),
         (lambda score, luck: 0, [{"from": date(2025, 2, 1), "threshold": 0.45}]),
     ],
 )
@@ -193,6 +194,22 @@ def test_a_new_scale_with_its_threshold_and_a_quiet_season_are_no_outage(monitor
         < 0.06
     )
     assert monitor.export("alerts", kind="data") == []
+
+
+def test_repeating_the_threshold_accepts_scores_of_zero(monitor):
+    rows = [(*r[:3], r[3] * (r[1].month == 1 or i % 2), 1) for i, r in enumerate(graded(59, gap=0))]
+    monitor.configure(outcomes=None)
+    monitor.write("reg.csv", rows)
+    monitor.run("2025-03-01")
+    assert [alert["state"] for alert in monitor.export("alerts", metric="outage")] == ["open"]
+    change = {"from": date(2025, 3, 1), "threshold": 0.5}
+    monitor.configure(models={"m": BASIC["models"]["m"] | {"changes": [change]}})
+    later = [(*r[:3], r[3] * (i % 2), 1) for i, r in enumerate(graded(90, gap=0))]
+    monitor.write("reg2.csv", [row for row in later if row[1].month == 3])
+    monitor.run("2025-04-01")
+    assert [alert["resolved"] for alert in monitor.export("alerts", metric="outage")] == [
+        "2025-03-01"
+    ]
 
 
 def test_zeros_do_not_get_a_file_through_the_gate(monitor):
