@@ -32,10 +32,11 @@ def gap_facts(history: History, alert: Alert) -> GapFacts:
     history = history_of(history, alert)
     about = comparison_of(history, alert)
     assert about
-    held_open, is_out = _held_open(history, alert), history.derived(outages, alert.model)
-    has_outage = bool(is_out[history.day_span(alert.first, alert.last)].any())
-    history = history.without(is_out) if has_outage and not alert.estimated else history
     metric, days = METRICS[alert.metric], (alert.first, alert.last)
+    held_open, is_out = _held_open(history, alert), history.derived(outages, alert.model)
+    has_outage = not alert.estimated and bool(is_out[history.day_span(*days)].any())
+    if has_outage:
+        history = history.without(is_out)
     found = _measure(history, metric, about, days)
     if alert.estimated:
         estimates = outlook(history, *about[:2]).as_first_seen(metric.name, about.group)
@@ -58,7 +59,7 @@ def gap_facts(history: History, alert: Alert) -> GapFacts:
         now=_now(history, alert, about, effect),
         effect=effect,
         held_open=held_open,
-        has_outage=has_outage and not alert.estimated,
+        has_outage=has_outage,
         places=places_of(history, alert, about, counted_columns(history, alert)),
         bounds=(float(found.low), float(found.high) if found.high < np.inf else None)
         if found.is_bounded

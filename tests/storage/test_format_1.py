@@ -2,7 +2,6 @@
 
 import io
 import random
-import tarfile
 from datetime import date
 from pathlib import Path
 
@@ -14,19 +13,10 @@ from fairwatch.counts import detector
 from fairwatch.models.loading import load_workspace
 from fairwatch.pipeline.context import Context
 from fairwatch.storage.opening import open_store
-from tests.monitor import CommandLine
 
 ARCHIVE = Path(__file__).with_name("format-1") / "simulated-workspace.tar.xz"
 LAST_RUN = "2025-01-03"
 BREACH, CLOSED = "fairness-3e082273", "fairness-83bf8620"
-
-
-@pytest.fixture
-def old(tmp_path):
-    monitor = CommandLine(tmp_path)
-    with tarfile.open(ARCHIVE) as archive:
-        archive.extractall(tmp_path, filter="data")
-    return monitor
 
 
 def run(monitor, as_of):

@@ -1,26 +1,15 @@
 """A store of format 5 opens whole. format-5/make.py says what happened to it."""
 
 import io
-import tarfile
 from pathlib import Path
 
 import duckdb
 import pandas as pd
-import pytest
 
 from fairwatch.counts import detector
-from tests.monitor import CommandLine
 
 ARCHIVE = Path(__file__).with_name("format-5") / "simulated-workspace.tar.xz"
 LAST_RUN = "2025-01-02"
-
-
-@pytest.fixture
-def old(tmp_path):
-    monitor = CommandLine(tmp_path)
-    with tarfile.open(ARCHIVE) as archive:
-        archive.extractall(tmp_path, filter="data")
-    return monitor
 
 
 def assert_as_released(monitor, *, but=()):
