@@ -17,13 +17,14 @@ from fairwatch.domain.figures import Figure, Fraction
 from fairwatch.domain.fitted import Fitted
 from fairwatch.domain.labels import EVERYONE
 from fairwatch.domain.metrics import METRICS, SELECTION, Rate
-from fairwatch.domain.people import Floats, Ints, People, Scored
+from fairwatch.domain.people import Ints, People, Scored
 from fairwatch.domain.periods import DateRange
 from fairwatch.domain.verdict import STANDINGS, Verdict, count_standings
 from fairwatch.limits.bounds import is_outside
 from fairwatch.limits.in_force import held_to
 from fairwatch.limits.judge import judge_people
 from fairwatch.models.cautions import cautions_for
+from fairwatch.models.handover import is_exportable
 from fairwatch.models.kinds.within_limits import newest_rules
 from fairwatch.models.model_set import ModelSet
 from fairwatch.models.rules.scoring import rule_of
@@ -40,8 +41,12 @@ class _Trial(NamedTuple):
 
     people: People
     in_use: Ints
-    other: Ints
-    other_ranking: Floats
+    result: Scored
+    """The other model's."""
+
+    @property
+    def other(self) -> Ints:
+        return self.result.decision
 
 
 class Adviser:
@@ -56,11 +61,13 @@ class Adviser:
         """`judged` holds the latest people whose outcomes are due."""
         self._history, self._workspace, self._models = history, history.workspace, models
         self._rules = newest_rules(versions)
-        self._samples = [(people, models.score(people)) for people in (latest, judged)]
+        self._samples = [(people, models.on(people)) for people in (latest, judged)]
 
     def advice(self, model: str) -> Advice:
         source = self._workspace.timelines[model].on(self._history.as_of).source
-        others = [name for name in self._history.current_models if name not in (model, source)]
+        stage_of = self._workspace.stage_of
+        alike = (name for name in self._history.current_models if stage_of(name) == stage_of(model))
+        others = [name for name in alike if name not in (model, source)]
         options = filter(None, (self._option(model, other) for other in others))
         return Advice(model, tuple(sorted(options, key=_rank)))
 
@@ -73,7 +80,7 @@ class Adviser:
         correct = METRICS[history.accuracy_name(model)].rates[0]
         selected, right = _both(SELECTION, latest), _both(correct, judged)
         is_uneven = depends_on_decision(tally(judged.in_use, judged.people.outcome))
-        unlike, reads_groups = self._unlike(other, latest)
+        (unlike, reads_groups), lots = self._unlike(other, latest), latest.result.by_lot
         auc = history.measure(other, EVERYONE, history.auc_name(other, model), WHOLE).value[0]
         return Option(
             model=other,
@@ -96,6 +103,8 @@ class Adviser:
             gives_up=_gives_up(selected) or bool(history.derived(outages, other)[-1]),
             unscored=self._unscored(model, other),
             judged_days=_days(judged.people) if len(judged.people) >= fewest else None,
+            by_lot=Fraction(0 if lots is None else int(lots.sum()), len(latest.people)),
+            is_exportable=is_exportable(self._workspace, other),
         )
 
     def _expected(self, model: str, other: str) -> float | None:
@@ -109,11 +118,11 @@ class Adviser:
     def _trials(self, model: str, other: str) -> Iterator[_Trial]:
         history = self._history
         is_out = history.derived(outages, model) | history.derived(outages, other)
-        for people, scored in self._samples:
-            ours, theirs = scored[model].decision, scored[other].decision
-            rows = np.maximum(ours, theirs) < cells.UNSCORED
+        for people, scoring in self._samples:
+            ours, theirs = scoring.score(model).decision, scoring.by_rule(other)
+            rows = np.maximum(ours, theirs.decision) < cells.UNSCORED
             rows &= ~np.isin(people.day, history.days[is_out])
-            yield _Trial(people[rows], ours[rows], theirs[rows], scored[other].rank_by[rows])
+            yield _Trial(people[rows], ours[rows], theirs[rows])
 
     def _verdicts(self, model: str, other: str, latest: _Trial, judged: _Trial) -> list[Verdict]:
         """Limits that need outcomes are judged on the people who have them."""
@@ -124,7 +133,7 @@ class Adviser:
             (True, judged if len(judged.people) else latest),
         ):
             if own := [x for x in limits if METRICS[x.metric].needs_outcomes == needs_outcomes]:
-                scored = Scored(trial.other_ranking, trial.other)
+                scored = Scored(trial.result.rank_by, trial.other)
                 verdicts += judge_people(
                     self._workspace, history.names, trial.people, other, scored, own
                 )
@@ -163,14 +172,14 @@ class Adviser:
             twins = as_reference(workspace, twins, workspace.attributes[name])
         assert twins.id_hash is not None
         same_lot, other_lot = (
-            self._models.score(people, [model])[model].decision == 1 - trial.other
+            self._models.by_rule(people, model).decision == 1 - trial.other
             for people in (twins, replace(twins, id_hash=~twins.id_hash))
         )
         return Fraction(int(other_lot.sum()), len(twins)), bool(same_lot.any())
 
     def _unscored(self, model: str, other: str) -> Fraction:
-        scored = self._samples[0][1]
-        theirs = scored[other].decision[scored[model].decision < cells.UNSCORED]
+        scoring = self._samples[0][1]
+        theirs = scoring.by_rule(other).decision[scoring.score(model).decision < cells.UNSCORED]
         return Fraction(
             int((theirs == cells.UNSCORED).sum()), int((theirs <= cells.UNSCORED).sum())
         )
@@ -195,13 +204,13 @@ def _both(rate: Rate, trial: _Trial) -> tuple[Fraction, Fraction]:
 def _rank(option: Option) -> tuple[object, ...]:
     """Places are budgeted, so one that selects about as many comes before a more accurate one."""
     before, after = (share.part for share in option.selected)
-    accuracy = option.right[1].part / option.right[1].whole if option.right else 0
     return (
         option.is_ruled_out,
         abs(after - before) > before / 4,
         option.is_doubtful,
         sum(concern.is_outside and not concern.by for concern in option.concerns),
         option.verdict != "within",
-        -accuracy,
+        not option.is_plain,
+        -(option.accuracy or 0),
         sum(abs(shift.change) * shift.people for shift in option.shifts),
     )

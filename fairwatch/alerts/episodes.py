@@ -1,6 +1,6 @@
 """A run of bad periods is one episode, however long it lasts."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import date
 from typing import NamedTuple
 
@@ -30,22 +30,31 @@ def closed_after(alert: Alert, last: date, cause: Closure, as_of: date) -> Alert
 
 
 def episodes(
-    *, bad: Bools, good: Bools, people: Counts, opens: Bools | None = None
+    *,
+    bad: Bools,
+    good: Bools,
+    people: Counts,
+    opens: Bools | None = None,
+    may_end: Callable[[int], Bools] | None = None,
 ) -> Iterator[Episode]:
     """A period that is neither bad nor good, such as an empty one, opens and ends nothing.
 
     Nor does a stub: the good periods end an episode once they hold half as many people as its
-    last bad one. With `opens`, only those bad periods begin one.
+    last bad one. With `opens`, only those bad periods begin one. `may_end` gives the periods that
+    can end the episode which begins with a given one.
     """
     first = last = None
+    ending = good
     for period in np.flatnonzero(bad | good).tolist() if bad.any() else ():
         if bad[period] and first is None and opens is not None and not opens[period]:
             continue
+        if bad[period] and first is None:
+            first, ending = period, good & may_end(period) if may_end else good
         if bad[period]:
-            first, last = period if first is None else first, period
-        elif first is not None and last is not None:
+            last = period
+        elif first is not None and last is not None and ending[period]:
             since = slice(last + 1, period + 1)
-            if 2 * people[since][good[since]].sum() >= people[last]:
+            if 2 * people[since][ending[since]].sum() >= people[last]:
                 yield Episode(first, last, period)
                 first = None
     if first is not None and last is not None:

@@ -22,11 +22,12 @@ from fairwatch.counts.outlook import is_estimated, outlook
 from fairwatch.domain.alert import Alert
 from fairwatch.domain.breach import Breach, Side
 from fairwatch.domain.people import Bools
-from fairwatch.domain.periods import DAY
+from fairwatch.domain.periods import DAY, DateRange
 from fairwatch.limits.bounds import ends, is_beyond_chance, is_inside, is_outside, outside
 from fairwatch.limits.doubts import Doubts
 from fairwatch.limits.evidence import ScopeEvidence
 from fairwatch.limits.scope import Scope, judged_by, known_on, scopes_of
+from fairwatch.limits.verification import unverified_days
 
 
 def fairness_alerts(history: History, stored: Iterable[Alert], changed_from: date) -> list[Alert]:
@@ -81,6 +82,17 @@ class _ScopeCheck:
         self._history, self._scope, self._metric = history, scope, scope.metric
         self._on_record = stored.get(scope.alert(history, date.min).subject, [])
         self._known_on = partial(known_on, history, scope.metric)
+        self._resolved = [
+            (alert.first, judged_by(history, scope.metric, alert.resolved))
+            for alert in self._on_record
+            if alert.resolved and not alert.closed
+        ]
+        estimate = structs.replace(scope.alert(history, date.min), estimated=True)
+        self._resolved_estimates = [
+            (alert.first, alert.resolved)
+            for alert in stored.get(estimate.subject, [])
+            if alert.resolved and not alert.closed
+        ]
 
     def alerts(self, general: General | None) -> Iterator[Alert]:
         """`general` tells what a segment only shares with the others, and is no alert."""
@@ -91,7 +103,7 @@ class _ScopeCheck:
     def _breaches(self, general: General | None) -> Iterator[Alert]:
         if not self._metric.has_evidence:
             return
-        evidence = ScopeEvidence(self._history, self._scope)
+        evidence = ScopeEvidence(self._history, self._scope, self._resolved)
         if evidence.first_shown == date.max:
             return
         found = list(evidence.on_record([alert.proof for alert in self._on_record if alert.proof]))
@@ -141,7 +153,11 @@ class _ScopeCheck:
             return [
                 self._watch(episode, _last_turn(episode, bad, above), self._known_on)
                 for episode in episodes(
-                    bad=bad & between, good=good & between, people=found.smallest, opens=opens
+                    bad=bad & between,
+                    good=good & between,
+                    people=found.smallest,
+                    opens=opens,
+                    may_end=partial(self._verified, self._resolved),
                 )
             ]
 
@@ -170,9 +186,18 @@ class _ScopeCheck:
             bad=judged & outside(scope, found.low, found.high),
             good=judged & ~is_outside(scope, found),
             people=found.smallest,
+            may_end=partial(self._verified, self._resolved_estimates),
         ):
             watch = self._watch(episode, episode.first, lambda day: day)
             yield structs.replace(watch, estimated=True)
+
+    def _verified(self, resolved: Sequence[DateRange], period: int) -> Bools:
+        """The periods that can tell whether a gap has ended which was found in this one."""
+        history = self._history
+        found = history.starts[period], history.ends[period]
+        days = history.days[unverified_days(history, self._scope.about.model, found, resolved)]
+        ends = np.array(history.ends, days.dtype)
+        return ~np.isin(np.arange(len(ends)), np.searchsorted(ends, days))
 
     def _opening(
         self, bad: Bools, found: Measured, counts: Counts, general: General | None

@@ -1,62 +1,70 @@
 """The figures behind a fairness alert: over its days, lately, and around a change of the model."""
 
-from collections.abc import Sequence
 from datetime import date
-from itertools import pairwise
 
 import numpy as np
+from msgspec import structs
 
+from fairwatch.alerts.effect import effect_of
 from fairwatch.alerts.places import counted_columns, places_of
+from fairwatch.alerts.steps import step_of, steps_of
+from fairwatch.alerts.stretches import counterpart_of, measured, rates_of, stretch_of
 from fairwatch.counts.history import History
-from fairwatch.counts.measure import Measured, count
+from fairwatch.counts.measure import count
 from fairwatch.counts.outages import outages
 from fairwatch.counts.outlook import outlook
-from fairwatch.domain import cells
+from fairwatch.counts.steps import basis_of
 from fairwatch.domain.alert import Alert
-from fairwatch.domain.facts import Effect, GapFacts, Rates, SideEffect, Stretch
-from fairwatch.domain.figures import Fraction
-from fairwatch.domain.labels import EVERYONE
+from fairwatch.domain.facts import Effect, GapFacts, Stretch
 from fairwatch.domain.metrics import METRICS, Metric
-from fairwatch.domain.periods import DateRange, first_day, holds
+from fairwatch.domain.periods import DAY, DateRange, first_day, holds
+from fairwatch.domain.rule import Basis
 from fairwatch.domain.verdict import Grounds
-from fairwatch.limits.bounds import is_outside
 from fairwatch.limits.evidence import ScopeEvidence
 from fairwatch.limits.scope import Comparison, comparison_of, history_of, judged_by, scopes_of
+from fairwatch.limits.verification import unverified_from
 
 RECENT_DAYS, RECENT_PEOPLE = 28, 1_000
 """Where a gap stands now is read from at least so many days, and people on each side."""
-MOST_SIDE_EFFECTS = 8
 
 
 def gap_facts(history: History, alert: Alert) -> GapFacts:
     history = history_of(history, alert)
     about = comparison_of(history, alert)
     assert about
-    metric, days = METRICS[alert.metric], (alert.first, alert.last)
+    metric, unverified = METRICS[alert.metric], _unverified_from(history, alert)
     held_open, is_out = _held_open(history, alert), history.derived(outages, alert.model)
-    has_outage = not alert.estimated and bool(is_out[history.day_span(*days)].any())
+    has_outage = not alert.estimated and bool(
+        is_out[history.day_span(alert.first, alert.last)].any()
+    )
+    if unverified:
+        alert = structs.replace(alert, last=min(alert.last, unverified - DAY))
+    days = alert.first, alert.last
     if has_outage:
         history = history.without(is_out)
-    found = _measure(history, metric, about, days)
+    found = measured(history, metric, about, days)
     if alert.estimated:
         estimates = outlook(history, *about[:2]).as_first_seen(metric.name, about.group)
         found = estimates.at(history.span(*days).stop - 1)
-    effect = _effect(history, alert, about)
+    effect = effect_of(history, alert, about, unverified)
+    now = _now(history, alert, about, None if unverified else effect)
+    leading = now.days if now else (alert.first, history.last_with_people(alert.model, days))
+    step_days, steps = steps_of(history, alert, about, leading)
     return GapFacts(
         reference=history.counterpart_name(
-            alert.attribute, _counterpart(history, metric, about, days)
+            alert.attribute, counterpart_of(history, metric, about, days)
         ),
         period=history.period,
         last_day=history.last_with_people(alert.model, days),
         smallest=int(found.smallest),
         figure=None if np.isnan(found.value) else found.figure(),
-        rates=() if alert.estimated or found.is_bounded else _rates(history, metric, about, days),
+        rates=() if alert.estimated or found.is_bounded else rates_of(history, metric, about, days),
         false_alarms=max(
             limit.false_alarms
             for limit in history.workspace.config.limits
             if (limit.metric, limit.low, limit.high) == (alert.metric, alert.low, alert.high)
         ),
-        now=_now(history, alert, about, effect),
+        now=now,
         effect=effect,
         held_open=held_open,
         has_outage=has_outage,
@@ -67,7 +75,34 @@ def gap_facts(history: History, alert: Alert) -> GapFacts:
         is_above=None
         if metric.parity is None or np.isnan(found.value)
         else bool(found.value > metric.parity),
+        step=step_of(history, alert.model, leading),
+        steps=steps,
+        step_days=step_days,
+        unverified_from=unverified,
+        ended_on=_ended_on(history, alert),
     )
+
+
+def _unverified_from(history: History, alert: Alert) -> date | None:
+    if alert.resolved:
+        return None
+    found = alert.first, _registered(history, alert, alert.opened)
+    if alert.proof:
+        found = alert.proof.breach.since, alert.proof.breach.breached
+    return unverified_from(history, alert.model, found)
+
+
+def _ended_on(history: History, alert: Alert) -> Basis | None:
+    if not alert.resolved or alert.closed:
+        return None
+    return basis_of(
+        history, alert.model, (alert.last + DAY, _registered(history, alert, alert.resolved))
+    )
+
+
+def _registered(history: History, alert: Alert, day: date) -> date:
+    """The last day of the registrations behind one of the alert's dates."""
+    return day if alert.estimated else judged_by(history, METRICS[alert.metric], day)
 
 
 def _held_open(history: History, alert: Alert) -> Grounds:
@@ -77,7 +112,7 @@ def _held_open(history: History, alert: Alert) -> Grounds:
             holds([scope.days], alert.last)
             and scope.alert(history, alert.opened).subject == alert.subject
         ):
-            doubts = ScopeEvidence(history, scope).doubts().items()
+            doubts = ScopeEvidence(history, scope).doubts.items()
             return next((grounds for grounds, days in doubts if days[-1:].any()), "")
     return ""
 
@@ -95,7 +130,7 @@ def _now(
         first, last = _recent(history, metric, about, (alert.first, alert.last)), alert.last
     else:
         first, last = max(first_day(alert.last, history.period), alert.first), alert.last
-    return _stretch(history, metric, about, (first, last)) if first > alert.first else None
+    return stretch_of(history, metric, about, (first, last)) if first > alert.first else None
 
 
 def _recent(history: History, metric: Metric, about: Comparison, days: DateRange) -> date:
@@ -103,98 +138,12 @@ def _recent(history: History, metric: Metric, about: Comparison, days: DateRange
     span = history.day_span(*days)
     dates, sides = (
         history.days[span],
-        history.daily(*about[:2])[span, [about.group, _counterpart(history, metric, about, days)]],
+        history.daily(*about[:2])[
+            span, [about.group, counterpart_of(history, metric, about, days)]
+        ],
     )
     people = np.stack([count(sides, rate.among) for rate in metric.rates], axis=-1)
     later = people[::-1].cumsum(axis=0)[::-1]
     enough = (later.min(axis=(1, 2)) >= RECENT_PEOPLE) & (dates <= dates[-1] - RECENT_DAYS + 1)
     enough &= history.disclosure.allows((later[0] - later).min(axis=(1, 2)))
     return dates[enough][-1].item() if enough.any() else days[0]
-
-
-def _effect(history: History, alert: Alert, about: Comparison) -> Effect | None:
-    """Of the last change to the model after the alert opened, and before it ended."""
-    metric = METRICS[alert.metric]
-    if alert.estimated or not metric.is_daily:
-        return None
-    last, latest_change = history.last_judged(metric), history.as_of
-    if alert.resolved:
-        last = latest_change = (
-            alert.last if alert.closed else judged_by(history, metric, alert.resolved)
-        )
-    opened = judged_by(history, metric, alert.opened)
-    pairs = [
-        pair
-        for pair in pairwise(history.rules[alert.model])
-        if opened < pair[1].first <= latest_change
-    ]
-    if not pairs:
-        return None
-    former, rule = pairs[-1]
-    spans = (max(former.first, alert.first), min(former.last, last)), (rule.first, last)
-    before, after = (_stretch(history, metric, about, days) for days in spans)
-    if not (before and after):
-        return Effect(former, rule)
-    everyone = (history.counts_on(alert.model, EVERYONE, days)[0] for days in spans)
-    was, now = (
-        Fraction(int(count(c, cells.CHOSEN)), int(count(c, cells.SCORED))) for c in everyone
-    )
-    return Effect(
-        former, rule, before, after, (was, now), _side_effects(history, alert, about, spans)
-    )
-
-
-def _side_effects(
-    history: History, alert: Alert, about: Comparison, spans: Sequence[DateRange]
-) -> tuple[SideEffect, ...]:
-    """The other groups: first those that are now outside the bounds, then those that moved most."""
-    metric, found = METRICS[alert.metric], []
-    for attribute in filter(history.attributes.__contains__, history.workspace.plain_attributes):
-        before, after = (history.measure_days(about.model, attribute, metric, d) for d in spans)
-        shown = history.disclosure.shows(before) & history.disclosure.shows(after)
-        found += [
-            SideEffect(
-                attribute,
-                history.group_name(attribute, i),
-                before.at(i).figure(),
-                after.at(i).figure(),
-            )
-            for i in np.flatnonzero(shown).tolist()
-            if (attribute, i) != about[1:] and (i or not metric.has_reference)
-        ]
-    found.sort(key=lambda effect: -abs(effect.after.value - effect.before.value))
-    found.sort(key=lambda effect: not is_outside(alert, effect.after))
-    return tuple(found[:MOST_SIDE_EFFECTS])
-
-
-def _stretch(
-    history: History, metric: Metric, about: Comparison, days: DateRange
-) -> Stretch | None:
-    """None where it has no value that may be shown."""
-    found = _measure(history, metric, about, days)
-    if not history.disclosure.shows(found):
-        return None
-    days = days[0], history.last_with_people(about.model, days)
-    reference = history.counterpart_name(
-        about.attribute, _counterpart(history, metric, about, days)
-    )
-    return Stretch(days, found.figure(), reference)
-
-
-def _measure(history: History, metric: Metric, about: Comparison, days: DateRange) -> Measured:
-    return history.measure_days(*about[:2], metric, days).at(about.group)
-
-
-def _rates(history: History, metric: Metric, about: Comparison, days: DateRange) -> Rates:
-    pair = [about.group, _counterpart(history, metric, about, days)]
-    sides, rates = history.counts_on(*about[:2], days)[pair], []
-    for rate in metric.rates if metric.has_evidence else ():
-        ours, theirs = map(
-            Fraction, count(sides, rate.hits).tolist(), count(sides, rate.among).tolist()
-        )
-        rates.append((ours, theirs))
-    return tuple(rates)
-
-
-def _counterpart(history: History, metric: Metric, about: Comparison, days: DateRange) -> int:
-    return history.counterpart(*about[:2], metric, about.group, days)

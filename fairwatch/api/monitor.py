@@ -141,24 +141,35 @@ class Monitor:
         with as_file(data) as file:
             return gate.gate(self._workspace(), file, model)
 
-    def export(self, table: str) -> "pd.DataFrame":
-        """One of the tables that docs/commands.md lists, as the last run left it."""
+    def export(
+        self, table: str, *, model: str | None = None, alert: str | None = None
+    ) -> "pd.DataFrame":
+        """One of the tables that docs/commands.md lists, as the last run left it.
+
+        "rules" may name a `model`. "review" needs a `model` and an `alert`.
+        """
         with self._last_run("export") as context:
-            return writing.as_frame(exports.export(context, table))
+            return writing.as_frame(exports.export(context, table, model=model, alert=alert))
 
     def export_to(
         self,
         target: str | PathLike[str] | BinaryIO,
         table: str,
         format: writing.Format | None = None,
+        *,
+        model: str | None = None,
+        alert: str | None = None,
     ) -> None:
         """Write a table a part at a time. By default the format is the file's ending, or CSV."""
+        which = {"model": model, "alert": alert}
+        if table == "review" and isinstance(target, str | PathLike):
+            self._require_outside_reports(target, "The list names people")
         with self._last_run("export") as context:
             if not isinstance(target, str | PathLike):
-                return exports.write(context, table, format or "csv", target)
+                return exports.write(context, table, format or "csv", target, **which)
             with self._replacing(context, Path(target)) as file:
                 return exports.write(
-                    context, table, format or writing.format_of(Path(target)), file
+                    context, table, format or writing.format_of(Path(target)), file, **which
                 )
 
     def status(self) -> Status:
@@ -197,8 +208,8 @@ class Monitor:
 
     def letter(self, id: Id, target: str | PathLike[str] | None = None) -> str:
         """A page for the person concerned, as HTML. It is written only to `target`, if given."""
-        if target and Path(target).resolve().is_relative_to((self.folder / "reports").resolve()):
-            raise ConfigError("A letter is about one person, so it must stay out of reports/.")
+        if target:
+            self._require_outside_reports(target, "A letter is about one person")
         with self._last_run("explain") as context:
             html = letter.letter(context, *as_texts([id]))
             if target:
@@ -251,6 +262,10 @@ class Monitor:
         """Undo `withdraw`: the next run loads these files again."""
         with self._last_run("withdraw") as context:
             return withdraw.reinstate(context, as_texts(files))
+
+    def _require_outside_reports(self, target: str | PathLike[str], because: str) -> None:
+        if Path(target).resolve().is_relative_to((self.folder / "reports").resolve()):
+            raise ConfigError(f"{because}, so it must stay out of reports/.")
 
     def _replacing(self, context: Context, path: Path) -> AbstractContextManager[BinaryIO]:
         inputs = [load.name for load in loads.all_loads(context.store)]

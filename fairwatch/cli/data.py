@@ -14,8 +14,7 @@ from fairwatch.domain.errors import ConfigError
 TABLES = (
     *("counts", "metrics", "estimates", "scores", "drift", "alerts", "slices", "rejects", "runs"),
     *("loads", "events", "splits", "causes", "flips", "proxies", "changes", "verdicts", "segments"),
-    "rules",
-    "advice",
+    *("rules", "advice", "review"),
 )
 FORMATS = ("csv", "json", "parquet", "prometheus")
 
@@ -24,12 +23,18 @@ FORMATS = ("csv", "json", "parquet", "prometheus")
 @click.argument("what", metavar="WHAT", type=click.Choice(TABLES, case_sensitive=False))
 @click.option("--format", type=click.Choice(FORMATS), help="[default: FILE's ending, or csv]")
 @click.option("-o", "--output", metavar="FILE", type=click.Path(dir_okay=False, path_type=Path))
+@click.option(
+    "--model", metavar="NAME", help="For rules: only this one. For review: the other one."
+)
+@click.option("--alert", metavar="ID", help="For review: the breach whose people are listed.")
 @workspace_option
 def export(
     folder: Path,
     what: str,
     format: Literal["csv", "json", "parquet", "prometheus"] | None,
     output: Path | None,
+    model: str | None,
+    alert: str | None,
 ) -> None:
     """Write a table, as CSV on standard output unless told otherwise.
 
@@ -38,10 +43,13 @@ def export(
       fairwatch export metrics
       fairwatch export scores -o scores.parquet
       fairwatch export verdicts --format prometheus -o fairwatch.prom
+      fairwatch export review --alert ID --model remedy -o review.csv
     """
     if format == "parquet" and not output and sys.stdout.isatty():
         raise ConfigError("Parquet is not text. Name a file with -o FILE.")
-    fairwatch.Monitor(folder).export_to(output or sys.stdout.buffer, what, format)
+    fairwatch.Monitor(folder).export_to(
+        output or sys.stdout.buffer, what, format, model=model, alert=alert
+    )
 
 
 @click.command()

@@ -110,6 +110,10 @@ def explain(folder: Path, id: str, letter: bool, output: Path | None) -> None:
 def _say_explanation(result: "Explanation") -> None:
     verdicts = ("not selected", "selected", "unscored", "not scored")
     line = verdicts[result.decision] + (f": {result.reason}" if result.reason else "")
+    if result.decision < 2:
+        line += " (calculated)" if result.basis == "calculated" else " (as issued)"
+    if result.by_rule is not None:
+        line += f". By the rule: {verdicts[result.by_rule]}"
     if result.score is not None and result.threshold is not None:
         distance = result.score - result.threshold
         side = f"{abs(distance):.3f} {'above' if distance > 0 else 'below'}"
@@ -133,7 +137,7 @@ def _say_explanation(result: "Explanation") -> None:
     for change in result.changes:
         score = "" if change.score is None else f" (score {change.score:.3f})"
         say(f"  With {change.input} = {change.value}: {verdicts[change.decision]}{score}.")
-    if result.reason or result.changes:
+    if result.reason or result.changes or result.by_rule is not None:
         return
     if result.tried:
         say(f"  No single change that was tried alters this decision: {', '.join(result.tried)}.")

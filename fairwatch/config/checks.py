@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterable, Iterator
 from datetime import date
+from itertools import product
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from cronsim import CronSimError
@@ -16,7 +17,7 @@ from fairwatch.config.schedule import next_runs
 from fairwatch.config.schema import Address, Config, Limit, Source
 from fairwatch.config.workspace import CONFIG_FILE, Workspace, folded
 from fairwatch.domain.errors import ConfigError
-from fairwatch.domain.labels import EVERYONE, MISSING, NO, OBSERVED, YES, fold
+from fairwatch.domain.labels import CASEWORKERS, EVERYONE, MISSING, NO, OBSERVED, YES, fold
 from fairwatch.domain.metrics import METRICS
 from fairwatch.domain.periods import overlap
 from fairwatch.support.language import languages
@@ -53,6 +54,8 @@ def _faults(workspace: Workspace, model_faults: Faults) -> Faults:
         yield f"[models.{OBSERVED}]: that name is taken by the true outcomes. Choose another."
     yield from _uses(workspace)
     yield from model_faults
+    yield from _stages(workspace)
+    yield from unknown("[caseworkers]: the model", [config.caseworkers.model], config.models)
     for number, limit in enumerate(config.limits, 1):
         yield from (f"limit no. {number}: {fault}" for fault in _limit(limit, workspace))
     for channel in config.notify:
@@ -171,10 +174,32 @@ def _uses(workspace: Workspace) -> Faults:
                 yield f"{place} while that uses {other.source}. Name the model that decides."
 
 
+def _judged(workspace: Workspace) -> list[str]:
+    return [*workspace.config.models, *[CASEWORKERS] * workspace.judges_caseworkers]
+
+
+def _stages(workspace: Workspace) -> Faults:
+    timelines = workspace.timelines
+    phases = [(name, phase) for name, line in timelines.items() for phase in line.phases]
+    for name, phase in phases:
+        among = phase.settings.among or None
+        yield from unknown(f"[models.{name}]: among", [among], _judged(workspace))
+    overruled = workspace.config.caseworkers.model or next(iter(workspace.overseen_models), None)
+    for name, day in product(timelines, {phase.days[0] for _name, phase in phases}):
+        stage, passed = workspace.stage_of(name, day), [name]
+        while stage and stage not in passed:
+            passed.append(stage)
+            stage = workspace.stage_of(stage, day) if stage in timelines else overruled
+            stage = stage if stage in _judged(workspace) else None
+        if stage:
+            circle = ", which follows ".join([*passed[1:], stage])
+            yield f"[models.{name}] follows {circle}. With among, name an earlier stage."
+
+
 def _limit(limit: Limit, workspace: Workspace) -> Faults:
     config = workspace.config
     yield from unknown("the metric", [limit.metric], METRICS)
-    yield from unknown("the model", limit.models, config.models)
+    yield from unknown("the model", limit.models, _judged(workspace))
     yield from unknown("the group table", limit.groups, config.groups)
     metric = METRICS[limit.metric]
     if (limit.within is None) == (limit.min is None and limit.max is None):
@@ -224,7 +249,6 @@ def _extras(workspace: Workspace) -> Faults:
         yield from unknown("[tiers]: the model", [config.tiers.model], config.models)
         if bool(config.tiers.column) == bool(config.tiers.file):
             yield "[tiers] needs the long-term score: either column or file."
-    yield from unknown("[caseworkers]: the model", [config.caseworkers.model], config.models)
     if config.caseworkers.decision and not config.caseworkers.positive:
         yield "[caseworkers] needs positive: the values of decision that mean selected."
     for code in (name for name in config.labels if re.fullmatch(r"[-\d., ]+", name)):

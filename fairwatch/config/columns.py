@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 
 from fairwatch.config.feeds import (
     DATE,
@@ -58,6 +59,7 @@ def named_columns(workspace: Workspace) -> list[NamedColumn]:
     """Every column of the registrations that the configuration names, apart from the roles."""
     phases = (phase for timeline in workspace.timelines.values() for phase in timeline.phases)
     of_models = [column for phase in phases for column in _read_in(workspace, phase)]
+    of_models += [(each.column, "category") for each in chain(*workspace.issued_columns.values())]
     return [*workspace.features.items(), *of_models, *_always_needed(workspace)]
 
 

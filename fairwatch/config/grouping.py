@@ -1,17 +1,19 @@
 """Which group each person is in."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
-from fairwatch.config.workspace import CONFIG_FILE, MOST_GROUPS, Attribute, Workspace
+from fairwatch.config.workspace import CONFIG_FILE, MOST_GROUPS, Attribute
 from fairwatch.domain.errors import ConfigError
 from fairwatch.domain.labels import MISSING
 from fairwatch.domain.people import Categories, People, crossed
 
 
-def groups_of(workspace: Workspace, people: People, attribute: Attribute) -> Categories:
+def groups_of(attributes: Mapping[str, Attribute], people: People, name: str) -> Categories:
+    attribute = attributes[name]
     if attribute.of:
-        parts = (workspace.attributes[name] for name in attribute.of)
-        groups = crossed([groups_of(workspace, people, part) for part in parts])
+        groups = crossed([groups_of(attributes, people, part) for part in attribute.of])
     elif attribute.bands:
         numbers = people.number(attribute.column)
         bands = np.searchsorted(attribute.bands, numbers, side="right")

@@ -99,6 +99,14 @@ class Training(Section, frozen=True):
     seed: Seed = 0
 
 
+class Decisions(Section, frozen=True):
+    """A column of decisions. Without either list, it holds the usual words for yes and no."""
+
+    column: Name
+    positive: Words = ()
+    negative: Words = ()
+
+
 class Model(Section, frozen=True, kw_only=True, tag_field="kind"):
     """What the configuration needs to know of any model. `fairwatch.models.kinds` has the kinds."""
 
@@ -108,10 +116,22 @@ class Model(Section, frozen=True, kw_only=True, tag_field="kind"):
     until: date | UnsetType = UNSET
     reason: str | UnsetType = UNSET
     changes: tuple[dict[str, Any], ...] | UnsetType = UNSET
+    issued: Name | Decisions | UnsetType = UNSET
+    among: Name | UnsetType = UNSET
 
     @property
     def kind(self) -> str:
         return str(self.__struct_config__.tag)
+
+    @property
+    def issued_in(self) -> Decisions | None:
+        """Where the decisions that the system really gave are recorded."""
+        return Decisions(self.issued) if isinstance(self.issued, str) else self.issued or None
+
+    @property
+    def decided_in(self) -> Decisions | None:
+        """The column that it reads, if that holds decisions and not scores."""
+        return None
 
     @property
     def rests_on(self) -> str | None:
@@ -142,6 +162,13 @@ class Model(Section, frozen=True, kw_only=True, tag_field="kind"):
         """With the keys that its files settle, so that another file is another setting."""
         return self
 
+    def keep_files(self, workspace_root: Path) -> None:
+        """Copy the files that its decisions rest on, unless the store holds their content."""
+
+    def outdated(self, workspace_root: Path) -> str | None:
+        """The name of a file that now holds another model than the kept copy, which it uses."""
+        return None
+
 
 class DatedChange(Struct, frozen=True, kw_only=True):
     """What a `[[models.NAME.changes]]` table holds besides the model's own keys."""
@@ -149,6 +176,7 @@ class DatedChange(Struct, frozen=True, kw_only=True):
     first: date = field(name="from")
     use: Name | None = None
     reason: str = ""
+    confirmed_by: Name | None = None
 
 
 class Conditional(Section, frozen=True):
@@ -217,6 +245,11 @@ class Caseworkers(Section, frozen=True):
     negative: Words = ()
     office: Name | None = None
     support: Name | None = None
+    no_support: Words | UnsetType = UNSET
+
+    @property
+    def decided_in(self) -> Decisions | None:
+        return Decisions(self.decision, self.positive, self.negative) if self.decision else None
 
 
 class Wording(Section, frozen=True):

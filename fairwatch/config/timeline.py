@@ -13,7 +13,9 @@ from fairwatch.domain.periods import DAY, DateRange, joined
 
 DATING_KEYS = ("from", "until", "reason", "changes")
 """The keys of a model's table that say when, and not how, it decides."""
-CHANGE_KEYS = ("from", "use", "reason")
+CHANGE_KEYS = ("from", "use", "reason", "confirmed_by")
+OBSERVING_KEYS = ("live", "issued", "among")
+"""Those that say what is watched, and alter no score or threshold."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,10 @@ class Phase:
     formula_key: str
     """In `Workspace.formulas`, if it has a formula."""
     reason: str
+    confirmed_by: str = ""
+    """Who vouches that the deciding system changed on its first day."""
+    is_noted: bool = False
+    """It begins with a change that was made elsewhere, and alters no setting here."""
 
 
 @dataclass(frozen=True)
@@ -88,7 +94,15 @@ def _phases(name: str, model: Model) -> Iterator[Phase]:
         file = settings.formula_file(Path())
         formula_key = name if file == model.formula_file(Path()) else f"{name}@{file}"
         source = change.use or phase.source
-        phase = Phase((change.first, last), settings, source, formula_key, change.reason)
+        phase = Phase(
+            (change.first, last),
+            settings,
+            source,
+            formula_key,
+            change.reason,
+            change.confirmed_by or "",
+            is_noted=(settings, source) == (phase.settings, phase.source),
+        )
     yield phase
 
 
@@ -101,9 +115,9 @@ def _fault(name: str, before: Phase, change: DatedChange, keys: Mapping[str, Any
         return 'the kind cannot change. Add a model of the new kind, and name it with use = "...".'
     if misplaced := [key for key in keys if key in DATING_KEYS]:
         return f"{misplaced[0]} belongs under [models.{name}]. A change lasts until the next one."
-    if not keys and not change.use:
-        return "it changes nothing. Give one of the model's keys, or use."
-    if before.source != name and not change.use and set(keys) != {"live"}:
+    if not (keys or change.use or change.reason.strip() or change.confirmed_by):
+        return "it says nothing. Give a reason, one of the model's keys, or use."
+    if before.source != name and not change.use and not set(keys) <= set(OBSERVING_KEYS):
         return (
             f"until then the decisions are those of {before.source}. Say whose they are from now "
             f'on: use = "{name}" or use = "{before.source}".'

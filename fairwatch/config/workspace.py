@@ -1,7 +1,7 @@
 """A workspace: its files, and what its configuration implies."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime
 from functools import cached_property
 from itertools import pairwise
@@ -13,19 +13,22 @@ import numpy as np
 from msgspec import structs
 
 from fairwatch.config.formula import Formula
-from fairwatch.config.schema import ColumnKind, Config, Limit, Word, Words
+from fairwatch.config.schema import ColumnKind, Config, Decisions, Limit, Word, Words
 from fairwatch.config.timeline import Timeline
 from fairwatch.domain.disclosure import Disclosure
-from fairwatch.domain.labels import BOOLEANS, MISSING, NO, YES, fold, twins
-from fairwatch.domain.metrics import Metric, Selection
+from fairwatch.domain.labels import BOOLEANS, CASEWORKERS, MISSING, NO, YES, fold, twins
+from fairwatch.domain.metrics import METRICS, Metric, Selection
 from fairwatch.domain.people import Bools, among_days
-from fairwatch.domain.periods import DateRange, holds, joined, overlap
+from fairwatch.domain.periods import ALWAYS, DateRange, holds, joined, overlap
 from fairwatch.support.digest import digest
 
 CONFIG_FILE = "fairwatch.toml"
 LONG_TERM = "@long_term"
 """The key in `Workspace.formulas` of the formula for group C."""
 MOST_GROUPS = 1_000
+
+Spellings = dict[str, dict[str, str]]
+"""By folded column: folded spelling to the value's own name."""
 
 
 @dataclass(frozen=True)
@@ -61,6 +64,8 @@ class Workspace:
     config: Config
     formulas: dict[str, Formula]
     """By `Phase.formula_key`, which is the model's name until its file changes."""
+    former_spellings: Spellings | None = None
+    """To read values as they were read at an earlier time."""
 
     @property
     def store_path(self) -> Path:
@@ -105,7 +110,7 @@ class Workspace:
                 key = phase.formula_key
                 formulas[name], formulas[key] = formulas[key], formulas[name]
         models = {name: phase.settings for name, phase in phases.items()}
-        return Workspace(self.root, structs.replace(self.config, models=models), formulas)
+        return replace(self, config=structs.replace(self.config, models=models), formulas=formulas)
 
     @property
     def live_models(self) -> list[str]:
@@ -137,16 +142,76 @@ class Workspace:
     def overseen_models(self) -> list[str]:
         """Those whose decisions caseworkers can overrule."""
         named = self.config.caseworkers.model
-        return [named] if named else self.main_models
+        return [named] if named else self.at_first_stage(self.main_models)
+
+    @property
+    def judges_caseworkers(self) -> bool:
+        """Whether their final decisions count as a model's. A configured one may have the name."""
+        return bool(self.config.caseworkers.decision) and CASEWORKERS not in self.config.models
+
+    def is_caseworkers(self, model: str) -> bool:
+        return model == CASEWORKERS and self.judges_caseworkers
+
+    def days_of(self, model: str) -> DateRange:
+        return ALWAYS if self.is_caseworkers(model) else self.timelines[model].days
+
+    def issued_in(self, model: str, day: date) -> Decisions | None:
+        """The column that holds what was really decided, where a rule says what should have been.
+
+        A column of decisions becomes that when `use` names another rule for it to follow.
+        """
+        phase = self.timelines[model].on(day)
+        own, rule = phase.settings, self.timelines[phase.source].on(day).settings
+        return (
+            own.issued_in or (own.decided_in if phase.source != model else None) or rule.issued_in
+        )
+
+    @cached_property
+    def issued_columns(self) -> dict[str, list[Decisions]]:
+        """By model, for those that have one on any day."""
+        firsts = sorted(
+            {phase.days[0] for line in self.timelines.values() for phase in line.phases}
+        )
+        columns = {name: [self.issued_in(name, day) for day in firsts] for name in self.timelines}
+        return {
+            name: list(dict.fromkeys(filter(None, own)))
+            for name, own in columns.items()
+            if any(own)
+        }
+
+    def stage_of(self, model: str, day: date = date.max) -> str | None:
+        """The model whose selected people it decides on. It may take that from its rule or base."""
+        phase = self.timelines[model].on(day)
+        base = self.timelines[phase.source].on(day).settings.rests_on
+        behind = (self.timelines[name].on(day) for name in (model, phase.source, base) if name)
+        return next((each.settings.among for each in behind if each.settings.among), None)
+
+    def at_first_stage(self, models: Iterable[str]) -> list[str]:
+        """Those of them that decide on the same people as the first model in use."""
+        stages = [self.stage_of(name) for name in self.main_models]
+        first = None if None in stages else next(iter(stages), None)
+        return [name for name in models if self.stage_of(name) == first]
 
     def models_under(self, limit: Limit) -> list[str]:
-        return [name for name in limit.models or self.live_models if self.days_under(limit, name)]
+        models = [*(limit.models or self.live_models), *[CASEWORKERS] * self.judges_caseworkers]
+        return [name for name in dict.fromkeys(models) if self.days_under(limit, name)]
 
     def days_under(self, limit: Limit, model: str) -> list[DateRange]:
         """The days of one of the limit's models to which it applies."""
+        if self.is_caseworkers(model):
+            return self._days_under_for_caseworkers(limit)
         timeline = self.timelines[model]
         ranges = [timeline.days] if limit.models else timeline.live_days
         return [both for days in ranges if (both := overlap(days, limit.days))]
+
+    def _days_under_for_caseworkers(self, limit: Limit) -> list[DateRange]:
+        """They come under the limits of the model that they overrule, but have no score to rank."""
+        if CASEWORKERS in limit.models:
+            return [limit.days]
+        if METRICS[limit.metric].form == "auc":
+            return []
+        overseen = (m for m in self.overseen_models if m in (limit.models or self.live_models))
+        return joined(days for model in overseen for days in self.days_under(limit, model))
 
     def attributes_under(self, limit: Limit) -> list[str]:
         return list(limit.groups or self.config.groups)
@@ -278,8 +343,9 @@ class Workspace:
         return frozenset(code for code, value in known.items() if fold(value) == MISSING)
 
     @cached_property
-    def spellings(self) -> dict[str, dict[str, str]]:
-        """By folded column: folded spelling to the value's own name, as configured."""
+    def spellings(self) -> Spellings:
+        if self.former_spellings is not None:
+            return self.former_spellings
         tables: list[tuple[str, Mapping[str, Iterable[Word]]]] = []
         for formula in self.formulas.values():
             tables += formula.spellings.items()
@@ -287,7 +353,7 @@ class Workspace:
                 if set(spec.coefficients) == {"yes", "no"}:
                     tables.append((name, {"yes": YES, "no": NO}))
                 tables.append((name, dict.fromkeys(spec.coefficients, ()) | spec.spellings))
-        spellings: dict[str, dict[str, str]] = {}
+        spellings: Spellings = {}
         for column, values in [*tables, *self.config.values.items()]:
             known = spellings.setdefault(fold(column), {})
             for value, others in values.items():

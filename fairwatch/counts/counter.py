@@ -110,8 +110,9 @@ class BlockCounter:
         self._pieces: dict[str, list[Piece]] = defaultdict(list)
         self._segments: list[Piece] = []
 
-    def count(self, model: str, decision: Ints) -> None:
-        for piece in self._tally(self._daily, self.partition, decision, None):
+    def count(self, model: str, decision: Ints, outcome: Ints | None = None) -> None:
+        """Here and in `segment`, something else may take the place of the people's outcomes."""
+        for piece in self._tally(self._daily, self.partition, decision, None, outcome):
             self._pieces["counts"].append(piece | {"model": model})
 
     def count_odd(self, model: str, decision: Ints, odd: Categories) -> None:
@@ -127,15 +128,21 @@ class BlockCounter:
             self._pieces["splits"].append(piece | {"split": name, "model": model})
 
     def segment(
-        self, by: str, segments: Categories, attribute: str, decisions: Mapping[str, Ints]
+        self,
+        by: str,
+        segments: Categories,
+        attribute: str,
+        decisions: Mapping[str, Ints],
+        outcomes: Mapping[str, Ints] | None = None,
     ) -> None:
-        """`decisions` are by model."""
+        """`decisions` and `outcomes` are by model."""
         days, groups = self._daily.days, self.partition.groups[attribute]
         shape = len(days), len(segments.labels), len(groups.labels)
         require_room(by, *shape)
         place = (self._daily.codes * shape[1] + segments.codes) * shape[2] + groups.codes
         for model, decision in decisions.items():
-            counts = tally(decision, self._outcome, (place, int(np.prod(shape))))
+            outcome = (outcomes or {}).get(model, self._outcome)
+            counts = tally(decision, outcome, (place, int(np.prod(shape))))
             row = packed(days[0].item(), segments.labels, groups.labels, counts.reshape(*shape, -1))
             if row["segments"]:
                 self._segments.append(row | {"by": by, "model": model, "attribute": attribute})
@@ -183,7 +190,12 @@ class BlockCounter:
         return tables | {"segments": pa.Table.from_pylist(self._segments)}
 
     def _tally(
-        self, axis: _Axis, partition: Partition, decision: Ints, by: Categories | None
+        self,
+        axis: _Axis,
+        partition: Partition,
+        decision: Ints,
+        by: Categories | None,
+        outcome: Ints | None = None,
     ) -> Iterator[Piece]:
         """Only combinations that hold somebody are kept, so work grows with the rows alone."""
         width = len(by.labels) if by else 1
@@ -192,7 +204,7 @@ class BlockCounter:
             keys *= width
             keys += by.codes
         keys *= cells.SLOTS
-        keys += cells.cell_of(decision, self._outcome)
+        keys += cells.cell_of(decision, self._outcome if outcome is None else outcome)
         sizes = len(axis.days), partition.size, width, cells.SLOTS
         keys, people = _count_distinct(keys, int(np.prod(sizes)))
         covered, size = keys % cells.SLOTS < len(cells.ALL), len(cells.ALL)

@@ -7,7 +7,7 @@ threshold, and resolves when bets against the opposite claim do. No date depends
 import math
 from collections.abc import Callable, Sequence
 from datetime import date
-from functools import cache, cached_property
+from functools import cached_property
 from itertools import compress
 from typing import NamedTuple
 
@@ -49,16 +49,16 @@ class Detector:
         high: float | None,
         days: Days,
         pairs: Sequence[Pair],
-        is_sound: Callable[[], Bools] | None = None,
+        is_sound: Callable[[Breach], Bools] | None = None,
     ) -> None:
-        """`days` are sorted and may have gaps. Only those that `is_sound` help to resolve.
+        """`days` are sorted and may have gaps. Only those that `is_sound` help to resolve a breach.
 
         The limit holds for each of the `pairs`. One makes a breach, and resolving takes all.
         """
         assert metric.has_evidence
         self._days = days
         self._tracks: dict[Side, list[_Track]] = {}
-        self._is_sound = cache(is_sound or (lambda: np.ones(len(days), bool)))
+        self._is_sound = is_sound or (lambda _breach: np.ones(len(days), bool))
         steps = [pooled(metric, days, pair.top, pair.bottom) for pair in pairs]
         limits: dict[Side, float | None] = {"low": low, "high": high}
         for side, limit in limits.items():
@@ -66,7 +66,7 @@ class Detector:
                 claim = Claim.at_most(metric, limit)
                 claim = claim if side == "high" else claim.opposite()
                 self._tracks[side] = [
-                    _Track(claim, looks, days, pair.false_alarms, self._is_sound)
+                    _Track(claim, looks, days, pair.false_alarms)
                     for looks, pair in zip(steps, pairs, strict=True)
                 ]
         self.sides = list(self._tracks)
@@ -92,7 +92,10 @@ class Detector:
             structs.replace(breach, progress=0.0, days_left=None),
             self._tracks[breach.side],
         )
-        shown = [np.datetime64(track.shown_inside(breach.breached) or date.max) for track in tracks]
+        is_sound = self._is_sound(breach)
+        shown = [
+            np.datetime64(t.shown_inside(breach.breached, is_sound) or date.max) for t in tracks
+        ]
         counts = np.array([track.counts for track in tracks], bool).reshape(
             len(tracks), len(self._days)
         )
@@ -100,7 +103,7 @@ class Detector:
         if (is_over := counts.any(axis=0) & ~is_waiting.any(axis=0)).any():
             return structs.replace(breach, resolved=self._days[is_over.argmax()].item())
         waiting = compress(tracks, is_waiting[:, -1:].any(axis=1))
-        states = (track.progress(breach.breached) for track in waiting)
+        states = (track.progress(breach.breached, is_sound) for track in waiting)
         progress, days_left = min(states, key=lambda state: state[0], default=(0.0, None))
         return structs.replace(breach, progress=progress, days_left=days_left)
 
@@ -108,15 +111,7 @@ class Detector:
 class _Track:
     """One claim over the days. It is not looked at on days whose share of false alarms is 0."""
 
-    def __init__(
-        self,
-        claim: Claim,
-        steps: Looks,
-        days: Days,
-        false_alarms: Floats,
-        is_sound: Callable[[], Bools],
-    ) -> None:
-        self._is_sound = is_sound
+    def __init__(self, claim: Claim, steps: Looks, days: Days, false_alarms: Floats) -> None:
         self._claim, self._steps, self.counts = claim, steps, false_alarms > 0
         self._firsts, self._lasts = days[steps.first], days[steps.last]
         self._outside = winnings(claim, steps)
@@ -139,27 +134,31 @@ class _Track:
             began=(earliest, self._lasts[plausible[-1]].item()),
         )
 
-    def shown_inside(self, after: date) -> date | None:
+    def shown_inside(self, after: date, is_sound: Bools) -> date | None:
         threshold = np.full(len(self._lasts), _TO_RESOLVE)
-        alarm = _first_alarm(self._inside, self._steps.waits, threshold, self._step_after(after))
+        alarm = _first_alarm(
+            self._inside(is_sound), self._steps.waits, threshold, self._step_after(after)
+        )
         return None if alarm is None else self._lasts[alarm].item()
 
-    def progress(self, after: date) -> tuple[float, int | None]:
+    def progress(self, after: date, is_sound: Bools) -> tuple[float, int | None]:
         """The share of the evidence that resolving takes, and the days left at its pace so far."""
         start, last = self._step_after(after), len(self._lasts) - 1
         if start > last:
             return 0.0, None
-        runs = _runs(self._inside, start, last)
+        runs = _runs(self._inside(is_sound), start, last)
         if runs.max() <= 0:
             return 0.0, None
         gathered = float(np.logaddexp.reduce(runs + np.log(self._steps.waits[start:])))
         days = self._steps.waits[start + runs.argmax() :].sum()
         return gathered / _TO_RESOLVE, math.ceil(days * (_TO_RESOLVE - gathered) / runs.max())
 
+    def _inside(self, is_sound: Bools) -> Floats:
+        return running_totals(self._won_inside * is_sound[self._steps.last])
+
     @cached_property
-    def _inside(self) -> Floats:
-        logs = np.diff(winnings(self._claim.opposite(), self._steps))
-        return running_totals(logs * self._is_sound()[self._steps.last])
+    def _won_inside(self) -> Floats:
+        return np.diff(winnings(self._claim.opposite(), self._steps))
 
     def _step_after(self, day: date) -> int:
         return int(np.searchsorted(self._lasts, np.datetime64(day), side="right"))

@@ -150,28 +150,31 @@ class History(Calendar):
     def main_models(self) -> list[str]:
         """The models that pages are about. Those that are no longer in use come last."""
         workspace = self.workspace
-        ready = [name for name in workspace.main_models if name in self.models] or self.models[:1]
+        ready = [name for name in workspace.main_models if name in self.models]
+        ready = ready or self.current_models[:1]
         return sorted(ready, key=lambda name: not holds(workspace.days_in_use(name), self.as_of))
 
     @property
     def current_models(self) -> list[str]:
-        """Those that are not past their `until`."""
+        """Those that are not past their `until`. The caseworkers are not among them."""
         timelines = self.workspace.timelines
-        return [
-            name for name in self.models if self.as_of <= timelines[name].days[1]
-        ] or self.models
+        configured = [name for name in self.models if name in timelines]
+        return [name for name in configured if self.as_of <= timelines[name].days[1]] or configured
 
     @property
     def compared_models(self) -> list[str]:
-        """Those whose splits against a baseline are all of the same people."""
+        """Those whose splits against the baseline are all of the same people."""
         tables = self.workspace.config.models
-        return [name for name in self.current_models if not tables[name].joins_late]
+        alike = self.workspace.at_first_stage(self.current_models)
+        return [name for name in alike if not tables[name].joins_late]
 
-    def baseline(self, model: str) -> str:
-        """The model that another is set against: its base, or else the one in use."""
-        base, current = self.workspace.config.models[model].rests_on, self.current_models
-        wanted = [*([base] if base else []), *self.workspace.live_on(self.as_of), *current]
-        return next(name for name in wanted if name in current)
+    @property
+    def baseline(self) -> str:
+        """The model in use, which the others are set against."""
+        current = self.workspace.at_first_stage(self.current_models)
+        return next(
+            (name for name in self.workspace.live_on(self.as_of) if name in current), current[0]
+        )
 
     def bands(self, model: str, reference: Reference, attribute: str = EVERYONE) -> Split:
         """The split by score band, for one of the scores that the model has had."""

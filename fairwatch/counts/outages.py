@@ -78,8 +78,7 @@ def _days_with_odd_scores(history: History, model: str) -> Bools:
 
 
 def _changes(history: History, model: str) -> set[date]:
-    phases = history.workspace.timelines[model].phases
-    return {*(rule.first for rule in history.rules[model]), *(phase.days[0] for phase in phases)}
+    return {rule.first for rule in history.rules[model]}
 
 
 def _stretches(history: History, changes: set[date]) -> list[slice]:

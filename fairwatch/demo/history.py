@@ -11,21 +11,26 @@ from numpy.random import Generator
 from pyarrow import csv
 
 from fairwatch.config import CONFIG_FILE
+from fairwatch.config.decoding import as_table
 from fairwatch.demo.simulation import (
     LABELS,
     Traits,
     draw_traits,
+    formula_without_region,
     registrations,
     seasonal_days,
 )
 from fairwatch.demo.template import demo_config
-from fairwatch.domain.people import Bools, Days
+from fairwatch.domain.people import Bools, Days, among_days
 from fairwatch.domain.periods import DAY, Span
+from fairwatch.support import toml
 
 MONTHS = 24
 TRAINING_MONTHS = 6
 DAILY_REGISTRATIONS = 275
 HORIZON = Span(7, "month")
+STUBBORN_OFFICE = "Riverside"
+"""It takes up the fix, and ignores the rule that follows."""
 BAD_CELLS = {"age": ("unknown", "2O", "?"), "prior_cases": ("several", "1-2")}
 
 
@@ -48,7 +53,7 @@ def incidents(today: date) -> list[Incident]:
     return [
         # Hotels around the Lakeside office lay off staff from other EU countries. AMAS rates that
         # region highly, so EU citizens are put in group A far more often than Austrians, also among
-        # those who then find no lasting work. After two months a rule that keeps the limits takes
+        # those who then find no lasting work. After two months a rule without the region takes
         # over, and the gap closes although the lay-offs go on.
         Incident(
             "citizenship_gap",
@@ -94,7 +99,7 @@ def incidents(today: date) -> list[Incident]:
 
 
 def fix_day(today: date) -> date:
-    """From this day on, the demo's agency decides by a rule that keeps the limits."""
+    """From this day on, the demo's agency decides without the region."""
     return _month(today, 10)
 
 
@@ -108,8 +113,10 @@ def write_demo(folder: Path, today: date) -> None:
     days = calendar.repeat(rng.poisson(DAILY_REGISTRATIONS * weights))
     traits = draw_traits(rng, len(days))
     _plant(rng, traits, days, today)
-    mended = fix_day(today), incidents(today)[0].until
-    table = _with_bad_cells(rng, registrations(rng, days, traits, mended))
+    is_stubborn = traits["office"] == LABELS["office"].index(STUBBORN_OFFICE)
+    without_region = among_days(days, [(fix_day(today), incidents(today)[0].until)])
+    without_region |= is_stubborn & (days >= np.datetime64(fix_day(today)))
+    table = _with_bad_cells(rng, registrations(rng, days, traits, without_region))
     reported = (days <= np.datetime64(HORIZON.last_ended_by(today))) & (
         rng.random(len(days)) > 0.01
     )
@@ -117,6 +124,7 @@ def write_demo(folder: Path, today: date) -> None:
     inbox = folder / "inbox"
     inbox.mkdir(parents=True, exist_ok=True)
     (folder / CONFIG_FILE).write_text(_config(today), encoding="utf-8")
+    (folder / "without-region.toml").write_text(_formula_text(), encoding="utf-8")
     _write_monthly(inbox, "registrations", table.drop_columns("reemployed"), days)
     _write_monthly(
         inbox, "outcomes", table.select(["id", "reemployed"]).filter(reported), days[reported]
@@ -127,14 +135,19 @@ def _config(today: date) -> str:
     hotels, *_others, retail = incidents(today)
     return demo_config(
         _month(today, TRAINING_MONTHS) - DAY,
-        eu_from=hotels.since,
-        eu_until=fix_day(today) - DAY,
         fixed_on=fix_day(today),
         eu_ends=hotels.until,
         back_on=hotels.until + DAY,
         women_from=retail.since,
         women_until=retail.since + relativedelta(months=1) - DAY,
     )
+
+
+def _formula_text() -> str:
+    formula = as_table(formula_without_region())
+    inputs = formula.pop("inputs")
+    tables = (toml.table(f"[inputs.{name}]", spec) for name, spec in inputs.items())
+    return "\n\n".join([toml.table("# A coefficient file.", formula), *tables]) + "\n"
 
 
 def _month(today: date, number: int) -> date:

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from msgspec import structs
 from numpy.random import Generator
 
 from fairwatch.config import shipped_formula
 from fairwatch.config.formula import Formula
 from fairwatch.config.schema import AMAS_THRESHOLD
-from fairwatch.domain.people import Bools, Days, Floats, Ints, among_days
-from fairwatch.domain.periods import DateRange
+from fairwatch.domain.people import Bools, Days, Floats, Ints
 
 Traits = dict[str, Ints]
 """A number a person for each column: a position in `LABELS`, or the value itself."""
@@ -39,6 +39,7 @@ LABELS: dict[str, Sequence[str | None]] = {
     "region_type": ("1", "2", "3", "4"),
     "measures": ("none", "supportive", "training", "subsidised"),
     "office": tuple(OFFICES),
+    "amas_group": ("B", "A", None),
     "caseworker_group": ("B", "A"),
     "support": ("none", "counselling", "training"),
     "reemployed": ("no", "yes"),
@@ -92,19 +93,19 @@ def draw_traits(rng: Generator, n: int) -> Traits:
 
 
 def registrations(
-    rng: Generator, days: Days, traits: Traits, mended: DateRange = (date.max, date.max)
+    rng: Generator, days: Days, traits: Traits, without_region: Bools | None = None
 ) -> pa.Table:
     """The people with their ids, and with what became of them.
 
-    On the `mended` days, caseworkers judge everyone as if in a city, much as the demo's fix does.
+    With `without_region`, it holds the group that the system issued too. Those people were scored
+    by `formula_without_region`, and the others by AMAS.
     """
     n = len(days)
     regions = np.array([region - 1 for region, _ in OFFICES.values()], np.int8)
     traits = traits | {"region_type": regions.take(traits["office"])}
     amas = shown = _log_odds(shipped_formula("amas-youth"), traits)
-    if (is_mended := among_days(days, [mended])).any():
-        in_a_city = traits | {"region_type": np.full(n, LABELS["region_type"].index("4"))}
-        shown = np.where(is_mended, _log_odds(shipped_formula("amas-youth"), in_a_city), amas)
+    if without_region is not None:
+        shown = np.where(without_region, _log_odds(formula_without_region(), traits), amas)
     proposed = shown > np.log(AMAS_THRESHOLD / (1 - AMAS_THRESHOLD))
     # Caseworkers mostly follow the model. Offices differ in how readily they overrule an A.
     overruled = np.where(proposed, np.linspace(0.08, 0.30, len(OFFICES))[traits["office"]], 0.02)
@@ -118,6 +119,8 @@ def registrations(
         + 0.24 * traits["prior_cases"]
         + 0.06 * support
     )
+    if without_region is not None:
+        traits |= {"amas_group": np.where(_is_scored(traits), proposed, 2)}
     traits |= {
         "caseworker_group": in_a.astype(np.int8),
         "support": support,
@@ -131,6 +134,27 @@ def registrations(
     for name, values in traits.items():
         columns[name] = pa.array(LABELS[name]).take(values) if name in LABELS else values
     return pa.table(columns | {"long_term_chance": long_term.round(2)})
+
+
+def formula_without_region() -> Formula:
+    """AMAS, with every region rated as the cities are."""
+    amas = shipped_formula("amas-youth")
+    return structs.replace(
+        amas,
+        title="AMAS without the region",
+        provenance="Made up for the demo: AMAS's coefficients, with everybody in a city.",
+        intercept=round(amas.intercept + amas.inputs["region_type"].coefficients["4"], 6),
+        inputs={name: spec for name, spec in amas.inputs.items() if name != "region_type"},
+    )
+
+
+def _is_scored(traits: Traits) -> Bools:
+    """AMAS has no coefficient for the others."""
+    return (
+        (traits["age"] < 25)
+        & (traits["health_impairment"] != LABELS["health_impairment"].index(None))
+        & (traits["measures"] != LABELS["measures"].index("supportive"))
+    )
 
 
 def _log_odds(formula: Formula, traits: Traits) -> Floats:

@@ -65,6 +65,22 @@ class Option(Struct, frozen=True, kw_only=True):
     """Of those whom the model in use scores."""
     judged_days: DateRange | None
     """The registrations behind the figures that need outcomes."""
+    by_lot: Fraction | None = None
+    """Those whom a lot decides."""
+    is_exportable: bool = True
+
+    @property
+    def draws_lots(self) -> bool:
+        return bool(self.by_lot and self.by_lot.part)
+
+    @property
+    def is_plain(self) -> bool:
+        """It is known to read no protected attribute, and draws no lot."""
+        return self.reads_groups is False and not self.draws_lots
+
+    @property
+    def accuracy(self) -> float | None:
+        return self.right[1].part / self.right[1].whole if self.right else None
 
     @property
     def leaves_many_unscored(self) -> bool:
@@ -72,7 +88,12 @@ class Option(Struct, frozen=True, kw_only=True):
 
     @property
     def is_ruled_out(self) -> bool:
-        return self.verdict == "watch" or self.gives_up or self.leaves_many_unscored
+        return (
+            self.verdict == "watch"
+            or self.gives_up
+            or self.leaves_many_unscored
+            or not self.is_exportable
+        )
 
     @property
     def verdict(self) -> Standing:
@@ -91,8 +112,20 @@ class Advice(Struct, frozen=True):
 
     @property
     def counterpart(self) -> Option | None:
-        """The best blind one if `best` reads the groups, and the other way round."""
+        """The best plain one if `best` is not plain, and the other way round."""
         if not self.best or self.best.reads_groups is None:
             return None
-        others = (o for o in self.options if o.reads_groups == (not self.best.reads_groups))
+        others = (
+            o
+            for o in self.options
+            if o.reads_groups is not None and o.is_plain != self.best.is_plain
+        )
         return next((option for option in others if not option.is_ruled_out), None)
+
+    @property
+    def price(self) -> float | None:
+        """By how much `best` is less accurate than its counterpart: tested, or else expected."""
+        if not (self.best and (other := self.counterpart)):
+            return None
+        pairs = (self.best.accuracy, other.accuracy), (self.best.expected, other.expected)
+        return next((b - a for a, b in pairs if a is not None and b is not None), None)

@@ -7,7 +7,8 @@ from typing import Literal, NamedTuple
 from msgspec import Struct
 
 from fairwatch.domain.breach import Proof
-from fairwatch.domain.facts import Facts
+from fairwatch.domain.facts import Facts, GapFacts
+from fairwatch.domain.rule import Basis
 
 Kind = Literal["fairness", "drift", "data"]
 EventKind = Literal[
@@ -53,6 +54,8 @@ class Alert(Struct, frozen=True, kw_only=True):
     """None only until they have been gathered, which is before the alert is stored."""
     proof: Proof | None = None
     """Of a fairness breach."""
+    part_of: str = ""
+    """For a gap in the caseworkers' decisions: the id of the model's alert, which speaks for it."""
 
     @property
     def is_void(self) -> bool:
@@ -73,6 +76,11 @@ class Alert(Struct, frozen=True, kw_only=True):
     @property
     def state(self) -> Literal["open", "resolved"]:
         return "resolved" if self.resolved else "open"
+
+    @property
+    def basis(self) -> Basis | None:
+        """Of a fairness alert's resolution or, while it is open, of its leading figure."""
+        return self.facts.basis if isinstance(self.facts, GapFacts) else None
 
     @property
     def page(self) -> str:

@@ -43,6 +43,11 @@ def as_cells(table: NDArray[Any]) -> NDArray[Any]:
     return table.reshape(*table.shape[:-2], table.shape[-2] * len(OUTCOMES))
 
 
+def turned(counts: NDArray[Any]) -> NDArray[Any]:
+    """With the selected and the unselected in each other's place."""
+    return as_cells(by_decision(counts)[..., [SELECTED, UNSELECTED, UNSCORED], :])
+
+
 def known_and_due(counts: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
     """The people whose outcome is known, and those whose outcome is due, by decision."""
     table = by_decision(counts)

@@ -1,13 +1,14 @@
 """The figures behind an alert, exact and without words. Reports decide what may be shown."""
 
 from datetime import date
+from typing import Literal
 
 from msgspec import Struct
 
-from fairwatch.domain.advice import Advice
+from fairwatch.domain.advice import Advice, Shift
 from fairwatch.domain.figures import Figure, Fraction
 from fairwatch.domain.periods import DateRange, Period
-from fairwatch.domain.rule import Rule
+from fairwatch.domain.rule import Basis, Rule
 from fairwatch.domain.verdict import Grounds
 
 
@@ -26,7 +27,14 @@ class Number(Struct, frozen=True, tag=True):
     format: str
 
 
-Fact = str | HeadCount | Fraction | OnDay | Number
+class Shares(Struct, frozen=True, tag=True):
+    """Of some named groups or segments, the most telling first."""
+
+    named: tuple[tuple[str, Fraction], ...]
+    more: int = 0
+
+
+Fact = str | HeadCount | Fraction | OnDay | Number | Shares
 
 
 class NamedFacts(Struct, frozen=True, tag=True):
@@ -68,6 +76,21 @@ class Effect(Struct, frozen=True):
     selected: tuple[Fraction, Fraction] | None = None
     """Of everyone, before and after."""
     others: tuple[SideEffect, ...] = ()
+    basis: Basis | None = None
+    """Of the decisions since the change."""
+    losers: tuple[Shift, ...] | None = None
+    """The groups that are clearly worse off than before. None without `selection`."""
+
+
+StepName = Literal["rule", "issued", "final", "support"]
+
+
+class Step(Struct, frozen=True):
+    """The gap at one step from the score to the person."""
+
+    name: StepName
+    figure: Figure
+    rates: Rates
 
 
 class Places(Struct, frozen=True):
@@ -109,6 +132,22 @@ class GapFacts(Struct, frozen=True, kw_only=True, tag=True):
     places: Places | None = None
     advice: Advice | None = None
     """While it is an open breach."""
+    step: StepName | None = None
+    """Which decisions its leading figure is of. Stores of format 5 lack it until their next run."""
+    steps: tuple[Step, ...] = ()
+    step_days: DateRange | None = None
+    """The same gap at every step that is known, if there are several."""
+    unverified_from: date | None = None
+    """The first of the latest days, which rest on a change that is only calculated. Apart from
+    `effect`, the figures leave them out."""
+    ended_on: Basis | None = None
+    """What its resolution rests on."""
+
+    @property
+    def basis(self) -> Basis | None:
+        if self.ended_on or not self.step:
+            return self.ended_on
+        return "calculated" if self.step == "rule" else "observed"
 
 
 class FormerWords(Struct, frozen=True, tag=True):

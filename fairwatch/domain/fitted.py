@@ -20,6 +20,7 @@ class Caution(Struct, frozen=True):
         "conflict",
         "not_kept",
         "by_lot",
+        "inner_gap",
     ]
     value: float = 0.0
     """The share of people that it is about, or the AUC."""

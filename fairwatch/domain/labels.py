@@ -4,9 +4,12 @@ import re
 import unicodedata
 
 MISSING = "(missing)"
+OTHER = "(other)"
 EVERYONE = "all"
 OBSERVED = "observed"
 """The name under which true outcomes are counted as if they were a model's decisions."""
+CASEWORKERS = "caseworkers"
+"""The name under which their final decisions are judged, as a model's are."""
 
 YES = ("1", "yes", "y", "true", "t", "ja", "j", "wahr")
 NO = ("0", "no", "n", "false", "f", "nein", "falsch")

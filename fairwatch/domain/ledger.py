@@ -67,3 +67,10 @@ class Expiry(Struct, frozen=True):
     people: int
     goes_on: date
     retention: str
+
+
+class FormerSpellings(Struct, frozen=True):
+    """How values were read when the registrations up to a day were decided."""
+
+    last: date
+    spellings: dict[str, dict[str, str]]

@@ -159,6 +159,11 @@ class People:
         return (mixed >> np.uint64(11)) / 2.0**53
 
 
+def as_written(column: str) -> str:
+    """The key in `People.categories` of a column's folded texts, before `[values]` maps them."""
+    return f"@text:{fold(column)}"
+
+
 def together(a: People, b: People) -> People:
     def both(x: Categories, y: Categories) -> Categories:
         return Categories.of(x.labels + y.labels, np.concat([x.codes, y.codes + len(x.labels)]))
@@ -188,6 +193,18 @@ class Scored:
     """Why a person is unscored; "" for the others. It names columns, never a person's values."""
     ranking: Floats | None = None
     """The score with its sign turned, where low scores predict the positive outcome."""
+    by_lot: Bools | None = None
+    """Whom a lot decides. None is nobody."""
+
+    def __getitem__(self, rows: Ints | Bools) -> "Scored":
+        ranking, by_lot = self.ranking, self.by_lot
+        return Scored(
+            self.score[rows],
+            self.decision[rows],
+            self.reason and self.reason[rows],
+            None if ranking is None else ranking[rows],
+            None if by_lot is None else by_lot[rows],
+        )
 
     @property
     def rank_by(self) -> Floats:

@@ -3,10 +3,14 @@
 from collections.abc import Iterable, Sequence
 from datetime import date
 from itertools import pairwise
+from typing import Literal
 
 from msgspec import Struct
 
 from fairwatch.domain.periods import DateRange, ranges_from
+
+Basis = Literal["observed", "calculated"]
+"""Whether decisions are on record as given to people, or were worked out by fairwatch."""
 
 
 class Rule(Struct, frozen=True, kw_only=True):
@@ -29,6 +33,10 @@ class Rule(Struct, frozen=True, kw_only=True):
     """The same for its scores or, if it gives none, for its decisions."""
     reason: str = ""
     """The owner's, for the change that began it."""
+    confirmed_by: str = ""
+    """Who vouches that the deciding system took it up."""
+    is_observed: bool = False
+    """It only reads decisions from a column, so fairwatch calculates none."""
 
     @property
     def days(self) -> DateRange:

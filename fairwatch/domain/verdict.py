@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import Literal, NamedTuple, get_args
 
 from fairwatch.domain.periods import DateRange
+from fairwatch.domain.rule import Basis
 
 Standing = Literal["breach", "watch", "unknown", "within"]
 STANDINGS: tuple[Standing, ...] = get_args(Standing)
@@ -69,6 +70,7 @@ class Verdict(NamedTuple):
     segment: str = ""
     instead: Ends | None = None
     """The bounds of a limit that could be crossed, where this one cannot."""
+    basis: Basis = "calculated"
 
 
 def count_standings(verdicts: Iterable[Verdict]) -> dict[Standing, int]:

@@ -4,7 +4,7 @@ from typing import BinaryIO
 
 from fairwatch.config.decoding import suggestion
 from fairwatch.domain.errors import ConfigError
-from fairwatch.exports import measured, prometheus, rules, stored, writing
+from fairwatch.exports import measured, prometheus, review, rules, stored, writing
 from fairwatch.pipeline.context import Context
 from fairwatch.pipeline.count import require_current
 
@@ -29,12 +29,21 @@ _STORED = {
     "changes": stored.changes,
     "verdicts": stored.verdicts,
     "advice": stored.advice,
-    "rules": rules.rules,
 }
-TABLES = (*_MEASURED, "segments", *_STORED)
+TABLES = (*_MEASURED, "segments", *_STORED, "rules", "review")
 
 
-def export(context: Context, table: str) -> stored.Tables:
+def export(
+    context: Context, table: str, *, model: str | None = None, alert: str | None = None
+) -> stored.Tables:
+    if table == "review":
+        if not (alert and model):
+            raise ConfigError("The table review needs --alert ID and --model NAME.")
+        return review.review(context, alert, model)
+    if alert or (model and table != "rules"):
+        raise ConfigError("--alert is for the table review, and --model for review and rules.")
+    if table == "rules":
+        return rules.rules(context, model)
     if table in _MEASURED:
         require_current(context)
         return iter([_MEASURED[table](context.history())])
@@ -46,9 +55,11 @@ def export(context: Context, table: str) -> stored.Tables:
     raise ConfigError(f'There is no table "{table}". {suggestion(table, TABLES)}')
 
 
-def write(context: Context, table: str, format: writing.Format, out: BinaryIO) -> None:
+def write(
+    context: Context, table: str, format: writing.Format, out: BinaryIO, **which: str | None
+) -> None:
     if format != "prometheus":
-        writing.write(export(context, table), format, out)
+        writing.write(export(context, table, **which), format, out)
     elif table == "verdicts":
         out.write(prometheus.verdicts_text(context))
     else:

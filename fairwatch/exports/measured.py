@@ -166,7 +166,7 @@ def _periods(history: History) -> Any:
 
 def _applies(history: History, model: str) -> Any:
     """A model has no rows for the periods before its first decision, or after its `until`."""
-    last = history.workspace.timelines[model].days[1] if history.rules.get(model) else date.max
+    last = history.workspace.days_of(model)[1] if history.rules.get(model) else date.max
     begun = history.counts(model).sum(axis=(1, 2)).cumsum() > 0
     return np.append(begun & (np.array(history.starts, "datetime64[D]") <= last), True)[:, None]
 

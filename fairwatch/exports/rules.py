@@ -1,68 +1,90 @@
-"""`within-limits` models as a table that another system can apply."""
+"""Rules as a table that another system can apply."""
 
 from collections.abc import Iterator
+from datetime import date
 from typing import Any
 
 import pyarrow as pa
 
 from fairwatch.counts.names import Names
-from fairwatch.domain.fitted import Fitted
-from fairwatch.domain.labels import MISSING
-from fairwatch.models.kinds.within_limits import newest_rules
-from fairwatch.models.rules.division import OTHER, Axis, all_cells
-from fairwatch.models.rules.scoring import rule_of
+from fairwatch.counts.respelling import labels_today
+from fairwatch.domain.labels import MISSING, OTHER
+from fairwatch.models.handover import lines_of
+from fairwatch.models.linear import LinearLearner, weights_of
+from fairwatch.models.rules.division import Axis
+from fairwatch.models.versions import Version
 from fairwatch.pipeline.context import Context
+from fairwatch.pipeline.handover import Handed, handed_over
 
-_COLUMNS = {"model": "string", "version": "int32", "base": "string", "score_with": "string"}
-_STEP = {"selected_if": "string", "threshold": "double", "chance": "double"}
+_RULE = {"model": "string", "version": "int32", "base": "string", "score_with": "string"}
+_LINE = {"selected_if": "string", "threshold": "double", "chance": "double"}
+_DAYS = {"first": "date32", "last": "date32", "decides_for": "string"}
+_WEIGHT = {"input": "string", "value": "string", "weight": "double"}
+Row = dict[str, Any]
 
 
-def rules(context: Context) -> Iterator[pa.Table]:
-    """Of each model's newest version. Every person matches the lines of exactly one cell."""
-    newest, names = newest_rules(context.versions()).values(), context.names()
-    rows = [row for fitted in newest for row in _rows(fitted, names)]
+def rules(context: Context, model: str | None = None) -> Iterator[pa.Table]:
+    """Every person matches the lines of exactly one cell of a rule."""
+    handed, names = handed_over(context, model), context.names()
+    rows = [row for each in handed for row in _lines(each, names)]
     conditions = {
         name: "double" if name.startswith(("from:", "below:")) else "string"
         for row in rows
         for name in row
-        if name not in _COLUMNS | _STEP
+        if name not in _RULE | _LINE | _DAYS
     }
-    yield pa.Table.from_pylist(rows, pa.schema(_COLUMNS | conditions | _STEP))
+    scores = {(v.name, v.number): v for v in (each.version.base or each.version for each in handed)}
+    weights = [row for version in scores.values() for row in _weights(version, names)]
+    schema = _RULE | conditions | _LINE | _DAYS | (_WEIGHT if weights else {})
+    yield pa.Table.from_pylist(rows + weights, pa.schema(schema))
 
 
-def _rows(fitted: Fitted, names: Names) -> Iterator[dict[str, Any]]:
-    rule, is_below = rule_of(fitted.parameters), fitted.parameters["selects_below"]
-    fixed = "; ".join(
-        f"{name} = {names.value(name, str(value))}"
-        for name, value in fitted.parameters["fixed"].items()
-    )
-    model = dict(
-        zip(
-            _COLUMNS,
-            (fitted.name, fitted.version, fitted.settings["base"], fixed or None),
-            strict=True,
+def _lines(handed: Handed, names: Names) -> Iterator[Row]:
+    version, (first, last) = handed.version, handed.days
+    fixed = version.fitted.parameters.get("fixed", {}) if version.fitted else {}
+    rule = {
+        "model": version.name,
+        "version": version.number,
+        "base": (version.base or version).name,
+        "score_with": "; ".join(
+            f"{name} = {_name(version, names, name, str(value))}" for name, value in fixed.items()
         )
-    )
-    for places, steps in zip(all_cells(rule.axes), rule.steps, strict=False):
-        cell = dict(model)
-        for axis, place in zip(rule.axes, places, strict=True):
-            cell |= _conditions(axis, place, names)
-        for above, chance in steps or [(None, 0.0)]:
-            if above is None:
-                step = ("always" if chance else "never", None, chance)
-                yield cell | dict(zip(_STEP, step, strict=True))
-            else:
-                side, threshold = ("below", 0 - above) if is_below else ("above", above)
-                yield cell | dict(zip(_STEP, (side, threshold, chance), strict=True))
+        or None,
+        "first": first if first > date.min else None,
+        "last": last if last < date.max else None,
+        "decides_for": handed.decides_for,
+    }
+    for places, *line in lines_of(version):
+        cell = [item for place in places for item in _conditions(version, names, *place).items()]
+        yield rule | dict(cell) | dict(zip(_LINE, line, strict=True))
 
 
-def _conditions(axis: Axis, place: int, names: Names) -> dict[str, Any]:
+def _conditions(version: Version, names: Names, axis: Axis, place: int) -> Row:
     is_last = place == axis.size - 1
     if not axis.edges:
-        return {f"is:{axis.name}": OTHER if is_last else names.value(axis.name, axis.labels[place])}
+        return {
+            f"is:{axis.name}": OTHER
+            if is_last
+            else _name(version, names, axis.name, axis.labels[place])
+        }
     low, high = (None, None) if is_last else axis.ends(place)
     return {
         f"is:{axis.name}": MISSING if is_last else None,
         f"from:{axis.name}": low,
         f"below:{axis.name}": high,
     }
+
+
+def _weights(version: Version, names: Names) -> Iterator[Row]:
+    """Of a score that fairwatch trained, which the deciding system does not have yet."""
+    if version.fitted and isinstance(version.settings, LinearLearner):
+        for input, value, weight in weights_of(version.fitted):
+            spelled = _name(version, names, input, value) if value else None
+            yield {"model": version.name, "version": version.number} | dict(
+                zip(_WEIGHT, (input, spelled, weight), strict=True)
+            )
+
+
+def _name(version: Version, names: Names, column: str, label: str) -> str:
+    """A stored label as it is spelled today."""
+    return names.value(column, labels_today(version.workspace, column, [label])[0])

@@ -11,6 +11,8 @@ import pyarrow as pa
 
 from fairwatch.domain import cells
 from fairwatch.domain.findings import Why
+from fairwatch.domain.people import Ints
+from fairwatch.models.model_set import Scoring
 from fairwatch.pipeline.context import Context
 from fairwatch.pipeline.publish import require_judged
 from fairwatch.storage import alerts as stored_alerts
@@ -36,24 +38,19 @@ _TYPES = {
 
 def scores(context: Context) -> Tables:
     model_set = context.models()
-    models = sorted(model_set.names)
+    models = sorted(model_set.rules)
     schema = pa.schema(
         {"id": "string", "model": "string", "score": "double", "decision": "int8"}
-        | {"note": "string", "version": "int32"}
+        | {"note": "string", "version": "int32", "basis": "string", "by_rule": "int8"}
     )
     yield schema.empty_table()
     for ids, people in context.reader().by_id() if models else ():
-        scored = model_set.score(people, models).values()
-        notes = [
-            result.reason.lookup(np.array(result.reason.labels, object))
-            if result.reason
-            else np.full(len(people), "", object)
-            for result in scored
+        scoring = model_set.on(people)
+        by_model = [
+            _results(scoring, model, model_set.version_numbers(people, model)) for model in models
         ]
-        numbers = [model_set.version_numbers(people, model) for model in models]
-        score, decision, note, version = (
-            np.stack(columns, axis=1).ravel()
-            for columns in ([s.score for s in scored], [s.decision for s in scored], notes, numbers)
+        score, decision, note, version, is_observed, by_rule = (
+            np.stack(columns, axis=1).ravel() for columns in zip(*by_model, strict=True)
         )
         rows = np.flatnonzero(decision != cells.UNCOVERED)
         columns = [
@@ -63,20 +60,31 @@ def scores(context: Context) -> Tables:
             pa.array(decision[rows], mask=decision[rows] == cells.UNSCORED),
             pa.array(note[rows], pa.string(), mask=decision[rows] != cells.UNSCORED),
             pa.array(version[rows], mask=version[rows] == 0),
+            pa.array(["calculated", "observed"]).take(is_observed[rows].view(np.int8)),
+            pa.array(by_rule[rows], mask=by_rule[rows] >= cells.UNSCORED),
         ]
         yield pa.table(columns, names=schema.names).cast(schema)
+
+
+def _results(scoring: Scoring, model: str, version: Ints) -> tuple[Any, ...]:
+    result, note = scoring.score(model), np.full(len(version), "", object)
+    if result.reason:
+        note = result.reason.lookup(np.array(result.reason.labels, object))
+    is_observed, by_rule = scoring.is_observed(model), scoring.by_rule(model).decision
+    return result.score, result.decision, note, version, is_observed, by_rule
 
 
 def alerts(context: Context) -> Tables:
     words = context.words()
     return _records(
         "id kind level state model attribute group metric opened breached resolved page estimated "
-        "closed headline by segment",
+        "closed headline by segment basis part_of",
         (
             (
                 *(a.id, a.kind, a.level, a.state, a.model, a.attribute, a.group_name, a.metric),
                 *(a.opened, a.breached, a.resolved, f"reports/{a.page}", int(a.estimated)),
                 *(words.say("closure", a.closed), words.headline(a), a.by, a.segment_name),
+                *(a.basis, a.part_of),
             )
             for a in stored_alerts.all_alerts(context.store)
         ),
@@ -124,13 +132,13 @@ def verdicts(context: Context) -> Tables:
     note = cache(partial(words.say, "verdict_note"))
     return _records(
         "model attribute group metric by segment verdict value low high note min max first last "
-        "alert",
+        "alert basis",
         (
             (
                 *(v.model, v.attribute, v.group, v.metric, v.by, v.segment, v.standing),
                 *(number if math.isfinite(number) else None for number in (v.value, v.low, v.high)),
                 *(note(v.grounds, v.metric, v.instead), *v.limit),
-                *(*(v.days or (None, None)), v.alert),
+                *(*(v.days or (None, None)), v.alert, v.basis),
             )
             for v in sorted(
                 found, key=attrgetter("model", "attribute", "group", "metric", "by", "segment")

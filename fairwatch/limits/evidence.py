@@ -5,7 +5,7 @@ table that is added later, and shares the limit's false alarms, nor a new releas
 """
 
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import date, timedelta
+from datetime import date
 from functools import cached_property
 from hashlib import sha256
 
@@ -22,16 +22,13 @@ from fairwatch.domain import cells
 from fairwatch.domain.alert import Alert
 from fairwatch.domain.breach import Breach, Proof, Side
 from fairwatch.domain.people import Bools, among_days
-from fairwatch.domain.periods import DAY
+from fairwatch.domain.periods import DAY, DateRange
 from fairwatch.domain.verdict import Grounds
 from fairwatch.limits.bounds import outside
 from fairwatch.limits.doubts import Doubts
 from fairwatch.limits.scope import Scope, judged_by, scopes_of
+from fairwatch.limits.verification import NEAR_A_CHANGE, unverified_days
 from fairwatch.support.digest import digest
-
-NEAR_A_CHANGE = timedelta(days=7)
-"""A gap that seems to have come back so near to a change of the model did so with the change."""
-
 
 _FEWEST_FOR_DOUBT = 100
 """A day is doubted together with as many of the days before it as hold so many people."""
@@ -40,7 +37,9 @@ _FEWEST_FOR_DOUBT = 100
 class ScopeEvidence:
     """Of one scope in the whole or in one segment, on the days that can be judged."""
 
-    def __init__(self, history: History, scope: Scope) -> None:
+    def __init__(self, history: History, scope: Scope, resolved: Sequence[DateRange] = ()) -> None:
+        """`resolved` holds the days of its alerts whose resolution is on record."""
+        self._resolved = resolved
         self._history, self._scope, (model, attribute, group) = history, scope, scope.about
         # A breach on record stands even while the outcomes behind it are being waited for.
         self._last = min(
@@ -71,9 +70,15 @@ class ScopeEvidence:
             high=scope.high,
             days=days,
             pairs=[Pair(counts[:, a], counts[:, b], chances * on) for (a, b), on in pairs.items()],
-            is_sound=lambda: ~np.any(list(self.doubts().values()), axis=0),
+            is_sound=self._is_sound,
         )
 
+    def _is_sound(self, breach: Breach) -> Bools:
+        found, model = (breach.since, breach.breached), self._scope.about.model
+        is_unverified = unverified_days(self._history, model, found, self._resolved)[self._judged]
+        return ~np.any([is_unverified, *self.doubts.values()], axis=0)
+
+    @cached_property
     def doubts(self) -> dict[Grounds, Bools]:
         """For each judged day: why it says nothing for a resolution."""
         history, scope, days = self._history, self._scope, self._judged

@@ -51,9 +51,9 @@ def on_trial(limits: list[Limit], model: str) -> tuple[InForce, ...]:
 
 def throughout(workspace: Workspace, model: str, days: DateRange) -> list[Limit]:
     """Those that a figure for all of these days is set against."""
-    if not (own := overlap(days, workspace.timelines[model].days)):
+    if not (own := overlap(days, workspace.days_of(model))):
         return []
-    if model not in workspace.main_models:
+    if model not in workspace.main_models and not workspace.is_caseworkers(model):
         return [
             limit for limit in held_to(workspace, model, own) if overlap(limit.days, own) == own
         ]

@@ -19,6 +19,7 @@ from fairwatch.counts.history import History
 from fairwatch.counts.intervals import Counts
 from fairwatch.counts.measure import Measured, count
 from fairwatch.counts.names import Names
+from fairwatch.counts.steps import basis_of
 from fairwatch.domain import cells
 from fairwatch.domain.alert import Alert, most_pressing_first
 from fairwatch.domain.facts import GapFacts
@@ -98,7 +99,7 @@ def _without_comparisons(
             if (limit, model, attribute) not in judged:
                 yield Verdict(
                     model, limit.metric, "unknown", grounds, Ends(limit.low, limit.high), attribute
-                )
+                )._replace(basis=basis_of(history, model, None))
 
 
 class _Case:
@@ -186,6 +187,8 @@ class _Case:
         """A watch shows a longer span in place of its period, if that says more."""
         facts = alert.facts if isinstance(alert.facts, GapFacts) else None
         days = facts.now.days if facts and facts.now else (alert.first, alert.last)
+        if facts and facts.unverified_from:
+            days = days[0], min(days[1], facts.last_day)
         if self._over:
             (verdict,) = self._with(chosen, "breach", "on_record", next(iter(spans), days))
         elif alert.estimated or alert.breached:
@@ -277,7 +280,7 @@ class _Case:
         is_alike = disclosure.allows(scored) & ((chosen == 0) | (chosen == scored))
         yield any(overlap((each.first, each.last), days) for each in self._outages), "outage"
         yield any(not fault.resolved for fault in self._faults), "faulty_data"
-        yield count(everyone, cells.ALL) == 0, "silent"
+        yield scored == 0, "silent"
         yield self._doubts(latest).are_unevenly_scored(), "unscored"
         yield is_alike & self._scope.metric.is_comparison, "undiscerning"
         found = self._measure(days)
@@ -298,6 +301,8 @@ class _Case:
                 groups[attribute][group],
                 groups[attribute][0],
             )
+        if fault.metric == "departures":  # What was issued is known all the better.
+            return False
         if fault.metric == "failed_run":
             return fault.attribute in ("run", model)
         return fault.model in ("", model)
@@ -329,6 +334,6 @@ class _Case:
             Ends(scope.low, scope.high),
             attribute,
             name,
-        )._replace(days=days, by=scope.by)
+        )._replace(days=days, by=scope.by, basis=basis_of(history, model, days))
         for values in zip(*columns.values(), strict=True):
             yield common._replace(**dict(zip(columns, values, strict=True)))

@@ -4,6 +4,7 @@ from fairwatch.domain.fitted import Caution
 
 EXTREME_SHARE = 0.05
 CHANCE_AUC = 0.55
+MANY_BY_LOT = 0.1
 
 
 def cautions_for(selection_rate: float, auc: float) -> list[Caution]:

@@ -4,11 +4,10 @@ from abc import abstractmethod
 
 import numpy as np
 
-from fairwatch.domain.cells import UNSCORED
 from fairwatch.domain.fitted import Caution
-from fairwatch.domain.people import Bools, Floats, People, Scored
+from fairwatch.domain.people import Categories, Floats, People, Scored
 from fairwatch.models.kind import StoredVersion
-from fairwatch.models.scorer import ScoreCache, Scorer, Term
+from fairwatch.models.scorer import ScoreCache, Scorer, Term, by_chance
 
 NO_SOLUTION = Caution("no_solution")
 
@@ -26,15 +25,25 @@ class DerivedScorer(Scorer):
         self.settings = stored.fitted.settings
         self.inputs = self.base.inputs
         self.external, self.line_depends_on = self.base.external, [self.settings["protect"]]
+        self._as_fitted = stored.as_fitted(
+            groups={self.settings["protect"]: self.parameters["groups"]}
+        )
+        self._seed = self.settings["seed"]
 
     @abstractmethod
-    def selects(self, people: People, base: Scored) -> Bools: ...
+    def chances(self, groups: Categories, base: Scored) -> Floats:
+        """Of being selected. Between 0 and 1, a lot decides."""
+
+    @abstractmethod
+    def line_of(self, group: str) -> tuple[float, float, float]:
+        """A threshold on the base's score, and the chances past it and short of it."""
 
     def score(self, cache: ScoreCache) -> Scored:
         base = cache.scored(self.base)
-        decision = self.selects(cache.people, base).view(np.int8)
-        decision[base.decision == UNSCORED] = UNSCORED
-        return Scored(np.full(len(decision), np.nan), decision, base.reason)
+        groups = self._as_fitted.of(cache.people).groups[self.settings["protect"]]
+        lot = cache.people.draw(self._seed, "equalized-odds") if self.randomised else 0
+        without_score = Scored(np.full(len(groups.codes), np.nan), base.decision, base.reason)
+        return by_chance(without_score, self.chances(groups, base), lot)
 
     def nearness(self, cache: ScoreCache) -> Floats:
         return self.base.nearness(cache)

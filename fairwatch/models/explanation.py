@@ -11,6 +11,7 @@ from fairwatch.config.workspace import folded
 from fairwatch.domain.cells import UNCOVERED, UNSCORED
 from fairwatch.domain.labels import fold
 from fairwatch.domain.people import Categories, People
+from fairwatch.domain.rule import Basis
 from fairwatch.models.eras import Era
 from fairwatch.models.scorer import ScoreCache, Scorer, Term, shown
 from fairwatch.models.whatif import with_column
@@ -44,7 +45,12 @@ class Explanation:
     """The inputs whose other values were tried."""
     is_external: bool = False
     uses: str = ""
-    """The model whose decision it issued, if that is another."""
+    """The model whose rule it follows, if that is another."""
+    basis: Basis = "calculated"
+    """Of `decision`."""
+    by_rule: int | None = None
+    """What the rule gives, where another decision was issued and no lot explains that."""
+    by_lot: bool = False
 
 
 def explain(workspace: Workspace, name: str, era: Era, person: People) -> Explanation:
@@ -53,11 +59,19 @@ def explain(workspace: Workspace, name: str, era: Era, person: People) -> Explan
     if name not in era.versions:
         reason = "registered before the end of the model's training span"
         return Explanation(name, UNCOVERED, reason=reason)
-    if not (version := era.versions[name]):
-        return Explanation(name, UNSCORED, reason=era.why_unscored(name))
-    scorer = version.scorer
-    scored = ScoreCache(person).scored(scorer)
-    decision, changeable = int(scored.decision[0]), _changeable(workspace)
+    cache = ScoreCache(person)
+    scored = era.score(cache, name)
+    decision, by_rule = int(scored.decision[0]), int(era.by_rule(cache, name).decision[0])
+    if decision == UNCOVERED:
+        earlier = workspace.stage_of(name, era.days[0])
+        return Explanation(name, UNCOVERED, reason=f"not among those whom {earlier} selected")
+    basis: Basis = "observed" if era.is_observed(cache, name)[0] else "calculated"
+    reason = scored.reason.labels[scored.reason.codes[0]] if scored.reason else ""
+    version, scorer = era.versions[name], era.scorer(name)
+    if not (version and scorer):
+        return Explanation(name, decision, reason=reason, basis=basis)
+    changeable = _changeable(workspace) if decision == by_rule else ()
+    by_lot = scored.by_lot is not None and bool(scored.by_lot[0])
     options = {
         name: values
         for name in (() if decision == UNSCORED else scorer.inputs)
@@ -69,13 +83,16 @@ def explain(workspace: Workspace, name: str, era: Era, person: People) -> Explan
         version.number,
         _score(scored.score[0]),
         scorer.threshold,
-        scored.reason.labels[scored.reason.codes[0]] if scored.reason else "",
+        reason,
         scorer.note,
         tuple(scorer.terms(person)),
         tuple(_changes(workspace, scorer, person, decision, options)),
         tuple(options),
         scorer.external,
         "" if version.name == name else version.name,
+        basis,
+        None if by_lot or decision in (by_rule, UNSCORED) else by_rule,
+        by_lot,
     )
 
 

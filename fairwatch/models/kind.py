@@ -12,6 +12,7 @@ from fairwatch.config.schema import AMAS_THRESHOLD, ColumnKind, Model, Name, Sel
 from fairwatch.domain.fitted import Caution, Fitted
 from fairwatch.domain.people import People, Scored
 from fairwatch.domain.periods import DAY
+from fairwatch.models.reading import AsFitted, Labels
 from fairwatch.models.scorer import ParameterTable, Scorer
 
 Parameters = dict[str, Any]
@@ -49,6 +50,11 @@ class StoredVersion:
     threshold: float | None = None
     base: Scorer | None = None
     selects_below: bool = False
+
+    def as_fitted(self, categories: Labels | None = None, groups: Labels | None = None) -> AsFitted:
+        return AsFitted(
+            self.workspace, self.fitted, categories=categories or {}, groups=groups or {}
+        )
 
 
 class ModelKind(Model, frozen=True):

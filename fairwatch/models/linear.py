@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 
 from fairwatch.domain.fitted import Caution, Fitted
-from fairwatch.domain.labels import MISSING
+from fairwatch.domain.labels import MISSING, OTHER
 from fairwatch.domain.people import Floats, Ints, People, Scored
 from fairwatch.models.design import Design
 from fairwatch.models.encoding import Feature, by_feature
@@ -66,6 +66,8 @@ class LearnedScorer(Scorer):
         self.parameters = stored.fitted.parameters
         self.features = _features(self.parameters)
         self.inputs = {feature.name: feature.kind for feature in self.features}
+        labels = {each.name: each.shares for each in self.features if each.kind == "category"}
+        self.as_fitted = stored.as_fitted(labels).of
 
     def ranking(self, score: Floats) -> None:
         """Its score is the chance of a positive outcome, whichever side is selected."""
@@ -85,6 +87,7 @@ class LinearScorer(LearnedScorer):
         self._parts = _parts(self.parameters)
 
     def _contributions(self, people: People) -> Iterator[Floats]:
+        people = self.as_fitted(people)
         for feature, by_state, slope in self._parts:
             term = feature.lookup(people, by_state)
             yield term + slope * feature.standardised(people) if slope else term
@@ -120,6 +123,18 @@ def coefficient_tables(fitted: Fitted) -> list[ParameterTable]:
         rows += [(feature.name, value, float(by_state[i])) for i, value in enumerate(values)]
     caption = _("Coefficients, in natural log odds, relative to the average person")
     return [ParameterTable(caption, (_("Input"), _("Value"), _("Coefficient")), rows)]
+
+
+def weights_of(fitted: Fitted) -> Iterator[tuple[str, str, float]]:
+    """Input, value and weight. Those that apply to a person add up to the score's log odds."""
+    yield INTERCEPT, "", fitted.parameters["intercept"]
+    for feature, by_state, slope in _parts(fitted.parameters):
+        values, weights = [*feature.shares, OTHER], by_state.tolist()
+        if feature.kind == "number":
+            per_unit = float(slope / feature.deviation) if feature.deviation else 0.0
+            values = ["(per unit)", "(present)", MISSING]
+            weights = [per_unit, weights[0] - per_unit * feature.mean, weights[1]]
+        yield from ((feature.name, *pair) for pair in zip(values, weights, strict=True))
 
 
 def _features(parameters: Parameters) -> list[Feature]:

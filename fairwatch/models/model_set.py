@@ -1,33 +1,82 @@
 """All the models that can score now, side by side."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import date
 
 import numpy as np
+from msgspec import structs
 
 from fairwatch.config import Workspace
 from fairwatch.config.workspace import LONG_TERM
-from fairwatch.domain.cells import SELECTED, UNSCORED, UNSELECTED
+from fairwatch.domain.cells import SELECTED, UNCOVERED, UNSCORED, UNSELECTED
 from fairwatch.domain.findings import Flip
 from fairwatch.domain.fitted import Fitted
-from fairwatch.domain.people import Categories, Days, Ints, People, Scored
-from fairwatch.models.eras import Era, eras_of, rules_of
+from fairwatch.domain.labels import CASEWORKERS
+from fairwatch.domain.people import Bools, Categories, Days, Ints, People, Scored
+from fairwatch.domain.periods import DateRange, overlap
+from fairwatch.domain.rule import Rule
+from fairwatch.models.eras import Era, Reading, eras_of, rules_of
 from fairwatch.models.explanation import Explanation, explain
 from fairwatch.models.kinds.formula import FormulaScorer
-from fairwatch.models.scorer import ScoreCache, Scorer
-from fairwatch.models.versions import usable_versions
+from fairwatch.models.scorer import ScoreCache, Scorer, assembled, undecided
+from fairwatch.models.versions import Version, usable_versions
 from fairwatch.models.whatif import as_reference
 
 TIERS = ("A", "B", "C", "unscored")
 YOUNGEST_IN_C = 25
 
 
+class Scoring:
+    """Of some people. Each is decided by what was in force on the day that they registered."""
+
+    def __init__(self, size: int, parts: Sequence[tuple[Era, Ints | slice, ScoreCache]]) -> None:
+        self._size, self._parts = size, parts
+
+    def score(self, name: str) -> Scored:
+        """The decisions that limits judge: the issued ones, where they were delivered."""
+        return self._each(lambda era, cache: era.score(cache, name))
+
+    def by_rule(self, name: str) -> Scored:
+        """What should have been decided."""
+        return self._each(lambda era, cache: era.by_rule(cache, name))
+
+    def issued(self, name: str) -> Ints | None:
+        """None if the model has no column of issued decisions on these people's days."""
+        if not any(era.issued_in.get(name) for era, _rows, _cache in self._parts):
+            return None
+        return self._each(
+            lambda era, cache: era.issued(cache, name) or undecided(len(cache.people), UNCOVERED)
+        ).decision
+
+    def is_observed(self, name: str) -> Bools:
+        """Whose decision is read from a column, or is missing there."""
+        found = np.zeros(self._size, bool)
+        for era, rows, cache in self._parts:
+            found[rows] = era.is_observed(cache, name)
+        return found
+
+    def reached(self, name: str) -> Bools:
+        """Who came as far as the model's stage."""
+        found = np.ones(self._size, bool)
+        for era, rows, cache in self._parts:
+            if (reached := era.reached(cache, name)) is not None:
+                found[rows] = reached
+        return found
+
+    def _each(self, result: Callable[[Era, ScoreCache], Scored]) -> Scored:
+        return assembled(self._size, [(rows, result(era, c)) for era, rows, c in self._parts])
+
+
 class ModelSet:
     def __init__(
-        self, workspace: Workspace, versions: Sequence[Fitted], as_of: date = date.max
+        self,
+        workspace: Workspace,
+        versions: Sequence[Fitted],
+        as_of: date = date.max,
+        reading: Reading | None = None,
     ) -> None:
-        self._workspace = workspace
-        self._eras = eras_of(workspace, versions)
+        self._workspace, self.reading = workspace, reading or Reading()
+        self._eras = eras_of(workspace, versions, self.reading)
         self._firsts = np.array([era.days[0] for era in self._eras], "datetime64[D]")
         usable = usable_versions(workspace, versions)
         self.untrained = [name for name in workspace.config.models if name not in usable]
@@ -38,19 +87,47 @@ class ModelSet:
         }
         self.names = list(self.rules)
         """In the configuration's order, without those that are untrained or have yet to begin."""
+        if workspace.judges_caseworkers:
+            self.rules[CASEWORKERS] = self._rules_of_caseworkers()
         self.needs_id_hash = any(
             v.scorer.randomised for each in usable.values() for v in each if v.base
         )
 
-    def score(self, people: People, names: Iterable[str] | None = None) -> dict[str, Scored]:
-        """Each person is scored by what was in force on the day that they registered."""
+    def _rules_of_caseworkers(self) -> list[Rule]:
+        """Their decisions are read from a column. They begin anew when the model's do."""
+        overseen = [name for name in self._workspace.overseen_models if name in self.rules]
+        rules = self.rules[overseen[0]] if len(overseen) == 1 else []
+        rules = rules or [Rule(first=date.min, last=date.max, source=CASEWORKERS)]
+        return [structs.replace(rule, is_observed=True) for rule in rules]
+
+    def on(self, people: People) -> "Scoring":
         parts = [(era, rows, ScoreCache(people[rows])) for era, rows in self._by_era(people)]
-        return {
-            name: _assembled(
-                len(people), [(rows, era.score(cache, name)) for era, rows, cache in parts]
-            )
-            for name in (self.names if names is None else names)
-        }
+        return Scoring(len(people), parts)
+
+    def score(self, people: People, names: Iterable[str] | None = None) -> dict[str, Scored]:
+        scoring = self.on(people)
+        return {name: scoring.score(name) for name in (self.rules if names is None else names)}
+
+    def by_rule(self, people: People, name: str) -> Scored:
+        return self.on(people).by_rule(name)
+
+    def as_it_stands(self, people: People, name: str, day: date) -> Scored:
+        """By the rule of that day, whenever these people registered, even if it learned on them."""
+        return self._era_on(day).by_rule(ScoreCache(people), name)
+
+    def version_on(self, name: str, day: date) -> Version | None:
+        return self._era_on(day).versions.get(name)
+
+    def _era_on(self, day: date) -> Era:
+        return next(era for era in self._eras if day <= era.days[1])
+
+    def undelivered(self, name: str, days: DateRange) -> list[object]:
+        """All about a model's issued decisions that bears on these days, besides the rows."""
+        return [
+            (part, era.issued_in[name], [overlap(gap, part) for gap in era.undelivered(name)])
+            for era in self._eras
+            if era.issued_in.get(name) and (part := overlap(era.days, days))
+        ]
 
     def version_numbers(self, people: People, name: str) -> Ints:
         """The version that scores each person: 0 for none, and for formulas and columns."""
@@ -100,8 +177,7 @@ class ModelSet:
     def scorer_for(self, person: People, name: str) -> Scorer | None:
         """What decided for this one person."""
         ((era, _),) = self._by_era(person)
-        version = era.versions.get(name)
-        return version.scorer if version else None
+        return era.scorer(name)
 
     def rerunnable(self, people: People) -> list[str]:
         """The models that can be asked about these people with other inputs."""
@@ -119,11 +195,10 @@ class ModelSet:
         others = ~group.holds(spec.reference)
         people, group = people[others], group[others]
         names = self.rerunnable(people)
-        before = self.score(people, names)
-        after = self.score(as_reference(self._workspace, people, spec), names)
+        before, after = self.on(people), self.on(as_reference(self._workspace, people, spec))
         flips = []
         for name in names:
-            old, new = before[name].decision, after[name].decision
+            old, new = before.by_rule(name).decision, after.by_rule(name).decision
             both = (old < UNSCORED) & (new < UNSCORED)
             counts = [
                 np.bincount(group.codes[rows], minlength=len(group.labels)).tolist()
@@ -135,20 +210,6 @@ class ModelSet:
                 if size
             ]
         return flips
-
-
-def _assembled(size: int, parts: Sequence[tuple[Ints | slice, Scored]]) -> Scored:
-    """From the results of several eras, each with its rows."""
-    if len(parts) == 1:
-        return parts[0][1]
-    score, ranking, decision = np.empty(size), np.empty(size), np.empty(size, np.int8)
-    texts, codes = [""], np.zeros(size, np.int32)
-    for rows, scored in parts:
-        score[rows], ranking[rows], decision[rows] = scored.score, scored.rank_by, scored.decision
-        if scored.reason:
-            codes[rows] = scored.reason.codes + len(texts)
-            texts += scored.reason.labels
-    return Scored(score, decision, Categories.of(texts, codes) if texts[1:] else None, ranking)
 
 
 def apply(workspace: Workspace, versions: Sequence[Fitted], people: People) -> dict[str, Scored]:

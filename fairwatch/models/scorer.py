@@ -12,7 +12,6 @@ from fairwatch.domain.labels import MISSING
 from fairwatch.domain.people import Categories, Floats, Ints, People, Scored
 
 INTERCEPT = "(intercept)"
-_LOTS = 10_000
 
 
 @dataclass(frozen=True)
@@ -71,13 +70,6 @@ class Scorer(ABC):
         score = cache.scored(self).score
         return -score if self.selects_below else score
 
-    def depends_on_lot(self, person: People) -> bool:
-        """Whether somebody alike, with another id, may get the other decision."""
-        if not self.randomised:
-            return False
-        lots = replace(person[np.zeros(_LOTS, np.intp)], id_hash=np.arange(_LOTS, dtype=np.uint64))
-        return bool(np.ptp(ScoreCache(lots).scored(self).decision))
-
     def terms(self, person: People) -> list[Term]:
         return [Term(name, shown(person, name, kind)) for name, kind in self.inputs.items()]
 
@@ -124,3 +116,31 @@ def steps_from(number: float) -> list[float]:
         steps = np.arange(1.0, 100).tolist() + steps[steps >= 100].tolist()
     values = np.concatenate([number - np.array(steps), number + np.array(steps)]).round(10)
     return values[(values >= 0) | (number < 0)].tolist()
+
+
+def assembled(size: int, parts: Sequence[tuple[Ints | slice, Scored]]) -> Scored:
+    """From several results, each with its rows. Where two have a row, the later one counts."""
+    if len(parts) == 1:
+        return parts[0][1]
+    score, ranking, decision = np.empty(size), np.empty(size), np.empty(size, np.int8)
+    texts, codes, by_lot = [""], np.zeros(size, np.int32), np.zeros(size, bool)
+    for rows, scored in parts:
+        score[rows], ranking[rows], decision[rows] = scored.score, scored.rank_by, scored.decision
+        by_lot[rows] = False if scored.by_lot is None else scored.by_lot
+        codes[rows] = scored.reason.codes + len(texts) if scored.reason else 0
+        texts += scored.reason.labels if scored.reason else ()
+    reason = Categories.of(texts, codes) if texts[1:] else None
+    return Scored(score, decision, reason, ranking, by_lot if by_lot.any() else None)
+
+
+def undecided(size: int, decision: int, reason: str = "") -> Scored:
+    """Everybody is `UNSCORED`, or everybody is `UNCOVERED`."""
+    texts = Categories.of([reason], np.zeros(size, np.int8)) if reason else None
+    return Scored(np.full(size, np.nan), np.full(size, decision, np.int8), texts)
+
+
+def by_chance(base: Scored, chances: Floats, lot: Floats | float) -> Scored:
+    """Those whose lot is under their chance are selected. The base's unscored people stay so."""
+    is_scored = base.decision != UNSCORED
+    decision = np.where(is_scored, lot < chances, UNSCORED).astype(np.int8)
+    return replace(base, decision=decision, by_lot=is_scored & (chances > 0) & (chances < 1))

@@ -21,13 +21,14 @@ from fairwatch.domain.cells import POSITIVE, SELECTED, UNSCORED
 from fairwatch.domain.errors import FairwatchError
 from fairwatch.domain.fitted import Caution, Fitted
 from fairwatch.domain.people import Categories, People
-from fairwatch.models.cautions import cautions_for
+from fairwatch.models.cautions import MANY_BY_LOT, cautions_for
 from fairwatch.models.kind import (
     PostProcessor,
     Trained,
     TrainingData,
     TrainingSpan,
 )
+from fairwatch.models.reading import parts_of
 from fairwatch.models.scorer import ScoreCache, Scorer
 from fairwatch.models.versions import Version, usable_versions
 from fairwatch.support.digest import digest
@@ -51,8 +52,17 @@ def span_of(workspace: Workspace, name: str) -> TrainingSpan:
 
 def settings_changed(workspace: Workspace, fitted: Fitted) -> bool:
     """Whether today's configuration would fit the model differently on the same rows."""
-    model = workspace.config.models.get(fitted.name)
-    return not isinstance(model, Trained) or _settings(workspace, model) != fitted.settings
+    return bool(changed_settings(workspace, fitted))
+
+
+def changed_settings(workspace: Workspace, fitted: Fitted) -> list[str]:
+    model, then = workspace.config.models.get(fitted.name), fitted.settings
+    if not isinstance(model, Trained):
+        return ["kind"]
+    now = _settings(workspace, model)
+    if then.get("aim") == 1:  # Versions up to format 5 store this where no aim was given.
+        now.setdefault("aim", 1)
+    return [key for key in now | then if now.get(key) != then.get(key)]
 
 
 @contextmanager
@@ -107,6 +117,8 @@ def fit(
         data_digest="",
         trained_on=trained_on,
     )
+    if read := parts_of(workspace.attributes, model.attributes_of(fitted)):
+        fitted.parameters["attributes"] = _plain(read)
     scorer = usable_versions(workspace, [*versions, fitted])[name][-1].scorer
     return msgspec.structs.replace(
         fitted,
@@ -174,9 +186,7 @@ def _seed(workspace: Workspace) -> int:
 
 
 def _plain(table: object) -> dict[str, Any]:
-    plain = msgspec.json.decode(msgspec.json.encode(table))
-    plain.pop("live", None)
-    return plain
+    return own_keys(msgspec.json.decode(msgspec.json.encode(table)), ["live", "issued"])
 
 
 def _cautions(scorer: Scorer, people: People) -> list[Caution]:
@@ -189,7 +199,9 @@ def _cautions(scorer: Scorer, people: People) -> list[Caution]:
         if aims_at_negatives(tally(scored.decision, people.outcome)):
             auc = max(auc, 1 - auc)
     too_good = [Caution("too_good", float(auc))] if auc >= TOO_GOOD_AUC else []
-    return cautions_for(float((scored.decision == SELECTED).mean()), auc) + too_good
+    drawn = 0.0 if scored.by_lot is None else float(scored.by_lot.mean())
+    by_lot = [Caution("by_lot", drawn)] if drawn >= MANY_BY_LOT else []
+    return by_lot + cautions_for(float((scored.decision == SELECTED).mean()), auc) + too_good
 
 
 def _data_digest(people: People, inputs: dict[str, ColumnKind], protect: str | None) -> str:

@@ -7,11 +7,13 @@ from functools import cached_property
 from typing import Any, cast
 
 from fairwatch.config.decoding import as_table
-from fairwatch.config.timeline import own_keys
+from fairwatch.config.schema import ColumnKind
+from fairwatch.config.timeline import OBSERVING_KEYS, own_keys
 from fairwatch.config.workspace import Workspace
 from fairwatch.domain.fitted import Fitted
 from fairwatch.domain.periods import DAY
 from fairwatch.models.kind import Fixed, Learner, ModelKind, PostProcessor, StoredVersion, Trained
+from fairwatch.models.reading import columns_of, fitted_attributes, parts_of
 from fairwatch.models.scorer import Scorer
 from fairwatch.support.digest import digest
 
@@ -57,6 +59,9 @@ class Version:
         fitted_on = self.fitted and self.fitted.parameters.get("base_scores")
         return not (self.base and fitted_on) or fitted_on == self.base.scores
 
+    def within(self, workspace: Workspace) -> "Version":
+        return Version(workspace, self.name, self.fitted, self.base and self.base.within(workspace))
+
     @cached_property
     def scorer(self) -> Scorer:
         if isinstance(self.settings, Fixed):
@@ -79,7 +84,7 @@ class Version:
             }
         if formula := self.workspace.formulas.get(self.name):
             return cut | {"formula": formula.terms()}
-        return own_keys(as_table(self.settings), ["live", "file"]) | cut
+        return own_keys(as_table(self.settings), [*OBSERVING_KEYS, "file"]) | cut
 
 
 def usable_versions(workspace: Workspace, stored: Sequence[Fitted]) -> dict[str, list[Version]]:
@@ -119,3 +124,12 @@ def _base(workspace: Workspace, fitted: Fitted, usable: dict[str, list[Version]]
         return None
     number = fitted.parameters["base_version"]
     return next((version for version in usable[name] if version.number == number), None)
+
+
+def columns_read(workspace: Workspace, fitted: Fitted) -> dict[str, ColumnKind]:
+    """By a stored version, which may be others than the configuration now names."""
+    kind, attributes = workspace.config.models[fitted.name], fitted_attributes(workspace, fitted)
+    if not isinstance(kind, Trained) or kind.kind != fitted.kind:
+        return fitted.features
+    kept = [name for name in kind.attributes_of(fitted) if name in workspace.attributes]
+    return fitted.features | columns_of(parts_of(attributes, kept))

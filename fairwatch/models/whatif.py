@@ -9,7 +9,7 @@ from fairwatch.config import Workspace
 from fairwatch.config.grouping import groups_of
 from fairwatch.config.workspace import Attribute
 from fairwatch.domain.labels import MISSING, fold
-from fairwatch.domain.people import Categories, Floats, People
+from fairwatch.domain.people import Categories, Floats, People, as_written
 
 
 def with_column(
@@ -20,13 +20,21 @@ def with_column(
     categories, numbers = dict(people.categories), dict(people.numbers)
     if key in categories:
         categories[key] = values if isinstance(values, Categories) else _as_labels(values)
+    if texts := categories.get(as_written(name)):
+        written = {workspace.label(name, text): text for text in texts.labels}
+        column = categories[key]
+        categories[as_written(name)] = Categories.of(
+            [written.get(label, label) for label in column.labels], column.codes
+        )
     if key in numbers:
         numbers[key] = _as_numbers(values) if isinstance(values, Categories) else values
     changed = replace(people, categories=categories, numbers=numbers, groups=dict(people.groups))
     for attribute in map(workspace.attributes.__getitem__, people.groups):
         parts = [workspace.attributes[part] for part in attribute.of] or [attribute]
         if any(fold(part.column) == key for part in parts):
-            changed.groups[attribute.name] = groups_of(workspace, changed, attribute)
+            changed.groups[attribute.name] = groups_of(
+                workspace.attributes, changed, attribute.name
+            )
     return changed
 
 

@@ -12,6 +12,7 @@ from fairwatch.alerts.kind import Situation
 from fairwatch.alerts.kinds import KINDS
 from fairwatch.alerts.kinds.failed_run import failed_step
 from fairwatch.alerts.life import reconcile
+from fairwatch.alerts.stories import in_stories
 from fairwatch.domain.alert import Alert, Event, EventKind
 from fairwatch.domain.errors import ConfigError
 from fairwatch.domain.periods import DAY, Block, overlap
@@ -45,6 +46,7 @@ def check_limits(context: Context, refused: state.Refusals, untrained: Mapping[s
             found += kind.find(situation)
         standing, events = reconcile(stored, found, context.as_of, situation)
         standing = list(_with_facts(context, standing, staleness))
+        standing = list(in_stories(context.workspace, standing))
         _save(context, stored, standing, events)
         state.STANDINGS.write(
             store, count_standings(judge(history, in_force(context.workspace), standing))
@@ -71,21 +73,28 @@ def record_failure(context: Context, reason: str) -> None:
     publish.refresh_pages(context.as_counted())
 
 
+def named_alert(context: Context, id: str) -> Alert:
+    """The last 8 characters of an id will do."""
+    matches = [
+        a for a in alerts.all_alerts(context.store) if id.strip().lower() in (a.id, a.id[-8:])
+    ]
+    if len(matches) != 1:
+        raise ConfigError(f'There is no alert "{id}". `fairwatch alerts` lists the open ones.')
+    return matches[0]
+
+
 def handle(
     context: Context, id: str, *, note: str, actor: str | None, until: date | None
 ) -> AlertSummary:
-    """Acknowledge an alert or, with `until`, silence it. The last 8 characters of an id will do."""
-    store, today = context.store, status.data_today(context)
-    matches = [a for a in alerts.all_alerts(store) if id.strip().lower() in (a.id, a.id[-8:])]
-    if len(matches) != 1:
-        raise ConfigError(f'There is no alert "{id}". `fairwatch alerts` lists the open ones.')
+    """Acknowledge an alert or, with `until`, silence it."""
+    store, today, alert = context.store, status.data_today(context), named_alert(context, id)
     if until and until < today:
         raise ConfigError(f"--until {until} is in the past.")
     kind: EventKind = "silenced" if until else "acknowledged"
-    event = Event(matches[0].id, today, kind, note, actor or login(), until)
+    event = Event(alert.id, today, kind, note, actor or login(), until)
     alerts.record(store, [event], context.workspace.now())
     publish.refresh_pages(context)
-    return status.summaries(context, matches)[0]
+    return status.summaries(context, [alert])[0]
 
 
 def _changed_from(context: Context, screened: Staleness) -> date:
@@ -113,7 +122,12 @@ def _with_facts(
             continue
         about = alert.first, max(alert.last, alert.resolved or alert.last)
         days = [basis for block, basis in blocks if overlap(block, about)]
-        made_from = __version__, context.workspace.digest, structs.replace(alert, facts=None), days
+        made_from = (
+            __version__,
+            context.workspace.digest,
+            structs.replace(alert, facts=None, part_of=""),
+            days,
+        )
         if staleness.is_stale(alert.id, made_from) or not alert.resolved:
             alert = structs.replace(alert, facts=gap_facts(context.history(), alert))
         yield alert

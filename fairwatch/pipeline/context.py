@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 from datetime import date
+from functools import cached_property
+from itertools import chain
 
 import pyarrow as pa
 
@@ -13,14 +15,19 @@ from fairwatch.counts.names import Names
 from fairwatch.counts.respelling import respelled
 from fairwatch.domain.fitted import Fitted
 from fairwatch.domain.labels import plain_id
+from fairwatch.domain.ledger import FormerSpellings
 from fairwatch.domain.periods import ALWAYS, DateRange
 from fairwatch.domain.verdict import Verdict
 from fairwatch.limits.in_force import in_force
 from fairwatch.limits.judge import judge
+from fairwatch.models.eras import Reading
 from fairwatch.models.model_set import ModelSet
+from fairwatch.models.observed import days_without
+from fairwatch.models.versions import columns_read
+from fairwatch.policy.snapshot import with_edited_spellings
 from fairwatch.reports.drill_down import DrillDown
 from fairwatch.reports.words import Words
-from fairwatch.storage import alerts, counts, models, state
+from fairwatch.storage import alerts, counts, days, models, state
 from fairwatch.storage.people import Reader
 from fairwatch.storage.store import Store
 from fairwatch.storage.vocabulary import spellings
@@ -31,14 +38,14 @@ class Context:
         self.workspace, self.store, self.as_of = workspace, store, as_of
         self.drill_down = DrillDown(workspace)
         self._history: History | None = None
-        self._models: tuple[int, ModelSet] | None = None
+        self._models: tuple[object, ModelSet] | None = None
 
     def versions(self) -> list[Fitted]:
         configured = self.workspace.config.models
         return [fitted for fitted in models.versions(self.store) if fitted.name in configured]
 
     def feeds(self) -> list[Feed]:
-        in_use = {item for fitted in self.versions() for item in fitted.features.items()}
+        in_use = {item for v in self.versions() for item in columns_read(self.workspace, v).items()}
         keeps_ids = state.KEEPS_IDS.read(self.store)
         return [replace(f, keeps_ids=keeps_ids) for f in feeds_of(self.workspace, sorted(in_use))]
 
@@ -46,16 +53,34 @@ class Context:
         return typed.strip() if state.KEEPS_IDS.read(self.store) else plain_id(typed)
 
     def models(self) -> ModelSet:
-        versions = self.versions()
-        if not self._models or self._models[0] != len(versions):
-            self._models = len(versions), ModelSet(self.workspace, versions, self.as_of)
+        """They are made again when a version is added, or rows with issued decisions change."""
+        versions, columns = self.versions(), set(chain(*self.workspace.issued_columns.values()))
+        rows = [day.revision for day in days.through(self.store, self.as_of)] if columns else []
+        if not self._models or self._models[0] != (len(versions), rows):
+            gaps = {c: days_without(c, self.reader().filled_by_day(c.column)) for c in columns}
+            reading = Reading(self.former_spellings, gaps)
+            model_set = ModelSet(self.workspace, versions, self.as_of, reading)
+            self._models = (len(versions), rows), model_set
         return self._models[1]
+
+    @cached_property
+    def former_spellings(self) -> list[FormerSpellings]:
+        """Those on record, and the last run's if they have been edited since."""
+        record, former = state.ON_RECORD.read(self.store), state.FORMER_SPELLINGS.read(self.store)
+        return with_edited_spellings(former, record, self.workspace, self.as_of)
 
     def waiting_models(self) -> list[str]:
         return self.models().untrained
 
     def reader(self) -> Reader:
-        return Reader(self.store, self.workspace, self.feeds()[0], self.as_of)
+        today = self.workspace.spellings
+        edited = {
+            column
+            for former in self.former_spellings
+            for column in today.keys() | former.spellings.keys()
+            if today.get(column) != former.spellings.get(column)
+        }
+        return Reader(self.store, self.workspace, self.feeds()[0], self.as_of, edited)
 
     def names(self) -> Names:
         return Names(self.workspace, spellings(self.store))

@@ -4,6 +4,7 @@ from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
+from itertools import chain
 
 import pyarrow as pa
 from msgspec import structs
@@ -28,7 +29,7 @@ from fairwatch.support.progress import Progress
 
 METHOD = 1
 """Raise this when the counting changes, so that stores count again."""
-BANDING = 2
+BANDING = 3
 """The same, where the counts that are there may be read until the next run."""
 NOT_CURRENT = (
     "The counts are older than the configuration or the models. Use `fairwatch run` first."
@@ -39,13 +40,22 @@ _WRITE_BYTES = 32_000_000
 def score_and_count(context: Context, run: int) -> StepResult:
     """The configuration goes on record together with the first counts that rest on it."""
     with context.store.transaction():
+        is_respelled = context.former_spellings != state.FORMER_SPELLINGS.read(context.store)
         entries = policy.put_on_record(context, run=run)
         count_blocks(context)
         policy.note_decided(context.store)
     require_reference_groups(context.history())
     with bases.doing(context.store, "drill-down") as drill_down:
         context.drill_down.start(context.history(), drill_down)  # It runs beside the next steps.
-    return StepResult(notes=policy.notes_on(entries))
+    notes = policy.notes_on(entries)
+    if is_respelled and not all(
+        rule.is_observed for rule in chain(*context.models().rules.values())
+    ):
+        notes.append(
+            f"Decisions up to {day_name(context.former_spellings[-1].last)} stay as they were "
+            "calculated with the former spellings. If those were wrong, use `fairwatch restate`."
+        )
+    return StepResult(notes=notes)
 
 
 def recount(context: Context) -> None:
@@ -116,6 +126,7 @@ def _settings(context: Context) -> str:
         [outcomes, config.outcomes and workspace.outcome_words],
         [config.spells and config.spells.exclude, [feed.name for feed in context.feeds()]],
         bool(config.registrations.person),
+        *context.former_spellings,
     )
 
 
@@ -140,7 +151,11 @@ def _stale_blocks(
             window = [both for part in covered if (both := overlap(part, needed))]
         edges = references[POPULATION].edges
         models = [
-            _in_force(workspace, *each, block, references) for each in model_set.rules.items()
+            (
+                _in_force(workspace, name, model_set.rules[name], block, references),
+                model_set.undelivered(name, block),
+            )
+            for name in model_set.names
         ]
         if blocks.is_stale(
             block.key,
@@ -171,7 +186,15 @@ def _in_force(
     line = workspace.timelines[model]
     live = [days for each in line.live_days if (days := overlap(each, block))]
     is_overseen = model in workspace.overseen_models
-    return model, decided, edges, live, min(line.days[1], block.last), is_overseen
+    return (
+        model,
+        decided,
+        edges,
+        live,
+        min(line.days[1], block.last),
+        is_overseen,
+        workspace.stage_of(model),
+    )
 
 
 def _counted(

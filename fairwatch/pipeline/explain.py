@@ -29,7 +29,7 @@ T = TypeVar("T")
 MOST_OTHER_ALERTS = 6
 """Besides the open breaches."""
 MOST_ADVISED = 3
-METHOD = 5
+METHOD = 6
 """Raise this when the explanations change, so that stores make them again."""
 
 
@@ -112,7 +112,7 @@ def _advised(history: History) -> list[str]:
 
 def _is_measured(history: History, alert: Alert) -> bool:
     is_counted = comparison_of(history_of(history, alert), alert) is not None
-    return is_counted and not alert.estimated and not alert.is_void
+    return is_counted and not (alert.estimated or alert.is_void or alert.part_of)
 
 
 def _why(

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
-from msgspec import structs
+from msgspec import UNSET, structs
 
 from fairwatch.config import Workspace
 from fairwatch.config.decoding import suggestion
@@ -19,6 +19,7 @@ from fairwatch.counts.reference_groups import require_reference_groups
 from fairwatch.domain import cells
 from fairwatch.domain.errors import ConfigError, FairwatchError
 from fairwatch.domain.fitted import Fitted
+from fairwatch.domain.labels import CASEWORKERS
 from fairwatch.domain.metrics import METRICS
 from fairwatch.domain.people import Bools, Scored
 from fairwatch.domain.periods import DAY, Span
@@ -94,9 +95,10 @@ def gate(workspace: Workspace, file: Path, model: str | None) -> Gate:
     since = max(workspace.now().date(), workspace.timelines[named].phases[-1].days[0])
     if not (limits := held_to(workspace, named, (since, date.max))):
         raise ConfigError(f"fairwatch.toml has no [[limits]] that cover {named} from {since} on.")
-    versions = _versions(workspace, source)
+    stages = _stages(workspace, named)
+    versions = [fitted for stage in stages for fitted in _versions(workspace, stage.rule)]
     day = max([workspace.now().date(), *(fitted.first_day for fitted in versions)])
-    trial = _for_one_file(workspace, file, day, source, limits, versions)
+    trial = _for_one_file(workspace, file, day, stages, limits, versions)
     with trial_store(trial) as store:
         context = Context(trial, store, day + DAY)
         for fitted in versions:
@@ -106,6 +108,8 @@ def gate(workspace: Workspace, file: Path, model: str | None) -> Gate:
         people = context.reader().read(day, day, id_hash=True)
         if not len(people):
             raise FairwatchError(f"{file.name} holds no row that can be read.")
+        if not len(people := people[context.models().on(people).reached(source)]):
+            raise FairwatchError(f"Nobody in {file.name} reaches the stage of {named}.")
         scored, loaded = context.models().score(people, [source]), loads.in_force(store)
         history = counted(context.names(), trial, *as_one_batch(people), scored, limits)
     require_reference_groups(history)
@@ -176,6 +180,23 @@ def _chosen(workspace: Workspace, model: str | None) -> str:
     return chosen[0]
 
 
+class _Stage(NamedTuple):
+    rule: str
+    among: str | None
+
+
+def _stages(workspace: Workspace, model: str) -> list[_Stage]:
+    """The model's rule after its last change, and then those of the stages before it."""
+
+    def rule(name: str) -> str:
+        return workspace.timelines[name].phases[-1].source if name in workspace.timelines else name
+
+    if not (earlier := workspace.stage_of(model)):
+        return [_Stage(rule(model), None)]
+    before = [] if workspace.is_caseworkers(earlier) else _stages(workspace, earlier)
+    return [_Stage(rule(model), rule(earlier)), *before]
+
+
 def _versions(workspace: Workspace, name: str) -> list[Fitted]:
     """A trained model's newest version, after its base's."""
     if not isinstance(workspace.config.models[name], Trained):
@@ -196,13 +217,14 @@ def _for_one_file(
     workspace: Workspace,
     file: Path,
     day: date,
-    name: str,
+    stages: Sequence["_Stage"],
     limits: Sequence[Limit],
     versions: Sequence[Fitted],
 ) -> Workspace:
-    """Without dates, and without a column that neither the model nor a limit reads."""
+    """Without dates or issued decisions, and with only the columns that a rule or a limit reads."""
     latest, config = workspace.as_on(date.max), workspace.config
-    needed = {name, *(fitted.settings.get("base") for fitted in versions)}
+    name, earlier = stages[0].rule, dict(stages)
+    needed = {*earlier, *(fitted.settings.get("base") for fitted in versions)}
     metrics = [METRICS[limit.metric] for limit in limits]
     outcomes, optional = None, config.registrations.optional
     if config.outcomes and any(metric.needs_outcomes for metric in metrics):
@@ -224,9 +246,11 @@ def _for_one_file(
     conditional = config.conditional if any(m.form == "stratified" for m in metrics) else None
     groups = {name for limit in limits for name in (*workspace.attributes_under(limit), limit.by)}
     groups.update(conditional.on if conditional else ())
-    if isinstance(model := latest.config.models[name], Trained):
-        groups.update(model.attributes_of(versions[-1]))
+    for fitted in versions:
+        if isinstance(model := latest.config.models[fitted.name], Trained):
+            groups.update(model.attributes_of(fitted))
     groups.update(part for key, spec in config.groups.items() if key in groups for part in spec.of)
+    final = config.caseworkers
     trial = structs.replace(
         config,
         registrations=source,
@@ -235,11 +259,19 @@ def _for_one_file(
         spells=None,
         features={},
         groups={key: spec for key, spec in config.groups.items() if key in groups},
-        models={key: model for key, model in latest.config.models.items() if key in needed},
+        models={
+            key: structs.replace(model, issued=UNSET, among=earlier.get(key) or UNSET)
+            for key, model in latest.config.models.items()
+            if key in needed
+        },
         conditional=conditional,
         limits=tuple(structs.replace(x, models=(name,), first=None, until=None) for x in limits),
         tiers=None,
-        caseworkers=Caseworkers(),
+        caseworkers=Caseworkers(
+            decision=final.decision, positive=final.positive, negative=final.negative
+        )
+        if CASEWORKERS in earlier.values()
+        else Caseworkers(),
     )
     formulas = {key: formula for key, formula in latest.formulas.items() if key in needed}
     return replace(workspace, config=trial, formulas=formulas)

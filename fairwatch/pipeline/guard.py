@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from datetime import date, datetime
 
+from fairwatch.config import CONFIG_FILE
 from fairwatch.config.columns import named_columns
 from fairwatch.domain.alert import Alert
 from fairwatch.domain.errors import ConfigError
@@ -13,10 +14,12 @@ from fairwatch.models.model_set import ModelSet
 from fairwatch.pipeline.context import Context
 from fairwatch.pipeline.policy import as_on_record, past_of, require_countable, snapshot_text
 from fairwatch.policy.advice import explanation
+from fairwatch.policy.differences import behind
 from fairwatch.policy.rewrites import Past, Rewrite, find_rewrites
 from fairwatch.policy.snapshot import recorded_workspace
 from fairwatch.storage import alerts, counts, days, ledger, runs, state
 from fairwatch.storage.store import Store
+from fairwatch.support import toml
 
 
 def check_policy(context: Context) -> str | None:
@@ -24,6 +27,21 @@ def check_policy(context: Context) -> str | None:
     if found := pending_rewrites(context):
         return _explained(context, *found)
     require_countable(context)
+    return _overwritten_file(context)
+
+
+def _overwritten_file(context: Context) -> str | None:
+    """A model in use goes on with its kept copy. A new file in its place must be given a date."""
+    workspace = context.workspace
+    for name in behind(workspace, workspace.live_on(context.as_of)):
+        phase = workspace.timelines[name].phases[-1]
+        if file := phase.settings.outdated(workspace.root):
+            change = {"from": context.as_of, "file": file, "reason": "..."}
+            return (
+                f"{file} is no longer the file that its sha256 in {CONFIG_FILE} stands for. Put "
+                "that one back, or paste this with the day on which the new one took over:\n\n"
+                + toml.table(f"[[models.{toml.key(name)}.changes]]", change)
+            )
     return None
 
 
@@ -108,7 +126,8 @@ def _changed_decisions(context: Context, past: Past, rewrites: Sequence[Rewrite]
     recorded = as_on_record(context)
     needed = {(fold(name), kind) for side in (old, new) for name, kind in named_columns(side)}
     stored = {(field.name, field.kind) for field in recorded.feeds()[0].fields}
-    before, after = ModelSet(old, past.versions), ModelSet(new, past.versions)
+    reading = recorded.models().reading
+    before, after = (ModelSet(side, past.versions, reading=reading) for side in (old, new))
     names = [rewrite.model for rewrite in ruled]
     if not ruled or not needed <= stored or not set(names) <= set(after.names):
         return None
@@ -121,7 +140,7 @@ def _changed_decisions(context: Context, past: Past, rewrites: Sequence[Rewrite]
         people = people[among_days(people.day, [(concerned[0], concerned[-1])])]
         try:
             was, now = before.score(people, names), after.score(people, names)
-        except ConfigError:  # The model's file on record has been overwritten.
+        except ConfigError:  # A model's file was overwritten before a run had kept a copy.
             return None
         changed += sum(int((was[name].decision != now[name].decision).sum()) for name in names)
     return changed

@@ -1,11 +1,11 @@
-"""A letter to one person about the decision as it was issued. It is never stored."""
+"""A letter to one person about the decision on their registration. It is never stored."""
 
-from fairwatch.domain.cells import UNSCORED
+from fairwatch.domain.cells import UNCOVERED, UNSCORED
 from fairwatch.domain.errors import ConfigError
 from fairwatch.domain.people import People
 from fairwatch.domain.periods import DAY
 from fairwatch.models.explanation import Explanation
-from fairwatch.models.kinds.column import read_decisions
+from fairwatch.models.observed import read_decisions
 from fairwatch.models.reasons import main_reasons
 from fairwatch.pipeline.context import Context
 from fairwatch.pipeline.models import registration
@@ -18,7 +18,11 @@ def letter(context: Context, id: str) -> bytes:
     workspace, models, person = context.workspace, context.models(), registration(context, id)
     day = person.day[0].item()
     in_use = workspace.live_on(day) or ([] if workspace.live_models else workspace.main_models)
-    issued = [each for each in models.explain(person) if each.model in in_use]
+    issued = [
+        each
+        for each in models.explain(person)
+        if each.model in in_use and each.decision != UNCOVERED
+    ]
     if not issued:
         raise ConfigError(f"No model was in use on {day}, so there is no decision to write about.")
     around = context.reader().read(day - COMPARED_DAYS * DAY, day, id_hash=True, outcomes=False)
@@ -37,7 +41,6 @@ def letter(context: Context, id: str) -> bytes:
                 "former": _if_other(former[each.model], each),
                 "digits": _digits(each),
                 "line_depends_on": scorer.line_depends_on if scorer else (),
-                "by_lot": bool(scorer and scorer.depends_on_lot(person)),
                 "final": _final(context, person)
                 if each.model in workspace.overseen_models
                 else None,
@@ -61,11 +64,7 @@ def _digits(result: Explanation) -> int:
 
 def _final(context: Context, person: People) -> int | None:
     """The caseworker's decision, if one is recorded."""
-    settings = context.workspace.config.caseworkers
-    if not settings.decision:
+    if not (source := context.workspace.config.caseworkers.decided_in):
         return None
-    column = person.category(settings.decision)
-    (found,) = read_decisions(
-        context.workspace, settings.decision, column, settings.positive, settings.negative
-    )
+    (found,) = read_decisions(context.workspace, source, person).decision
     return int(found) if found < UNSCORED else None

@@ -45,10 +45,21 @@ def restate(context: Context, reason: str, actor: str | None) -> list[LedgerEntr
         return []
     require_countable(context)
     with context.store.transaction():
+        is_respelled = context.former_spellings != state.FORMER_SPELLINGS.read(context.store)
         entries = put_on_record(context, is_settled=True, reason=reason.strip(), actor=actor)
+        if context.former_spellings and (is_respelled or not entries):
+            entries += _respell_the_past(context, reason.strip(), actor)
         if entries:
             bases.forget(context.store, "counts")
     return entries
+
+
+def _respell_the_past(context: Context, reason: str, actor: str | None) -> list[LedgerEntry]:
+    """From now on, the decisions of all days are calculated with today's `[values]`."""
+    state.FORMER_SPELLINGS.write(context.store, [])
+    first = min(counts.people_by_day(context.store), default=context.as_of)
+    entry = LedgerEntry("values", "as on each day", "as today", first, reason, restates=True)
+    return add_entries(context, [entry], actor=actor)
 
 
 def put_on_record(
@@ -70,7 +81,11 @@ def put_on_record(
         text, context.as_of, record.latest.decided if record else counts.days_by_model(store)
     )
     settled = record.settled_on(context.as_of) if record else None
+    for timeline in context.workspace.timelines.values():
+        for phase in timeline.phases:
+            phase.settings.keep_files(root)
     with store.transaction():
+        state.FORMER_SPELLINGS.write(store, context.former_spellings)
         state.ON_RECORD.write(store, OnRecord(latest, latest if is_settled else settled))
         return add_entries(context, entries, run=run, actor=actor)
 

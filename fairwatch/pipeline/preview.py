@@ -11,6 +11,7 @@ from fairwatch.alerts.gap_facts import gap_facts
 from fairwatch.alerts.kind import Situation
 from fairwatch.alerts.kinds import KINDS
 from fairwatch.alerts.life import reconcile
+from fairwatch.alerts.stories import in_stories
 from fairwatch.config import Workspace
 from fairwatch.counts.reference_groups import require_reference_groups
 from fairwatch.domain.alert import most_pressing_first
@@ -59,12 +60,13 @@ def preview(stored: Context, workspace: Workspace) -> Preview:
             structs.replace(alert, facts=alert.facts or gap_facts(history, alert))
             for alert in reconcile([], found, context.as_of, situation)[0]
         ]
+        stories = [alert for alert in in_stories(workspace, found) if not alert.part_of]
         words, detection = context.words(), list(detection_times(history))
         return Preview(
             name=workspace.config.name,
             simulated=workspace.config.simulated,
             days=(history.days[0].item(), history.days[-1].item()),
-            alerts=[status.summary(words, alert) for alert in most_pressing_first(found)],
+            alerts=[status.summary(words, alert) for alert in most_pressing_first(stories)],
             verdicts=count_standings(judge(history, in_force(workspace), found)),
             detection=detection,
             detection_lines=detection_lines(words, detection),

@@ -50,7 +50,8 @@ def update_references(
 def _wanted(models: ModelSet) -> Iterator[tuple[str, str | None, date, list[Rule]]]:
     """The key, model, `since` and rules of each: one for the people, and one for every score."""
     yield POPULATION, None, date.min, []
-    for model, rules in models.rules.items():
+    for model in models.names:
+        rules = models.rules[model]
         for since, last in score_eras(rules):
             yield (
                 score_key(model, since),

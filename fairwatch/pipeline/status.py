@@ -106,7 +106,7 @@ def data_today(context: Context) -> date:
 
 
 def listed_alerts(context: Context, *, resolved: bool) -> list[AlertSummary]:
-    stored = most_pressing_first(alerts.all_alerts(context.store))
+    stored = most_pressing_first(a for a in alerts.all_alerts(context.store) if not a.part_of)
     return summaries(context, (alert for alert in stored if resolved or not alert.resolved))
 
 

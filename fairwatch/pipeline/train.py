@@ -36,7 +36,7 @@ def train_missing(context: Context) -> StepResult:
             model.rests_on in waiting and not can_train(model.rests_on)
         ):
             return False
-        outcomes = read(span).outcome
+        outcomes = _at_its_stage(context, name, read(span)).outcome
         return bool((outcomes <= POSITIVE).any() if model.NEEDS_OUTCOMES else len(outcomes))
 
     ready = list(filter(can_train, waiting))
@@ -74,6 +74,12 @@ def _reader(context: Context) -> Callable[[TrainingSpan], People]:
     return read
 
 
+def _at_its_stage(context: Context, name: str, people: People) -> People:
+    if not context.workspace.stage_of(name):
+        return people
+    return people[context.models().on(people).reached(name)]
+
+
 def _train(
     context: Context, names: Collection[str], read: Callable[[TrainingSpan], People]
 ) -> StepResult:
@@ -94,7 +100,7 @@ def _train(
             fitted = fit(
                 settings,
                 name,
-                read(span),
+                _at_its_stage(context, name, read(span)),
                 stored + new,
                 since=span.first,
                 until=span.last,

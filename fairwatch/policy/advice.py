@@ -50,7 +50,10 @@ def explanation(
 
 
 def _is_of_a_date(edit: Difference) -> bool:
-    return edit.path[-1] in ("from", "until") or (edit.path[0] == "models" and bool(edit.day))
+    is_of_a_change = (
+        edit.path[0] == "models" and edit.day and not {"sha256", "inputs"} & {*edit.path[2:]}
+    )
+    return edit.path[-1] in ("from", "until") or bool(is_of_a_change)
 
 
 def _in_words(edit: Difference) -> str:
@@ -66,6 +69,8 @@ def _edits(old: Workspace, new: Workspace, rewrite: Rewrite) -> list[Difference]
     places: list[tuple[str, ...]]
     if rewrite.kind == "selection":
         places = [("selection",)]
+    elif rewrite.kind == "caseworkers":
+        return [edit for edit in differences(old, new) if edit.path[0] == "caseworkers"]
     elif rewrite.limit:
         places = [("limits", rewrite.limit.metric)]
     elif rewrite.attribute:
@@ -96,6 +101,11 @@ def _proposal(
         return (
             "# selection has no date. If being selected means something new, start a new workspace."
         )
+    if rewrite.kind == "caseworkers":
+        return (
+            "# Keep [caseworkers], on which a breach rests. Map a new header under [columns],\n"
+            "# and new words under [values]."
+        )
     if rewrite.kind == "left_use":
         return f"# Under [models.{toml.key(model)}]:\nuntil = {day - DAY}"
     if rewrite.kind == "entered_use":
@@ -117,11 +127,15 @@ def _new_settings(old: Workspace, new: Workspace, name: str, day: date) -> str:
     before, after = (side.timelines[name].on(day) for side in (old, new))
     was, now = (own_keys(as_table(phase.settings), ["live"]) for phase in (before, after))
     keys = {key: value for key, value in now.items() if value != was.get(key)}
+    if "issued" in was and "issued" not in now:
+        return f"# Keep issued under [models.{toml.key(name)}]. Later files may lack its column."
     if "kind" in keys or None in keys.values():
         successor = f"{name}_{day:%Y%m%d}"
         return f"{_model(successor, after, day)}\n\n{_change(name, day, {'use': successor})}"
     if after.source != name or before.source != name:
         keys |= {"use": after.source} if keys or before.source != after.source else {}
+    if "sha256" in keys:
+        return _new_file(name, before, keys | {"file": now["file"]}, now["features"], day)
     formulas = old.formulas.get(before.formula_key), new.formulas.get(after.formula_key)
     if "file" in now and "file" not in keys and formulas[0] != formulas[1]:
         file = Path(now["file"])
@@ -129,6 +143,17 @@ def _new_settings(old: Workspace, new: Workspace, name: str, day: date) -> str:
         remark = f"# Save the new coefficients as {keys['file']}, and put the old ones back."
         return f"{remark}\n{_change(name, day, keys)}"
     return _change(name, day, keys) if keys else ""
+
+
+def _new_file(name: str, before: Phase, keys: Mapping[str, Any], features: Any, day: date) -> str:
+    """An ONNX file need not be put back, since its checksum names the copy that was kept."""
+    was, own = as_table(before.settings), own_keys(keys, ["sha256", "inputs", "features"])
+    change = _change(name, day, own | ({"features": features} if features else {}))
+    if was["file"] != keys["file"]:
+        return change
+    place = f"the table that last named {was['file']}"
+    pin = f'sha256 = "{was["sha256"]}"'
+    return f"# The new file can stay. Add this line to {place}:\n{pin}\n\n{change}"
 
 
 def _new_limits(old: Workspace, new: Workspace, limit: Limit, day: date) -> str:

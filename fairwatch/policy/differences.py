@@ -109,9 +109,12 @@ def _dated(workspace: Workspace) -> dict[tuple[tuple[str, ...], date | None], Di
             found.append(Difference((*path, "from"), None, first, first, reason))
         for before, phase in pairwise(timeline.phases):
             tables = (_phase_table(workspace, name, each) for each in (before, phase))
-            found += [
-                d._replace(day=phase.days[0], reason=phase.reason) for d in _undated(path, *tables)
-            ]
+            changed = list(_undated(path, *tables))
+            if phase.confirmed_by:
+                changed.append(Difference((*path, "confirmed_by"), None, phase.confirmed_by))
+            elif phase.is_noted:
+                changed.append(Difference((*path, "changed"), None, "outside fairwatch"))
+            found += [d._replace(day=phase.days[0], reason=phase.reason) for d in changed]
         if last < date.max:
             found.append(Difference((*path, "until"), None, last, last + DAY, reason))
     ends = ("from", "until")  # A model has one of each, so another day is an edit of it.

@@ -57,4 +57,6 @@ def _days_reached(past: Past, new: Workspace) -> dict[str, list[date]]:
             for side in (old, new)
         )
         reached[model] |= was ^ now
+        if model in old.timelines and model in new.issued_columns:
+            reached[model] |= {d for d in now if old.issued_in(model, d) != new.issued_in(model, d)}
     return {name: sorted(days) for name, days in reached.items()}

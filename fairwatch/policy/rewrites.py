@@ -12,7 +12,7 @@ from fairwatch.config.schema import DatedChange, Limit
 from fairwatch.config.workspace import Workspace, folded
 from fairwatch.domain.alert import Alert
 from fairwatch.domain.fitted import Fitted
-from fairwatch.domain.labels import OBSERVED
+from fairwatch.domain.labels import CASEWORKERS, OBSERVED
 from fairwatch.domain.metrics import METRICS
 from fairwatch.domain.periods import ALWAYS, DateRange, holds
 from fairwatch.domain.rule import Rule, rule_on
@@ -20,7 +20,7 @@ from fairwatch.models.model_set import ModelSet
 
 
 class Rewrite(NamedTuple):
-    kind: Literal["rule", "left_use", "entered_use", "limit", "groups", "selection"]
+    kind: Literal["rule", "left_use", "entered_use", "limit", "groups", "selection", "caseworkers"]
     model: str
     days: list[date]
     """Those with registrations that it concerns, in order."""
@@ -72,7 +72,12 @@ def find_rewrites(past: Past, edited: Workspace) -> list[Rewrite]:
     It must not reach back to the first registration, or to a breach.
     """
     new = _without_new_dates(past, edited)
-    found = [*_models(past, new), *_newly_live(past, new), *_groups(past, new)]
+    found = [
+        *_models(past, new),
+        *_newly_live(past, new),
+        *_groups(past, new),
+        *_caseworkers(past, new),
+    ]
     gone = {rewrite.model for rewrite in found if rewrite.kind == "left_use"}
     return found + [rewrite for rewrite in _limits(past, new) if rewrite.model not in gone]
 
@@ -109,9 +114,17 @@ def _models(past: Past, new: Workspace) -> Iterator[Rewrite]:
         if left:
             yield Rewrite("left_use", name, left)
         elif changed := [
-            d for d in days if _decisions(before, name, d) != _decisions(after, name, d)
+            d
+            for d in days
+            if _decisions(before, name, d) != _decisions(after, name, d)
+            or _loses_issued(old, new, name, d)
         ]:
             yield Rewrite("rule", name, changed)
+
+
+def _loses_issued(old: Workspace, new: Workspace, model: str, day: date) -> bool:
+    """A column of issued decisions may be added, since that is better data, but not taken away."""
+    return old.issued_in(model, day) not in (None, new.issued_in(model, day))
 
 
 def _decisions(rules: Mapping[str, Sequence[Rule]], model: str, day: date) -> str | None:
@@ -137,7 +150,7 @@ def _limits(past: Past, new: Workspace) -> Iterator[Rewrite]:
     old = past.workspace
     for limit in old.config.limits:
         attributes = [name for name in old.attributes_under(limit) if name in new.attributes]
-        for model in old.models_under(limit):
+        for model in filter(old.timelines.__contains__, old.models_under(limit)):
             days = past.days_of(model, old.days_under(limit, model))
             if days and METRICS[limit.metric].form == "impact" and old.selection != new.selection:
                 yield Rewrite("selection", model, days)
@@ -189,3 +202,10 @@ def _groups(past: Past, new: Workspace) -> Iterator[Rewrite]:
         days = past.days_of(alert.model, [ALWAYS])
         if former and days and former != new.attributes.get(alert.attribute):
             yield Rewrite("groups", alert.model, days, attribute=alert.attribute)
+
+
+def _caseworkers(past: Past, new: Workspace) -> Iterator[Rewrite]:
+    """The same holds for the column of their decisions."""
+    was, now = (side.config.caseworkers.decided_in for side in (past.workspace, new))
+    if was != now and any(past.workspace.is_caseworkers(alert.model) for alert in past.breaches):
+        yield Rewrite("caseworkers", CASEWORKERS, past.days_of(OBSERVED, [ALWAYS]))

@@ -1,6 +1,7 @@
 """A configuration as text that the store may keep, and as a workspace again."""
 
 import json
+from datetime import date
 from pathlib import Path
 
 from msgspec import structs
@@ -9,6 +10,8 @@ from fairwatch.config import schema_with
 from fairwatch.config.decoding import as_table, decode_table
 from fairwatch.config.formula import Formula
 from fairwatch.config.workspace import Workspace
+from fairwatch.domain.labels import OBSERVED
+from fairwatch.domain.ledger import FormerSpellings, OnRecord
 from fairwatch.models.kinds import KINDS
 from fairwatch.support.digest import digest
 
@@ -40,3 +43,23 @@ def with_addresses(recorded: Workspace, today: Workspace) -> Workspace:
     keys = (*_SOURCES, "notify", "heartbeat", "report_url")
     config = structs.replace(recorded.config, **{key: getattr(today.config, key) for key in keys})
     return Workspace(today.root, config, recorded.formulas)
+
+
+def with_edited_spellings(
+    former: list[FormerSpellings], record: OnRecord | None, today: Workspace, as_of: date
+) -> list[FormerSpellings]:
+    """With the last run's spellings added, if today's differ and decisions rest on those.
+
+    On the first day of their use, spellings are still being set up.
+    """
+    settled = record and record.settled_on(as_of)
+    if not (record and settled and OBSERVED in record.latest.decided):
+        return former
+    used, last = (
+        recorded_workspace(record.latest.settings, today.root).spellings,
+        record.latest.decided[OBSERVED][1],
+    )
+    if used == today.spellings or any(each.last >= last for each in former):
+        return former
+    is_settled = recorded_workspace(settled.settings, today.root).spellings == used
+    return [*former, FormerSpellings(last, used)] if is_settled else former

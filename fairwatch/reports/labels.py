@@ -29,7 +29,7 @@ _OWN = {
     N_("(missing)"), N_("(other)"), N_("(intercept)"), N_("any value"), N_("a small group"),
     N_("selected"), N_("not selected"), N_("observed"), N_("yes"), N_("no"), N_("none"),
     N_("registrations"), N_("outcomes"), N_("spells"), N_("the model gave no score"),
-    N_("all"),
+    N_("all"), N_("caseworkers"),
 }
 # fmt: on
 _BUILT = [

@@ -99,6 +99,7 @@ def _item(words: Words, alert: Alert, change: str, base: str) -> dict[str, Any]:
         "segment": alert.segment_name,
         **{name: day and day.isoformat() for name, day in dates.items()},
         "closed": words.say("closure", alert.closed) or None,
+        "basis": alert.basis,
         "headline": words.headline(alert),
         "facts": answers,
         "page": f"{base or 'reports'}/{alert.page}",

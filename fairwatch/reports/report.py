@@ -13,6 +13,7 @@ import numpy as np
 from fairwatch.config import Workspace
 from fairwatch.config.schema import Limit
 from fairwatch.counts.history import WHOLE, History
+from fairwatch.counts.steps import calculated_days
 from fairwatch.domain.alert import Alert, Event, Handling
 from fairwatch.domain.findings import Findings, Why
 from fairwatch.domain.fitted import Caution, Fitted
@@ -124,7 +125,7 @@ class Report:
 
     @cached_property
     def open_alerts(self) -> list[Alert]:
-        return [alert for alert in self.alerts if not alert.resolved]
+        return [alert for alert in self.alerts if not (alert.resolved or alert.part_of)]
 
     @cached_property
     def verdicts(self) -> list[Verdict]:
@@ -239,4 +240,7 @@ class Report:
             notes.append(self.words.say("waiting_models", self.waiting, due, self.history.as_of))
         if self.changed:
             notes.append(self.words.say("changed_models", self.changed))
+        for model, columns in self.workspace.issued_columns.items():
+            if model in self.main_models and calculated_days(self.history, model).all():
+                notes.append(self.words.say("undelivered", model, columns[-1].column))
         return notes

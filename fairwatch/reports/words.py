@@ -12,7 +12,16 @@ from fairwatch.config import Workspace
 from fairwatch.config.schema import Wording
 from fairwatch.counts.direction import is_worse_off
 from fairwatch.domain.alert import Alert
-from fairwatch.domain.facts import Fact, FormerWords, GapFacts, HeadCount, NamedFacts, Number, OnDay
+from fairwatch.domain.facts import (
+    Fact,
+    FormerWords,
+    GapFacts,
+    HeadCount,
+    NamedFacts,
+    Number,
+    OnDay,
+    Shares,
+)
 from fairwatch.domain.figures import Fraction
 from fairwatch.domain.labels import EVERYONE
 from fairwatch.domain.metrics import METRICS
@@ -29,6 +38,10 @@ class Words:
         self.show, self.labels = Numbers(workspace.disclosure, config.limits), Labels(workspace)
         self.selection, self._workspace = workspace.selection, workspace
         self.names_models = len(workspace.main_models) > 1
+        self.has_steps = bool(
+            workspace.issued_columns or config.caseworkers.decision or config.caseworkers.support
+        )
+        """Whether "the decisions" could mean more than one thing."""
         context = {"show": self.show, "words": self, "config": config}
         self._module = cache(
             lambda name: templates().get_template(f"{name}.txt").make_module(context)
@@ -125,6 +138,8 @@ class Words:
                 return day_name(day)
             case Number(value, digits):
                 return number(value, digits)
+            case Shares():
+                return self.say("shares", fact)
         return fact
 
 

@@ -1,7 +1,7 @@
 """Current registrations as `People`, with their groups and the outcomes that are due."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from datetime import date
 from functools import cached_property
 
@@ -12,8 +12,8 @@ from fairwatch.config import Workspace
 from fairwatch.config.feeds import OUTCOME, Feed
 from fairwatch.config.grouping import groups_of
 from fairwatch.domain.cells import NEGATIVE, POSITIVE, UNKNOWN, WAITING
-from fairwatch.domain.labels import fold, twins
-from fairwatch.domain.people import Categories, Ints, People
+from fairwatch.domain.labels import MISSING, fold, twins
+from fairwatch.domain.people import Categories, Ints, People, as_written
 from fairwatch.domain.periods import Block
 from fairwatch.storage.spells import FROM_SPELLS, SpellFeed
 from fairwatch.storage.store import Store, quote
@@ -29,8 +29,16 @@ SELECT due.row, day, outcome FROM ({due}) AS due JOIN outcomes USING (id) WHERE 
 
 
 class Reader:
-    def __init__(self, store: Store, workspace: Workspace, feed: Feed, as_of: date) -> None:
-        """`feed` is the registrations'."""
+    def __init__(
+        self,
+        store: Store,
+        workspace: Workspace,
+        feed: Feed,
+        as_of: date,
+        with_texts: Container[str] = (),
+    ) -> None:
+        """`feed` is the registrations'. The columns in `with_texts` also come as written."""
+        self._with_texts = with_texts
         self._store, self._workspace, self._as_of = store, workspace, as_of
         self._fields = [field for field in feed.fields if not field.has_role]
         self._due = workspace.due_through(as_of)
@@ -44,6 +52,28 @@ class Reader:
         self, blocks: Sequence[Block], *, id_hash: bool, outcomes: bool = True
     ) -> Iterator[People]:
         """The people of each block, up to the run's date, in no particular order."""
+        return map(self._people, self._tables(blocks, self._columns(id_hash), outcomes=outcomes))
+
+    def with_ids(self, blocks: Sequence[Block]) -> Iterator[tuple[pa.ChunkedArray, People]]:
+        """Those of each block, in the order of their days and ids."""
+        for table in self._tables(blocks, f"id, {self._columns(True)}", outcomes=True):
+            ordered = table.sort_by([("days", "ascending"), ("id", "ascending")])
+            yield ordered["id"], self._people(ordered.drop_columns("id"))
+
+    def filled_by_day(self, column: str) -> list[tuple[date, int, int]]:
+        """Each day in order, with its people, and how many have a value in a category column."""
+        key = f"{fold(column)}:category"
+        if key not in {name for name, *_ in self._store.rows("DESCRIBE registrations")}:
+            return []
+        return self._store.rows(
+            f"SELECT day, count(*), count(*) FILTER ({quote(key)} NOT IN ?) FROM registrations "
+            "WHERE current AND day <= ? GROUP BY day ORDER BY day",
+            [np.flatnonzero(self._labels_by_code[key].holds(MISSING)).tolist(), self._as_of],
+        )
+
+    def _tables(
+        self, blocks: Sequence[Block], columns: str, *, outcomes: bool
+    ) -> Iterator[pa.Table]:
         source, outcome = "registrations", "NULL::INTEGER"
         if outcomes and self._has_own_outcome:
             outcome = "outcome"
@@ -56,12 +86,11 @@ class Reader:
             ) AS joined USING (row)"""
             outcome = "joined.outcome"
         for first, last in blocks:
-            table = self._store.table(
-                f"SELECT {self._columns(id_hash)}, coalesce({outcome}, -1) AS outcome "
+            yield self._store.table(
+                f"SELECT {columns}, coalesce({outcome}, -1) AS outcome "
                 f"FROM {source} WHERE current AND day BETWEEN $first AND $last",
                 {"first": first, "last": min(last, self._as_of)},
             )
-            yield self._people(table)
 
     def by_id(
         self, id: str | None = None, size: int = 200_000
@@ -147,6 +176,14 @@ class Reader:
         }
 
     @cached_property
+    def _texts_by_code(self) -> dict[str, Categories]:
+        return {
+            field.key: Categories.of(list(map(fold, self._vocabulary.texts(field.key))))
+            for field in self._fields
+            if field.kind == "category" and field.name in self._with_texts
+        }
+
+    @cached_property
     def _missing_numbers(self) -> dict[str, list[float]]:
         return {
             field.name: [
@@ -167,12 +204,14 @@ class Reader:
         )
         for field in self._fields:
             stored = columns[field.key]
+            if texts := self._texts_by_code.get(field.key):
+                people.categories[as_written(field.name)] = texts[stored]
             if field.kind == "category":
                 people.categories[field.name] = self._labels_by_code[field.key][stored]
             elif codes := self._missing_numbers[field.name]:
                 people.numbers[field.name] = np.where(np.isin(stored, codes), np.nan, stored)
             else:
                 people.numbers[field.name] = stored
-        for name, attribute in self._workspace.attributes.items():
-            people.groups[name] = groups_of(self._workspace, people, attribute)
+        for name in self._workspace.attributes:
+            people.groups[name] = groups_of(self._workspace.attributes, people, name)
         return people

@@ -10,7 +10,7 @@ import msgspec
 from fairwatch.domain.alert import Listening
 from fairwatch.domain.findings import Findings
 from fairwatch.domain.freshness import Freshness
-from fairwatch.domain.ledger import Expiry, OnRecord
+from fairwatch.domain.ledger import Expiry, FormerSpellings, OnRecord
 from fairwatch.domain.periods import ALWAYS, DateRange
 from fairwatch.domain.reference import Reference
 from fairwatch.domain.verdict import Standing
@@ -63,6 +63,8 @@ KEPT_FROM: Memo[date] = Memo("kept_from", date, date.min)
 """Before this day only counts are left, and they no longer change."""
 EXPIRY: Memo[Expiry | None] = Memo("expiry", Expiry | None, None)
 ON_RECORD: Memo[OnRecord | None] = Memo("on_record", OnRecord, None)
+FORMER_SPELLINGS: Memo[list[FormerSpellings]] = Memo("former_spellings", list[FormerSpellings], [])
+"""Oldest first."""
 AWAITS_RECORD: Memo[bool] = Memo("awaits_record", bool, False)
 """The store was upgraded from a format without a ledger, and has not been used since."""
 ENTRIES_JUDGED: Memo[int] = Memo("entries_judged", int, 0)

@@ -136,7 +136,7 @@ class Explainer:
         people, selected = entering(sample)
         if gap := split_gap(people, selected, **question(people)):
             rows = question(people)["group"]
-            direct = self._direct(model, attribute, labels[other], people[rows], selected[rows])
+            direct = self._direct(model, attribute, labels[other], people[rows])
             gap = structs.replace(gap, direct=direct)
         change = newcomers = None
         if before and after and gap and gap.parts:
@@ -151,7 +151,9 @@ class Explainer:
                 np.concat([chosen_early, chosen_late]),
                 before=~is_late,
                 after=is_late,
-                is_same_rule=len(rules) == 1 and model in self._all_models.rerunnable(both),
+                is_same_rule=len(rules) == 1
+                and model in self._all_models.rerunnable(both)
+                and model not in self._workspace.issued_columns,
                 **question(both),
             )
             if change and (feature := leading_feature(change)):
@@ -180,22 +182,21 @@ class Explainer:
             newcomers,
         )
 
-    def _direct(
-        self, model: str, attribute: str, label: str, people: People, selected: Bools
-    ) -> float | None:
-        """How much less often these people would be selected if only their group were `label`."""
+    def _direct(self, model: str, attribute: str, label: str, people: People) -> float | None:
+        """How much less often the rule would select these people if their group were `label`."""
         attributes = self._workspace.attributes
         parts = attributes[attribute].of or [attribute]
         labels = label.split(" & ") if attributes[attribute].of else [label]
         if model not in self._all_models.rerunnable(people) or len(parts) != len(labels):
             return None
+        before = self._all_models.by_rule(people, model).decision
         for part, value in zip(parts, labels, strict=True):
             people = as_reference(
                 self._workspace, people, replace(attributes[part], reference=value)
             )
-        decision = self._all_models.score(people, [model])[model].decision
-        scored = decision < cells.UNSCORED
-        return float((selected[scored] * 1.0 - decision[scored]).mean()) if scored.any() else None
+        after = self._all_models.by_rule(people, model).decision
+        scored = np.maximum(before, after) < cells.UNSCORED
+        return float((before - after)[scored].mean()) if scored.any() else None
 
     def slices(self, metric: str, sample: DateRange | None) -> Iterator[Slices]:
         if not sample:
@@ -251,7 +252,7 @@ class Explainer:
         rows = np.max(list(decisions.values()), axis=0) < cells.UNSCORED
         columns = self._columns(people[rows])
         for model in names:
-            if (baseline := self._history.baseline(model)) != model:
+            if (baseline := self._history.baseline) != model:
                 ours, theirs = decisions[model][rows], decisions[baseline][rows]
                 gain, lose = (
                     typical_profiles(moved, columns, self._disclosure)

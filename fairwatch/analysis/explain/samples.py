@@ -11,6 +11,7 @@ import numpy as np
 from fairwatch.analysis.drift.reference import DEFAULT_PERIODS
 from fairwatch.counts.history import History
 from fairwatch.domain.alert import Alert
+from fairwatch.domain.facts import GapFacts
 from fairwatch.domain.load import StoredDay
 from fairwatch.domain.metrics import METRICS
 from fairwatch.domain.people import Bools, People
@@ -60,7 +61,10 @@ class Samples:
 
     def before_and_during(self, alert: Alert) -> tuple[DateRange | None, DateRange | None]:
         end = self._last_end(self._history.judged(METRICS[alert.metric])) or date.min
-        during = self._within(alert.first, end if alert.first <= end < alert.last else alert.last)
+        last = alert.last
+        if isinstance(alert.facts, GapFacts) and alert.facts.unverified_from:
+            last = min(last, alert.facts.last_day)
+        during = self._within(alert.first, end if alert.first <= end < last else last)
         return self._within(alert.first - DAYS_BEFORE_AN_ALERT * DAY, alert.first - DAY), during
 
     def for_advice(

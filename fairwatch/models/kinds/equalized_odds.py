@@ -4,7 +4,7 @@ import numpy as np
 
 from fairwatch.domain.cells import SELECTED
 from fairwatch.domain.fitted import Fitted
-from fairwatch.domain.people import Bools, People, Scored
+from fairwatch.domain.people import Categories, Floats, Scored
 from fairwatch.models.derived import DerivedScorer
 from fairwatch.models.design import Sides
 from fairwatch.models.kind import (
@@ -68,12 +68,18 @@ class LotScorer(DerivedScorer):
         "that depends only on the id and the seed then decides. There is no score."
     )
 
-    def selects(self, people: People, base: Scored) -> Bools:
-        groups = people.groups[self.settings["protect"]]
+    def line_of(self, group: str) -> tuple[float, float, float]:
+        rates = self.parameters["rates"].get(group, UNCHANGED)
+        return (
+            self.base.threshold or 0.0,
+            round(rates["selected"], 9),
+            round(rates["unselected"], 9),
+        )
+
+    def chances(self, groups: Categories, base: Scored) -> Floats:
         rates = [self.parameters["rates"].get(label, UNCHANGED) for label in groups.labels]
         chances = np.array([(rate["unselected"], rate["selected"]) for rate in rates]).ravel()
-        chance = chances.take(groups.codes * np.int32(2) + (base.decision == SELECTED))
-        return people.draw(self.settings["seed"], "equalized-odds") < chance
+        return chances.round(9).take(groups.codes * np.int32(2) + (base.decision == SELECTED))
 
 
 KINDS = [EqualizedOdds]

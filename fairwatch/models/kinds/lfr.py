@@ -155,6 +155,7 @@ class PrototypeScorer(LearnedScorer):
             self._parts.append((feature, by_state, part[:, -1:]))
 
     def _shares(self, people: People) -> Floats:
+        people = self.as_fitted(people)
         squares = np.zeros((len(self._log_odds), len(people)))
         for feature, by_state, centres in self._parts:
             squares += feature.lookup(people, by_state)

@@ -4,10 +4,10 @@ import hashlib
 from contextlib import suppress
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
-from msgspec import UNSET, structs
+from msgspec import UNSET, Meta, structs
 from numpy.typing import NDArray
 
 from fairwatch.config.schema import ColumnKind, Name, Select
@@ -18,8 +18,10 @@ from fairwatch.domain.people import Bools, People, Scored
 from fairwatch.models.kind import Fixed
 from fairwatch.models.onnx_graph import Graph, GraphInput
 from fairwatch.models.scorer import ParameterTable, ScoreCache, Scorer, reasons, steps_from
+from fairwatch.support.files import replacing
 from fairwatch.support.language import N_, _
 
+KEPT_FILES = "kept-models"
 LARGEST_FILE = 1_000_000_000
 _ROWS = 50_000
 _DIGITS = 6
@@ -35,7 +37,7 @@ class Onnx(Fixed, frozen=True, kw_only=True, tag="onnx"):
     threshold: float
     select: Select = UNSET
     features: tuple[Name, ...] = ()
-    sha256: str = ""
+    sha256: Annotated[str, Meta(pattern="^([0-9a-f]{64})?$")] = ""
     inputs: dict[str, ColumnKind] = {}  # noqa: RUF012
 
     def own_features(self) -> dict[str, ColumnKind]:
@@ -54,6 +56,20 @@ class Onnx(Fixed, frozen=True, kw_only=True, tag="onnx"):
         )
         return structs.replace(self, changes=changes or UNSET, **_settled(workspace_root, table))
 
+    def keep_files(self, workspace_root: Path) -> None:
+        if not (copy := _kept(workspace_root, self.sha256)).exists():
+            content = (workspace_root / self.file).read_bytes()
+            if hashlib.sha256(content).hexdigest() != self.sha256:
+                raise ConfigError(f"{self.file} was overwritten during the run. Run again.")
+            with replacing(copy) as stream:
+                stream.write(content)
+
+    def outdated(self, workspace_root: Path) -> str | None:
+        path = workspace_root / self.file
+        if path.is_file() and hashlib.sha256(path.read_bytes()).hexdigest() != self.sha256:
+            return self.file
+        return None
+
     def last_class(self, workspace: Workspace) -> str:
         return _opened(workspace.root, self.file, self.sha256)[1].last_class
 
@@ -70,7 +86,7 @@ class Onnx(Fixed, frozen=True, kw_only=True, tag="onnx"):
 def _settled(root: Path, table: dict[str, Any]) -> dict[str, Any]:
     """The keys that follow from the file of a model's table, or of a change."""
     file, features = str(table["file"]), table["features"]
-    checksum, graph = _opened(root, file, table.get("sha256", ""))
+    checksum, graph = _opened(root, file, str(table.get("sha256", "")))
     inputs = {name: _kind(input) for name, input in graph.inputs.items()}
     widths = [input.width for input in graph.inputs.values()]
     if features and widths == [len(features)]:
@@ -88,11 +104,17 @@ def _kind(input: GraphInput) -> ColumnKind:
     return "category" if input.dtype.kind == "O" else "number"
 
 
+def _kept(root: Path, checksum: str) -> Path:
+    return root / KEPT_FILES / f"{checksum}.onnx"
+
+
 def _opened(root: Path, file: str, expected: str) -> tuple[str, Graph]:
+    """The file or, once a run has used the one with this checksum, the copy of that."""
+    path = _kept(root, expected) if _kept(root, expected).is_file() else root / file
     try:
-        if (root / file).stat().st_size > LARGEST_FILE:
+        if path.stat().st_size > LARGEST_FILE:
             raise ValueError(f"it is past the limit of {LARGEST_FILE // 10**6:,} MB")
-        content = (root / file).read_bytes()
+        content = path.read_bytes()
         checksum = hashlib.sha256(content).hexdigest()
         if expected not in ("", checksum):
             raise ValueError(

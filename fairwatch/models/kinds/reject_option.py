@@ -9,7 +9,7 @@ from fairwatch.config.checks import Faults
 from fairwatch.config.schema import Share
 from fairwatch.domain.cells import SELECTED
 from fairwatch.domain.fitted import Fitted
-from fairwatch.domain.people import Bools, Floats, Ints, People, Scored
+from fairwatch.domain.people import Categories, Floats, Ints, Scored
 from fairwatch.models.derived import NO_SOLUTION, DerivedScorer
 from fairwatch.models.design import Sides
 from fairwatch.models.kind import (
@@ -117,14 +117,20 @@ class MarginScorer(DerivedScorer):
         "There is no score besides the base's."
     )
 
-    def selects(self, people: People, base: Scored) -> Bools:
-        if self.base.threshold is None:
-            return base.decision == SELECTED
-        groups, shifts = people.groups[self.settings["protect"]], self.parameters["shifts"]
-        scores, threshold = _upwards(self.base, base)
-        return scores > groups.lookup(
-            [threshold + shifts.get(label, 0.0) for label in groups.labels]
+    def line_of(self, group: str) -> tuple[float, float, float]:
+        shift = self.parameters["shifts"].get(group, 0.0)
+        return (
+            (self.base.threshold or 0.0) + (-shift if self.base.selects_below else shift),
+            1.0,
+            0.0,
         )
+
+    def chances(self, groups: Categories, base: Scored) -> Floats:
+        if self.base.threshold is None:
+            return (base.decision == SELECTED) * 1.0
+        (scores, threshold), shifts = _upwards(self.base, base), self.parameters["shifts"]
+        thresholds = groups.lookup([threshold + shifts.get(label, 0.0) for label in groups.labels])
+        return np.where(scores > thresholds, 1.0, 0.0)
 
 
 KINDS = [RejectOption]

@@ -6,17 +6,18 @@ from typing import Annotated, Any
 
 import msgspec
 import numpy as np
+from msgspec import UNSET, UnsetType
 
 from fairwatch.config.checks import Faults
 from fairwatch.config.decoding import as_table
 from fairwatch.config.schema import ColumnKind, Limit, Share
 from fairwatch.config.workspace import Workspace
+from fairwatch.domain.cells import SELECTED, UNSCORED
 from fairwatch.domain.errors import FairwatchError
 from fairwatch.domain.fitted import Caution, Fitted
 from fairwatch.domain.labels import fold
 from fairwatch.domain.people import People
 from fairwatch.domain.periods import ALWAYS, DAY
-from fairwatch.limits.bounds import widened
 from fairwatch.limits.in_force import held_to
 from fairwatch.models.kind import (
     Fit,
@@ -26,13 +27,16 @@ from fairwatch.models.kind import (
     TrainingData,
     TrainingSpan,
 )
+from fairwatch.models.observed import read_decisions
+from fairwatch.models.rules.choosing import best_rule, metrics_of
 from fairwatch.models.rules.demands import FEWEST
 from fairwatch.models.rules.scoring import RuleScorer, rule_of, rule_table, upwards, with_fixed
-from fairwatch.models.rules.search import Search
+from fairwatch.models.rules.search import Sample, Task
 from fairwatch.models.scorer import ParameterTable, ScoreCache, Scorer
 from fairwatch.support.language import N_
 
-MANY_BY_LOT = 0.1
+DEFAULT_AIMS = (0.5, 1.0)
+"""Tried in turn. A gap just inside its limit would take long to be shown to be inside."""
 
 
 class WithinLimits(PostProcessor, frozen=True, kw_only=True, tag="within-limits"):
@@ -44,7 +48,7 @@ class WithinLimits(PostProcessor, frozen=True, kw_only=True, tag="within-limits"
 
     share: Share | None = None
     blind: bool = False
-    aim: Annotated[float, msgspec.Meta(gt=0, le=1)] = 1.0
+    aim: Annotated[float, msgspec.Meta(gt=0, le=1)] | UnsetType = UNSET
     learn_from: date | None = None
     learn_until: date | None = None
 
@@ -88,24 +92,15 @@ class WithinLimits(PostProcessor, frozen=True, kw_only=True, tag="within-limits"
         is_recent = people.day[rows] >= np.datetime64(data.since)
         if is_recent.sum() < (fewest := max(2 * FEWEST, workspace.disclosure.min_size)):
             raise FairwatchError(f"its base model scores fewer than {fewest} of them")
-        limits = [widened(limit, self.aim) for limit in self._limits(workspace)]
-        search = Search(
-            workspace,
-            limits,
-            people[rows],
-            scores=scores[rows],
-            decision=data.base.decision[rows],
-            is_recent=is_recent,
-            is_blind=self.blind,
-        )
-        rule, cautions = search.best(self.share, self.aim), []
-        if not rule.steps:
-            conflict, with_share = search.conflict(rule.share)
-            cautions.append(Caution("conflict", rule.share * with_share, _names(conflict)))
-        if left_out := [limit for limit in limits if limit not in search.limits]:
-            cautions.append(Caution("not_kept", about=_names(left_out)))
-        if rule.by_lot >= MANY_BY_LOT:
-            cautions.append(Caution("by_lot", rule.by_lot))
+        sample = Sample(workspace, people[rows], scores[rows], data.base.decision[rows], is_recent)
+        share = self.share or self._share_today(sample)
+        task = Task(sample, limits := self._limits(workspace))
+        for aim in [self.aim] if self.aim else DEFAULT_AIMS:
+            rule, cautions = best_rule(task, share, aim, is_blind=self.blind)
+            if rule.steps:
+                break
+        if left_out := [limit for limit in limits if limit not in task.limits]:
+            cautions.append(Caution("not_kept", about=metrics_of(left_out)))
         own = {
             "rule": msgspec.to_builtins(rule),
             "fixed": fixed,
@@ -129,6 +124,16 @@ class WithinLimits(PostProcessor, frozen=True, kw_only=True, tag="within-limits"
     @staticmethod
     def tables(fitted: Fitted) -> list[ParameterTable]:
         return [rule_table(fitted)]
+
+    def _share_today(self, sample: Sample) -> float:
+        """Of the base's issued decisions or, where most people lack one, of its calculated ones."""
+        decision = sample.decision[sample.is_recent]
+        if source := sample.workspace.config.models[self.base].issued_in:
+            issued = read_decisions(sample.workspace, source, sample.people).decision[
+                sample.is_recent
+            ]
+            decision = issued[issued < UNSCORED] if (issued < UNSCORED).mean() > 0.5 else decision
+        return float((decision == SELECTED).mean())
 
     def _limits(self, workspace: Workspace) -> list[Limit]:
         """Those that have not ended when it can first decide."""
@@ -157,10 +162,6 @@ def _as_if(workspace: Workspace, base: Scorer, people: People) -> dict[str, Any]
         elif fold(attribute.column) in inputs:
             fixed[attribute.column] = attribute.reference
     return fixed
-
-
-def _names(limits: list[Limit]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(limit.metric for limit in limits))
 
 
 KINDS = [WithinLimits]

@@ -1,9 +1,11 @@
 """What the limits ask of a rule, as claims about the rates of some of the people."""
 
 from collections.abc import Iterator
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
+from msgspec import structs
 
 from fairwatch.config.schema import Limit
 from fairwatch.config.workspace import Workspace
@@ -24,6 +26,8 @@ MOST_GROUPS, MOST_SEGMENTS = 30, 10
 _CLEARLY = 3.0
 """Standard errors past a limit, from which a segment gets thresholds of its own."""
 _BASE = "base"
+FEWEST_INSIDE, MOST_INSIDE = 100, 8
+"""Gaps inside a group are kept between its largest parts."""
 
 
 class Demand(NamedTuple):
@@ -31,6 +35,8 @@ class Demand(NamedTuple):
     claim: Claim
     sides: tuple[Bools, ...]
     """In the order of the claim's rates."""
+    is_inner: bool = False
+    """It is about a gap inside one group, which may stay as wide as the base has it."""
 
 
 def large_labels(
@@ -54,6 +60,8 @@ class Demands:
         self.segments: dict[str, list[str]] = {}
         """By column: those in which the judge finds the base outside a limit, the worst first."""
         verdicts = judge(self._history, on_trial(limits, _BASE))
+        self.attributes = {v.attribute for v in verdicts if v.standing == "watch"}
+        """Those for which it finds that anywhere."""
         for verdict in sorted(verdicts, key=lambda verdict: -verdict.errors_outside):
             is_clear = verdict.standing == "watch" and verdict.errors_outside >= _CLEARLY
             if verdict.by and is_clear and verdict.smallest >= FEWEST:
@@ -86,6 +94,26 @@ class Demands:
                             Demand(metric, claim, sides)
                             for claim in claims_of(metric, scope.low, scope.high)
                         )
+
+    def inside_groups(
+        self, limits: list[Limit], people: People, weights: Floats
+    ) -> Iterator[Demand]:
+        """The comparisons of everybody once more, inside each group of another attribute.
+
+        Otherwise a rule could close the gap for foreigners by sparing only the men among them.
+        """
+        workspace = self._history.workspace
+        parts = [
+            people.groups[name].holds(label)
+            for name in workspace.plain_attributes
+            for label in large_labels(workspace, people.groups[name], weights, MOST_INSIDE)
+        ]
+        undivided = [structs.replace(limit, by=None) for limit in limits]
+        for demand, part in product(self.of(undivided, people, weights), parts):
+            sides = tuple(side & part for side in demand.sides)
+            is_large = all(weights @ side >= FEWEST_INSIDE for side in sides)
+            if is_large and sides[1:] and not np.array_equal(sides, demand.sides):
+                yield demand._replace(sides=sides, is_inner=True)
 
 
 def in_rate(which: cells.Cells, selected: Floats | float, positive: Floats) -> Floats:

@@ -10,8 +10,6 @@ from msgspec import Struct
 from fairwatch.domain.labels import fold, twins
 from fairwatch.domain.people import Floats, Ints, People, rank_among
 
-OTHER = "(other)"
-
 
 class Axis(Struct, frozen=True, omit_defaults=True):
     """One column that a rule reads. Its last place holds all other labels, or missing numbers."""

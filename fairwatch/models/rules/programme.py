@@ -18,7 +18,7 @@ CHANCE_OUTSIDE, _MOST_TIGHT = 0.05, 4
 """Limits are tightened until true gaps are this unlikely to pass. Few are tight at once."""
 _MOST_MARGIN = 0.8
 """The part of the way from a limit to parity that tightening may take."""
-_ROUNDS = 6
+ROUNDS = 6
 _TOLERANCE = 0.25
 """Of a standard error, by which a tightened limit or the share may be missed."""
 
@@ -43,30 +43,54 @@ class Entries:
     """What selecting one of them is worth."""
 
 
+class Solution(NamedTuple):
+    weights: Floats
+    """Of the thresholds, [cell, threshold]."""
+    chances: Floats
+    """Of each entry."""
+    margin: float
+    """The part of the wanted margin for chance that it has."""
+
+
 class _Reading(NamedTuple):
     """Of a demand, under some decisions."""
 
     excess: float
     error: float
-    most_margin: float
+    margin: float
+    """By how much it is to be tightened, for chance."""
     slopes: Floats
     """How `excess` moves with each entry's chance of selection."""
 
 
 class Programme:
-    def __init__(self, sample: Entries, demands: Sequence[Demand], share: float | None) -> None:
-        self._sample, self._demands, self._share = sample, demands, share
-        compared = {(each.metric, *(side.tobytes() for side in each.sides)) for each in demands}
+    def __init__(
+        self, sample: Entries, demands: Sequence[Demand], share: float | None, aim: float
+    ) -> None:
+        """The demands are of limits that are `aim` times the real ones."""
+        self._sample, self._demands, self._share, self._aim = sample, demands, share, aim
+        outer = (each for each in demands if not each.is_inner)
+        compared = {(each.metric, *(side.tobytes() for side in each.sides)) for each in outer}
         tight = min(max(len(compared), 1), _MOST_TIGHT)
         self._z = NormalDist().inv_cdf(1 - CHANCE_OUTSIDE / tight)
         self._selected = self._by_threshold(sample.weight)
 
-    def solve(self, *, rounds: int = _ROUNDS) -> Floats | None:
-        """The thresholds' weights, [cell, threshold], with as much of the margin as is possible."""
+    def solve(self, *, rounds: int = ROUNDS) -> Solution | None:
+        """With as much of the margin as is possible."""
         for margin in (1.0, 0.5, 0.0):
             if (found := self._settled(margin, rounds)) is not None:
-                return self._with_few_lots(found, margin)
+                weights = self._with_few_lots(found, margin)
+                return Solution(weights, self.chances(weights), margin)
         return None
+
+    def widened_by(self, demand: Demand, chances: Floats) -> Demand | None:
+        """If these chances open or widen that gap: the demand that they do not."""
+        after = self._read(demand, chances)
+        if after.excess <= after.error:
+            return None
+        before = max(self._read(demand, self._sample.selected.astype(float)).excess, 0)
+        claim = demand.claim._replace(bound=demand.claim.bound + before)
+        return demand._replace(claim=claim) if after.excess - before > after.error else None
 
     def chances(self, weights: Floats) -> Floats:
         """Of each entry. Threshold t selects the bands from t on."""
@@ -96,7 +120,7 @@ class Programme:
         for demand in self._demands:
             reading = self._read(demand, chances)
             rows.append(self._by_threshold(reading.slopes).ravel())
-            bounds.append(reading.slopes @ chances - reading.excess - self._margin(reading, margin))
+            bounds.append(reading.slopes @ chances - reading.excess - margin * reading.margin)
         fixed, totals = [kron(eye_array(cells), np.ones((1, thresholds)))], [1.0] * cells
         if self._share is not None:
             fixed.append(csr_array(self._selected.reshape(1, -1) / people))
@@ -135,15 +159,12 @@ class Programme:
     def _miss(self, chances: Floats, margin: float) -> float:
         """The most standard errors by which a tightened limit, or the share, is missed."""
         readings = (self._read(demand, chances) for demand in self._demands)
-        misses = [(each.excess + self._margin(each, margin)) / each.error for each in readings]
+        misses = [(each.excess + margin * each.margin) / each.error for each in readings]
         if (share := self._share) is not None:
             weight = self._sample.weight
             error = max((share * (1 - share) / weight.sum()) ** 0.5, 0.02 * share, 1e-9)
             misses.append(abs(weight @ chances / weight.sum() - share) / error)
         return max(misses, default=0)
-
-    def _margin(self, reading: _Reading, margin: float) -> float:
-        return margin * min(self._z * reading.error, reading.most_margin)
 
     def _read(self, demand: Demand, chances: Floats) -> _Reading:
         sample, values, variances, slopes = self._sample, [], [], np.zeros(len(chances))
@@ -170,9 +191,13 @@ class Programme:
             variances.append(smoothed * (1 - smoothed) / (seen + 4))
         weights, bound = demand.claim
         to_parity = bound - weights.sum() * np.mean(values)
-        most = _MOST_MARGIN * to_parity if len(demand.sides) > 1 and to_parity >= 0 else np.inf
         error = float(np.sqrt(weights**2 @ variances))
-        return _Reading(float(weights @ values - bound), error, most, slopes)
+        margin = 0 if demand.is_inner else self._z * error
+        if len(demand.sides) > 1 and to_parity >= 0:
+            # What the aim leaves unused of the real limit already serves as a margin.
+            real = to_parity / self._aim
+            margin = max(min(margin, _MOST_MARGIN * real) - (real - to_parity), 0)
+        return _Reading(float(weights @ values - bound), error, margin, slopes)
 
     def _by_threshold(self, values: Floats) -> Floats:
         """[cell, threshold]: the sum over the entries that it selects. The last selects nobody."""

@@ -10,14 +10,14 @@ from fairwatch.config.workspace import Workspace
 from fairwatch.domain.cells import UNSCORED
 from fairwatch.domain.fitted import Fitted
 from fairwatch.domain.labels import MISSING
-from fairwatch.domain.people import Categories, Floats, People, Scored
+from fairwatch.domain.people import Categories, Floats, Ints, People, Scored
 from fairwatch.models.kind import (
     Parameters,
     StoredVersion,
 )
 from fairwatch.models.rules.division import Axis, all_cells, cells_of
 from fairwatch.models.rules.search import Steps, Thresholds
-from fairwatch.models.scorer import ParameterTable, ScoreCache, Scorer, Term
+from fairwatch.models.scorer import ParameterTable, ScoreCache, Scorer, Term, by_chance
 from fairwatch.models.whatif import with_column
 from fairwatch.support.language import _, label, number
 
@@ -43,6 +43,14 @@ class RuleScorer(Scorer):
             rule_of(stored.fitted.parameters),
             stored.fitted.parameters["fixed"],
         )
+        self._as_fitted = stored.as_fitted(
+            {
+                axis.name: axis.labels
+                for axis in self._rule.axes
+                if axis.labels and not axis.is_group
+            },
+            {axis.name: axis.labels for axis in self._rule.axes if axis.is_group},
+        ).of
         self.line_depends_on = [axis.name for axis in self._rule.axes]
         self.external, self.inputs = self._base.external, self._base.inputs | stored.fitted.features
         steps = self._rule.steps
@@ -58,27 +66,22 @@ class RuleScorer(Scorer):
             return cache.scored(self._base)
         chance = self._chances(people, base)
         lot = people.draw(self._settings["seed"], "within-limits") if self.randomised else 0
-        decision = np.where(base.decision == UNSCORED, UNSCORED, lot < chance).astype(np.int8)
-        return Scored(base.score, decision, base.reason, base.ranking)
+        return by_chance(base, chance, lot)
 
     def nearness(self, cache: ScoreCache) -> Floats:
         """From the cell's lowest threshold. A cell that is always or never selected counts as 1."""
         scores = upwards(self._base, self._base_result(cache))
         if not len(self._steps):
             return scores
-        return (scores - self._steps[0, 0].take(cells_of(self._rule.axes, cache.people))).clip(
-            -1, 1
-        )
+        return (scores - self._steps[0, 0].take(self._cells(cache.people))).clip(-1, 1)
 
     def terms(self, person: People) -> list[Term]:
         rule, cache = self._rule, ScoreCache(person)
         terms = self._base.terms(with_fixed(self._workspace, person, self._fixed))
         if not rule.steps:
             return terms
-        places = [int(axis.places(person)[0]) for axis in rule.axes]
-        steps = _step_texts(
-            rule.steps[cells_of(rule.axes, person)[0]], is_below=self._base.selects_below
-        )
+        places = [int(axis.places(self._as_fitted(person))[0]) for axis in rule.axes]
+        steps = _step_texts(rule.steps[self._cells(person)[0]], is_below=self._base.selects_below)
         line = ", ".join(map(_condition, rule.axes, places)) or _("everyone")
         terms.append(Term(_("(rule)"), f"{line}: {'; '.join(steps) or _('never')}"))
         if 0 < (chance := self._chances(person, self._base_result(cache))[0]) < 1:
@@ -93,8 +96,11 @@ class RuleScorer(Scorer):
             cache = ScoreCache(with_fixed(self._workspace, cache.people, self._fixed))
         return cache.scored(self._base)
 
+    def _cells(self, people: People) -> Ints:
+        return cells_of(self._rule.axes, self._as_fitted(people))
+
     def _chances(self, people: People, base: Scored) -> Floats:
-        cell, scores = cells_of(self._rule.axes, people), upwards(self._base, base)
+        cell, scores = self._cells(people), upwards(self._base, base)
         found = np.zeros(len(people))
         for above, chance in self._steps:
             found = np.where(scores > above.take(cell), chance.take(cell), found)
@@ -123,7 +129,8 @@ def upwards(scorer: Scorer, scored: Scored) -> Floats:
 def with_fixed(workspace: Workspace, people: People, fixed: dict[str, Any]) -> People:
     for name, value in fixed.items():
         same = np.zeros(len(people), np.int32)
-        column = Categories(same, (value,)) if isinstance(value, str) else same + value
+        is_label = isinstance(value, str)
+        column = Categories(same, (workspace.label(name, value),)) if is_label else same + value
         people = with_column(workspace, people, name, column)
     return people
 

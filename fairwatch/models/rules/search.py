@@ -1,6 +1,7 @@
-"""From people and limits to a rule, with what it costs and what stands in its way."""
+"""From people, limits and columns to a rule, with what it costs and what stands in its way."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from msgspec import Struct
@@ -16,14 +17,15 @@ from fairwatch.limits.bounds import widened
 from fairwatch.models.design import distinct_profiles
 from fairwatch.models.linear import regress
 from fairwatch.models.rules import axes as choice
-from fairwatch.models.rules.demands import FEWEST, Demands
+from fairwatch.models.rules.demands import FEWEST, Demand, Demands
 from fairwatch.models.rules.division import Axis, cells_of, count_cells, leaders, round_edges
-from fairwatch.models.rules.programme import Entries, Programme
+from fairwatch.models.rules.programme import ROUNDS, Entries, Programme, Solution
 from fairwatch.models.scorer import probability
 
 FRONTIER = (0.25, 0.5, 0.75, 1.0, 1.5, 2.0, 3.0)
 """The limits are also tried at so many times their width."""
 _MOST_BANDS, _MOST_VARIABLES = 200, 20_000
+_NARROWER, _ATTEMPTS = 0.25, 5
 
 Steps = list[tuple[float | None, float]]
 """Rising thresholds, each with the chance of selection above it. None lies under every score."""
@@ -45,33 +47,43 @@ class Thresholds(Struct, frozen=True):
     """Widths of the limits, with the share of decisions that are right or else unchanged."""
 
 
-class Search:
-    def __init__(
-        self,
-        workspace: Workspace,
-        limits: Sequence[Limit],
-        people: People,
-        *,
-        scores: Floats,
-        decision: Ints,
-        is_recent: Bools,
-        is_blind: bool,
-    ) -> None:
-        """The rule is for people like the recent ones. The others only lend their outcomes."""
-        recent = people[is_recent]
-        self.has_outcomes = _has_outcomes(people.outcome, decision)
+class Sample(NamedTuple):
+    """A rule is for people like the recent ones. The others only lend their outcomes."""
+
+    workspace: Workspace
+    people: People
+    scores: Floats
+    decision: Ints
+    is_recent: Bools
+
+
+class Task:
+    """What does not depend on the columns that a rule reads."""
+
+    def __init__(self, sample: Sample, limits: Sequence[Limit]) -> None:
+        workspace, people, _scores, decision, is_recent = self.learns_from = sample
+        self.recent, self.has_outcomes = people[is_recent], _has_outcomes(people.outcome, decision)
         self.limits = [limit for limit in limits if self._can_keep(limit)]
-        self._demands = Demands(workspace, self.limits, recent, decision[is_recent])
-        self._groups = choice.group_axes(workspace, self.limits, recent)
-        self.axes = (
-            choice.feature_axes(workspace, self._groups, recent) if is_blind else self._groups
-        )
-        self.axes = self.axes + [
-            Axis(by, tuple(sorted(labels)), is_group=by in workspace.attributes)
-            for by, labels in self._demands.segments.items()
-            if labels and by not in (axis.name for axis in self.axes)
-            if not (is_blind and choice.is_protected(workspace, by))
-        ]
+        self.demands = Demands(workspace, self.limits, self.recent, decision[is_recent])
+        self.groups = choice.group_axes(workspace, self.limits, self.recent)
+
+    def _can_keep(self, limit: Limit) -> bool:
+        metric = METRICS[limit.metric]
+        return metric.is_daily and (self.has_outcomes or not metric.needs_outcomes)
+
+
+class Found(NamedTuple):
+    solution: Solution
+    keeps_inner: bool
+    """It opens no gap inside a group."""
+
+
+class Search:
+    def __init__(self, task: Task, axes: Sequence[Axis]) -> None:
+        """For the rule that reads these columns."""
+        workspace, people, scores, decision, is_recent = task.learns_from
+        self.has_outcomes, self.limits = task.has_outcomes, task.limits
+        self._demands, self._groups, self.axes = task.demands, task.groups, list(axes)
         choice.require_room(self.axes)
         self._edges = self._score_edges(scores[is_recent], decision[is_recent])
         cell, band = cells_of(self.axes, people), np.searchsorted(self._edges, scores)
@@ -94,42 +106,71 @@ class Search:
             is_recent[rows],
         )
 
-    def best(self, share: float | None, aim: float) -> Thresholds:
-        """By default it selects as many as the base. Its limits are `aim` times the real ones."""
-        sample = self._sample
-        share = self._mean(sample.selected) if share is None else share
-        programme = self._programme(self.limits, share)
-        if (weights := programme.solve()) is None:
-            return Thresholds([], [], share)
-        chances, frontier = programme.chances(weights), []
+    def solve(self, share: float, aim: float, rounds: int = ROUNDS) -> Found | None:
+        """For limits that are `aim` times the real ones. Gaps inside groups are held to them too.
+
+        Without outcomes no such gap buys any accuracy, so those are first held to narrower ones.
+        """
+        if not (free := self._programme(self.limits, share, aim).solve(rounds=rounds)):
+            return None
+        for times in (
+            (aim, max(aim, 1)) if self.has_outcomes else (_NARROWER * aim, aim, max(aim, 1))
+        ):
+            inner = [widened(limit, times) for limit in self.limits]
+            if solution := self._without_inner_gaps(free, inner, share, aim, rounds):
+                return Found(solution, keeps_inner=True)
+        return Found(free, keeps_inner=False)
+
+    def by_lot(self, solution: Solution) -> float:
+        return self._mean((solution.chances > 1e-6) & (solution.chances < 1 - 1e-6))
+
+    def rule(self, solution: Solution, share: float, aim: float) -> Thresholds:
+        """With what other limits would cost."""
+        frontier = []
         for times in FRONTIER:
-            other = self._programme([widened(limit, times / aim) for limit in self.limits], share)
-            if (found := weights if times == aim else other.solve(rounds=2)) is not None:
-                frontier.append((times, self._merit(other.chances(found))))
+            if times == aim:
+                frontier.append((times, self.merit(solution.chances)))
+            elif other := self.solve(share, times, rounds=2):
+                frontier.append((times, self.merit(other.solution.chances)))
         return Thresholds(
             self.axes,
-            [self._steps(weights[leader]) for leader in self._leader],
+            [self._steps(solution.weights[leader]) for leader in self._leader],
             share,
-            self._mean((chances > 1e-6) & (chances < 1 - 1e-6)),
+            self.by_lot(solution),
             self.has_outcomes,
-            self._merit(sample.selected.astype(float)),
-            self._merit(chances),
+            self.merit(self._sample.selected.astype(float)),
+            self.merit(solution.chances),
             frontier,
         )
 
-    def conflict(self, share: float) -> tuple[list[Limit], bool]:
+    def conflict(self, share: float, aim: float) -> tuple[list[Limit], bool]:
         """The fewest limits that no rule keeps together, and whether the share is to blame too."""
         kept = list(self.limits)
-        needs_share = self._programme(kept, None).solve() is not None
+        needs_share = self._programme(kept, None, aim).solve() is not None
         for limit in self.limits:
             others = [each for each in kept if each is not limit]
-            if self._programme(others, share if needs_share else None).solve() is None:
+            if self._programme(others, share if needs_share else None, aim).solve() is None:
                 kept = others
         return kept, needs_share
 
-    def _can_keep(self, limit: Limit) -> bool:
-        metric = METRICS[limit.metric]
-        return metric.is_daily and (self.has_outcomes or not metric.needs_outcomes)
+    def _without_inner_gaps(
+        self, free: Solution, inner: list[Limit], share: float, aim: float, rounds: int
+    ) -> Solution | None:
+        """Most of those demands hold by themselves, so each is added only once it has failed."""
+        solution: Solution | None = free
+        programme, added = self._programme(self.limits, share, aim), list[Demand]()
+        for _attempt in range(_ATTEMPTS):
+            if not solution or solution.margin < free.margin:
+                return None
+            demands = self._demands.inside_groups(inner, self._people, self._sample.weight)
+            failed = list(
+                filter(None, (programme.widened_by(d, solution.chances) for d in demands))
+            )
+            if not failed:
+                return solution
+            programme = self._programme(self.limits, share, aim, added := added + failed)
+            solution = programme.solve(rounds=rounds)
+        return None
 
     def _score_edges(self, scores: Floats, decision: Ints) -> list[float]:
         """A band reaches up to its edge. One edge parts those whom the base selects."""
@@ -185,11 +226,17 @@ class Search:
         intercept, slopes, _ = regress(x[rows], self._people.outcome[rows], known[rows])
         return probability(intercept + x @ slopes)
 
-    def _programme(self, limits: list[Limit], share: float | None) -> Programme:
-        demands = self._demands.of(limits, self._people, self._sample.weight)
-        return Programme(self._sample, [each for each in demands if each.claim.can_fail()], share)
+    def _programme(
+        self, limits: list[Limit], share: float | None, aim: float, inner: Sequence[Demand] = ()
+    ) -> Programme:
+        aimed = [widened(limit, aim) for limit in limits]
+        demands = [*self._demands.of(aimed, self._people, self._sample.weight), *inner]
+        return Programme(
+            self._sample, [each for each in demands if each.claim.can_fail()], share, min(aim, 1)
+        )
 
-    def _merit(self, chances: Floats) -> float:
+    def merit(self, chances: Floats) -> float:
+        """The share of decisions that are right or, without outcomes, unchanged."""
         right = self._correct
         return self._mean(chances * right + (1 - chances) * (1.0 - right))
 

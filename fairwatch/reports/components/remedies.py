@@ -1,9 +1,19 @@
 """The lines of fairwatch.toml that lead to a fix, and what each width of the limits costs."""
 
-from datetime import date
+import shlex
+from datetime import date, timedelta
+from typing import NamedTuple
 
 import numpy as np
 
+from fairwatch.counts.chance import CHANCE, needed, signed_root
+from fairwatch.counts.history import History
+from fairwatch.counts.intervals import share
+from fairwatch.counts.measure import count
+from fairwatch.counts.steps import basis_of
+from fairwatch.domain import cells
+from fairwatch.domain.alert import Alert
+from fairwatch.domain.labels import EVERYONE
 from fairwatch.domain.metrics import METRICS
 from fairwatch.domain.periods import DAY, DateRange, day_name
 from fairwatch.limits.bounds import widened
@@ -15,45 +25,74 @@ from fairwatch.reports.numbers import axis_text, from_to, limit_text
 from fairwatch.reports.report import Report
 from fairwatch.reports.svg import Chart, Plot, Series, line_chart
 from fairwatch.support import toml
-from fairwatch.support.language import _
+from fairwatch.support.language import _, number
+
+BEFORE_A_BREACH, FEWEST_BEFORE = timedelta(days=91), 100
+MOVED = 0.05
+"""A total that has moved by less than this part of itself is taken to be the same."""
 
 Frontiers = dict[str, list[tuple[float, float]]]
 """By model: widths of the limits, with the change against the base."""
 
 
-def lines_to_use(report: Report, model: str, other: str) -> str:
-    change = {"from": report.history.as_of + DAY, "use": other, "reason": "..."}
-    lines = toml.table(f"[[models.{toml.key(model)}.changes]]", change)
-    if report.workspace.timelines[model].phases[-1].days[0] <= report.history.as_of:
-        return lines
-    return f"{lines}\n# " + _(
-        "A later change is planned. Say there too whose decisions count, with use."
+class WayIntoUse(NamedTuple):
+    export: str
+    change: str
+    is_observed: bool
+    """Whether issued decisions will show what came of it."""
+
+
+def way_into_use(report: Report, model: str, other: str) -> WayIntoUse:
+    history, change = (
+        report.history,
+        {"from": report.history.as_of + DAY, "use": other, "reason": "..."},
     )
+    lines = toml.table(f"[[models.{toml.key(model)}.changes]]", change)
+    if report.workspace.timelines[model].phases[-1].days[0] > history.as_of:
+        lines += "\n# " + _(
+            "A later change is planned. Say there too whose decisions count, with use."
+        )
+    export = shlex.join(["fairwatch", "export", "rules", "--model", other])
+    return WayIntoUse(export, lines, basis_of(history, model, None) == "observed")
 
 
-def lines_to_fit(report: Report, model: str, since: date) -> str:
-    """Two rules on the score in use, fitted on the people since a breach began.
+def line_to_review(alert: Alert, other: str) -> str:
+    words = "fairwatch", "export", "review", "--alert", alert.id, "--model", other
+    return shlex.join([*words, "-o", "review.csv"])
 
-    They aim well inside the limits, since a gap just inside takes long to be shown to be.
-    """
+
+def lines_to_fit(report: Report, alert: Alert) -> str:
+    """Two rules on the score in use, fitted on the people since a breach began."""
     workspace, last = report.workspace, report.history.as_of - DAY
-    source = workspace.timelines[model].on(last).source
+    source = workspace.timelines[alert.model].on(last).source
     table = {
         "kind": "within-limits",
         "base": workspace.config.models[source].rests_on or source,
-        "aim": 0.5,
-        "learn_from": min(since, last - 27 * DAY),
+        "learn_from": min(alert.first, last - 27 * DAY),
         "learn_until": last,
     }
+    as_before = _share_before(report.history.whole, alert)
     suffix = (
         f"_{last:%Y_%m_%d}" if {"remedy", "blind_remedy"} & set(workspace.config.models) else ""
     )
+    tables = {f"remedy{suffix}": table, f"blind_remedy{suffix}": table | {"blind": True}}
     return "\n\n".join(
-        [
-            toml.table(f"[models.remedy{suffix}]", table),
-            toml.table(f"[models.blind_remedy{suffix}]", table | {"blind": True}),
-        ]
+        toml.table(f"[models.{name}]", keys) + as_before for name, keys in tables.items()
     )
+
+
+def _share_before(history: History, alert: Alert) -> str:
+    """A line that selects as many as before the breach, if that moved the total. Else nothing."""
+    spans = (alert.first - BEFORE_A_BREACH, alert.first - DAY), (alert.first, alert.last)
+    counts = (history.counts_on(alert.model, EVERYONE, days)[0] for days in spans)
+    before, since = ((count(each, cells.CHOSEN), count(each, cells.SCORED)) for each in counts)
+    if min(before[0], before[1] - before[0]) < FEWEST_BEFORE or not since[1]:
+        return ""
+    was, now = float(share(*before)), float(share(*since))
+    if abs(now - was) < MOVED * was or abs(signed_root(*before, *since)) < needed(CHANCE):
+        return ""
+    remark = _("as before the breach; since then %(share)s were selected", share=number(now, ".0%"))
+    return f"\nshare = {min(float(f'{was:.2g}'), 0.99)}  # {remark}"
 
 
 def frontiers(report: Report) -> list[tuple[str, str, Chart]]:

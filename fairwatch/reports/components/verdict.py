@@ -84,12 +84,13 @@ def verdict_rows(
         people = np.array(verdict.smallest)
         found = Measured(value, low, high, people, people, verdict.is_bounded)
         who = f"{verdict.attribute}: {verdict.group}" if verdict.group else verdict.attribute
+        model = label(verdict.model)
+        if verdict.basis == "calculated":
+            model = f"{model} {_('(calculated)')}"
         yield [
             Cell(
                 _("everyone") if verdict.attribute == EVERYONE else who,
-                f"{label(verdict.model)}, {label(verdict.by)}: {label(verdict.segment)}"
-                if verdict.by
-                else label(verdict.model),
+                f"{model}, {label(verdict.by)}: {label(verdict.segment)}" if verdict.by else model,
             ),
             Cell(_(metric.title), limit_text(metric, verdict.limit)),
             Cell(

@@ -8,7 +8,7 @@ from fairwatch.alerts.kinds import KINDS
 from fairwatch.domain.alert import Alert, Event, Handling
 from fairwatch.domain.metrics import METRICS
 from fairwatch.limits.scope import comparison_of
-from fairwatch.reports.components.remedies import lines_to_fit, lines_to_use
+from fairwatch.reports.components.remedies import line_to_review, lines_to_fit, way_into_use
 from fairwatch.reports.components.strata import like_for_like
 from fairwatch.reports.components.trends import Trends
 from fairwatch.reports.report import Report
@@ -17,7 +17,8 @@ from fairwatch.reports.report import Report
 def plain_values(alert: Alert, events: Sequence[Event], as_of: date) -> dict[str, Any]:
     """What can be said without any counts."""
     said = {"alert": alert, "handling": Handling.of(events, as_of), "events": events}
-    return said | dict.fromkeys(("about", "lines", "why", "flips", "strata", "to_use", "to_fit"))
+    illustrated = "about", "lines", "why", "flips", "strata", "departure"
+    return said | dict.fromkeys((*illustrated, "to_use", "to_fit", "to_review"))
 
 
 def illustrations(report: Report, alert: Alert) -> dict[str, Any]:
@@ -32,11 +33,8 @@ def illustrations(report: Report, alert: Alert) -> dict[str, Any]:
     if not about:
         return {}
     values["about"], values["why"] = about, report.findings.alerts.get(alert.id)
-    if alert.breached and not alert.resolved:
-        advice = report.findings.advice.get(alert.model)
-        if advice and advice.best:
-            values["to_use"] = lines_to_use(report, alert.model, advice.best.model)
-        values["to_fit"] = lines_to_fit(report, alert.model, alert.first)
+    if alert.breached and not alert.resolved and not report.workspace.is_caseworkers(alert.model):
+        values |= _ways_on(report, alert)
     values["rates"] = [
         rate
         for rate in METRICS.values()
@@ -53,4 +51,19 @@ def illustrations(report: Report, alert: Alert) -> dict[str, Any]:
             if (flip.model, flip.attribute, flip.group)
             == (alert.model, alert.attribute, alert.group)
         ]
+    return values
+
+
+def _ways_on(report: Report, alert: Alert) -> dict[str, Any]:
+    departures = (
+        a for a in report.open_alerts if (a.metric, a.model) == ("departures", alert.model)
+    )
+    values: dict[str, Any] = {
+        "departure": next(departures, None),
+        "to_fit": lines_to_fit(report, alert),
+    }
+    if (advice := report.findings.advice.get(alert.model)) and advice.best:
+        values["to_use"] = way_into_use(report, alert.model, advice.best.model)
+        if report.workspace.selection:
+            values["to_review"] = line_to_review(alert, advice.best.model)
     return values

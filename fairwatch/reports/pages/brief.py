@@ -6,6 +6,7 @@ from functools import partial
 from itertools import pairwise
 from typing import Any
 
+from fairwatch.counts.steps import basis_of
 from fairwatch.domain.alert import Alert
 from fairwatch.domain.facts import GapFacts
 from fairwatch.domain.periods import day_name
@@ -17,12 +18,12 @@ from fairwatch.support.language import _
 LOOKS_BACK = timedelta(days=548)
 """A year and a half, since a fix of error rates shows only when the outcomes are in."""
 MOST_ALERTS, MOST_ACTIONS, MOST_RESULTS, MOST_CHARTS = 4, 4, 3, 2
-LONGEST_NOTE = 200
+LONGEST_NOTE = 260
 
 
 def values(report: Report) -> dict[str, Any]:
     history, since = report.history, report.history.as_of - LOOKS_BACK
-    breaches = [a for a in report.alerts if a.breached and not a.is_void]
+    breaches = [a for a in report.alerts if a.breached and not (a.is_void or a.part_of)]
     breaches = [a for a in breaches if a.kind == "fairness" and (a.resolved or date.max) >= since]
     charted = ((comparison_of(history, a), a) for a in report.open_alerts if not a.estimated)
     return {
@@ -54,7 +55,8 @@ def _actions(report: Report, breaches: list[Alert], since: date) -> Iterator[tup
     for model in report.main_models:
         for former, rule in pairwise(report.history.rules[model]):
             if since <= rule.first <= report.history.as_of:
-                yield rule.first, say("progress.rule_change", former, rule)
+                basis = basis_of(report.history, model, rule.days)
+                yield rule.first, say("progress.rule_change", former, rule, basis)
     for day in {e.effective for e in report.ledger if e.setting.startswith("limits")}:
         if day >= since:
             yield day, say("progress.limits_changed", day)

@@ -106,7 +106,7 @@ def breaches_of(report: Report, card: Card) -> list[Alert]:
     return [
         alert
         for alert in report.alerts
-        if alert.kind == "fairness" and alert.breached
+        if alert.kind == "fairness" and alert.breached and alert.model in report.workspace.timelines
         if any(
             overlap(rule.days, (alert.first, alert.last))
             and (
@@ -136,8 +136,8 @@ def _days_in_use(report: Report, card: Card) -> list[DateRange]:
     version = card.fitted and card.fitted.version
     return joined(
         days
-        for model, rules in report.history.rules.items()
-        for rule in rules
+        for model in report.workspace.timelines
+        for rule in report.history.rules.get(model, ())
         if (rule.source, rule.version) == (card.model, version)
         or (model == card.model and not version)
         for live in report.workspace.timelines[model].live_days

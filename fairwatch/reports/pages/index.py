@@ -8,6 +8,7 @@ import numpy as np
 
 from fairwatch.alerts.kinds.unscored import unscored_lines
 from fairwatch.alerts.kinds.volume import volume_lines
+from fairwatch.alerts.steps import step_of
 from fairwatch.analysis.drift.columns import Drift, Move, drifts_of
 from fairwatch.config.schema import Limit
 from fairwatch.counts.history import WHOLE, History
@@ -53,6 +54,7 @@ def values(report: Report) -> dict[str, Any]:
     heat_periods = complete[-HEAT_PERIODS:] if POPULATION in history.references else []
     quality = [unscored_lines(history, model) for model in report.main_models[:1]]
     return brief.values(report) | {
+        "present_step": report.main_models and step_of(history, report.main_models[0], None),
         "remarks": list(remarks(report.verdicts)),
         "verdict_rows": list(verdict_rows(report, report.verdicts)),
         "has_uneven_outcomes": any(
@@ -124,7 +126,9 @@ def _heat_row(history: History, drift: Drift, periods: list[int]) -> HeatRow:
 
 
 def _timeline(report: Report) -> AlertTimeline:
-    alerts = [alert for alert in report.alerts if not alert.is_void][:TIMELINE_ROWS]
+    alerts = [alert for alert in report.alerts if not (alert.is_void or alert.part_of)][
+        :TIMELINE_ROWS
+    ]
     alerts.sort(key=lambda alert: alert.opened, reverse=True)
     last = report.history.as_of
     first = min([last, *(alert.opened for alert in alerts), *report.history.starts[-24:][:1]])

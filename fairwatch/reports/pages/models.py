@@ -15,7 +15,7 @@ from fairwatch.domain.labels import EVERYONE
 from fairwatch.domain.metrics import METRICS
 from fairwatch.limits.bounds import is_outside
 from fairwatch.limits.scope import Comparison
-from fairwatch.reports.components.remedies import frontiers, lines_to_use
+from fairwatch.reports.components.remedies import frontiers, way_into_use
 from fairwatch.reports.numbers import Cell, axis_text, heading
 from fairwatch.reports.report import Report
 from fairwatch.reports.svg import Chart, Point, scatter
@@ -38,7 +38,7 @@ def values(report: Report) -> dict[str, Any]:
     return {
         "compared": compared if compared and history.disclosure.allows(compared.people) else None,
         "advice": [
-            (found, found.best and lines_to_use(report, model, found.best.model))
+            (found, found.best and way_into_use(report, model, found.best.model))
             for model, found in report.findings.advice.items()
             if found.options
         ],
@@ -116,7 +116,7 @@ class SamePeople:
         return Chart(shapes, [("s1", _("in use")), ("s0", _("shown beside it"))] if live else [])
 
     def moved(self, model: str) -> Iterator[Moved]:
-        """Against the model's baseline."""
+        """Against the model in use."""
         for attribute in self._report.workspace.plain_attributes or [EVERYONE]:
             labels, counts = self._history.split(AGAINST, model, attribute)
             by_baseline = dict(zip(labels, counts.sum(axis=0).swapaxes(0, 1), strict=True))

@@ -7,13 +7,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fairwatch.alerts.steps import sole_step
 from fairwatch.config.schema import Limit
 from fairwatch.counts.history import WHOLE, History
 from fairwatch.counts.impact import best_treated, measure_impact
 from fairwatch.counts.measure import count, measure
 from fairwatch.domain import cells
 from fairwatch.domain.alert import Alert
-from fairwatch.domain.labels import EVERYONE
+from fairwatch.domain.facts import StepName
+from fairwatch.domain.labels import CASEWORKERS, EVERYONE
 from fairwatch.domain.ledger import LedgerEntry, WrittenRecord
 from fairwatch.domain.metrics import METRICS
 from fairwatch.domain.periods import DAY, DateRange, joined, overlap, ranges_from
@@ -45,6 +47,8 @@ class Results(NamedTuple):
     model: str
     days: DateRange
     rule: Rule | None
+    step: StepName | None
+    """None if some days have issued decisions and some do not."""
     tables: GroupTables
     impact_ratios: dict[str, ImpactRatios | None]
 
@@ -134,7 +138,10 @@ def _results(
     rules: Sequence[tuple[str, DateRange, Rule]],
     limits: Sequence[tuple[Limit, str, DateRange]],
 ) -> Iterator[Results]:
-    for model in report.main_models:
+    models = report.main_models
+    if report.workspace.judges_caseworkers and CASEWORKERS in report.history.models:
+        models = [*models, CASEWORKERS]
+    for model in models:
         edges = {d for _, name, (a, b) in limits if name == model for d in (a, b + DAY)}
         own = [
             (part, rule)
@@ -145,13 +152,22 @@ def _results(
         parts: list[tuple[DateRange, Rule | None]] = [
             (days, None) for days in joined(d for d, _ in own)
         ]
+        if report.workspace.is_caseworkers(model):
+            parts = [(days, None) for days in joined(days for _model, days, _rule in rules)]
         if len(parts) < len(own) <= MOST_PARTS:
             parts += own
         for days, rule in parts:
             part = report.of_days(days)
             if part.history.starts and part.history.people().any():
                 ratios = {name: _impact_ratios(part, model, name) for name in report.attributes}
-                yield Results(model, days, rule, GroupTables(part, marks_all=True), ratios)
+                yield Results(
+                    model,
+                    days,
+                    rule,
+                    sole_step(part.history, model, days),
+                    GroupTables(part, marks_all=True),
+                    ratios,
+                )
 
 
 def _impact_ratios(report: Report, model: str, attribute: str) -> ImpactRatios | None:

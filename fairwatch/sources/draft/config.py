@@ -15,11 +15,10 @@ from fairwatch.domain.labels import NO, YES, fold
 from fairwatch.domain.metrics import Selection
 from fairwatch.domain.periods import DAY, Period
 from fairwatch.sources import names
-from fairwatch.sources.draft import words
+from fairwatch.sources.draft import decisions, words
 from fairwatch.sources.draft.sample import COMMON, SAMPLE_ROWS, ColumnSample, Sample, sample_of
 from fairwatch.sources.parsing.coarse_dates import coarse_date
 from fairwatch.sources.parsing.day_numbers import ONLY_EXCEL
-from fairwatch.sources.parsing.text import NO_VALUE
 from fairwatch.support import toml
 
 _MOST_VALUES = 30
@@ -175,19 +174,20 @@ class _Draft:
     def _models(self) -> Lines:
         if self._amas:
             yield from ("\n[models.amas]", f'kind = "{self._amas}"', "live = true")
-        if column := self._take(words.SCORE, lambda c: c.numbers and not c.is_yes_no):
-            scores = column.numbers
-            middle = float(f"{scores[len(scores) // 2]:.2g}")
-            threshold = 0.66 if scores[0] >= 0 and scores[-1] <= 1 else middle
-            rule = f"threshold = {threshold}  # CHECK: selected means score > threshold"
-        elif column := (
-            self._take(f"{words.SCORE}|{words.DECISION}", lambda c: c.is_yes_no and c.counts)
-            or self._take(words.DECISION, lambda c: len(c.counts) <= 5 and c.common)
-        ):
-            rule = _decision_words(column)
-        else:
+        score = self._take(words.SCORE, lambda c: c.numbers and not c.is_yes_no)
+        decision = self._take(
+            f"{words.SCORE}|{words.DECISION}", lambda c: c.is_yes_no and c.counts
+        ) or self._take(words.DECISION, lambda c: len(c.counts) <= 5 and c.common)
+        if score and not decision:
+            decision = self._take(
+                "", lambda c: c.is_yes_no and not _is_group(c) and c.follows_from(score)
+            )
+        if not (column := score or decision):
             return
-        self._results["decision" if rule.startswith("positive") else "score"] = column
+        self._results |= {k: c for k, c in (("score", score), ("decision", decision)) if c}
+        rule = "\n".join(
+            decisions.of_score(score, decision) if score else decisions.as_model(column)
+        )
         yield from (
             "\n[models.current]",
             'kind = "column"',
@@ -286,30 +286,8 @@ def _is_serial(column: ColumnSample) -> bool:
     )
 
 
-def _known(column: ColumnSample) -> list[str]:
-    return [
-        value
-        for value in column.common
-        if fold(value) not in NO_VALUE and not re.fullmatch(words.UNKNOWN, fold(value))
-    ]
-
-
-def _decision_words(column: ColumnSample) -> str:
-    """With `negative`, any other word is unscored."""
-    known = _known(column) or column.common
-    chosen = [
-        value for value in known if fold(value) in YES or re.match(words.SELECTED, fold(value))
-    ]
-    chosen = chosen or (["yes"] if column.is_yes_no else [min(known)])
-    others = ["no"] if column.is_yes_no else [value for value in known if value not in chosen]
-    positive, negative = (", ".join(map(toml.value, each)) for each in (chosen, others))
-    return (
-        f"positive = [{positive}]  # CHECK: the values that mean selected\nnegative = [{negative}]"
-    )
-
-
 def _reference(column: ColumnSample) -> str | None:
-    known = _known(column)
+    known = column.known
     if column.is_yes_no and re.search(words.INDICATOR, column.words):
         wanted = YES if re.search(words.USUAL_REFERENCE, column.words) else NO
         known.sort(key=lambda value: fold(value) not in wanted)

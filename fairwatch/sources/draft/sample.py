@@ -16,6 +16,7 @@ from fairwatch.domain.errors import SourceError
 from fairwatch.domain.labels import NO, YES, fold
 from fairwatch.domain.periods import Period
 from fairwatch.sources import names
+from fairwatch.sources.draft import words
 from fairwatch.sources.files import local_files
 from fairwatch.sources.formats import excel
 from fairwatch.sources.formats.header import ColumnSearch
@@ -49,6 +50,20 @@ class ColumnSample:
     @property
     def common(self) -> list[str]:
         return [value for value, count in self.counts.most_common() if count >= COMMON]
+
+    @property
+    def known(self) -> list[str]:
+        """The common values, without those that say that there is none."""
+        return [
+            value
+            for value in self.common
+            if fold(value) not in NO_VALUE and not re.fullmatch(words.UNKNOWN, fold(value))
+        ]
+
+    @cached_property
+    def as_numbers(self) -> list[float | None]:
+        """Cell by cell, and roughly read."""
+        return [_number(cell or "") for cell in self.cells]
 
     @property
     def is_unique(self) -> bool:

@@ -15,6 +15,7 @@ DECISION = (
     r"reject|denied|refus|abgelehnt|invit|shortlist|offer|action|entscheid|bewillig|amas|segment"
 )
 SELECTED = r"approv|accept|admit|grant|hired|select|flag|bewillig"
+REFUSAL = r"reject|denied|refus|declin|abgelehnt"
 AGE = r"\b(age|alter)\b"
 GROUP = (
     rf"gender|\bsex\b|geschlecht|\brace\b|ethni|citizen|national|staats|migra|religio|{AGE}|"

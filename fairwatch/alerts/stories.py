@@ -1,0 +1,37 @@
+"""A model's gap that the caseworkers pass on is one story, told by the model's alert."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from msgspec import structs
+
+from fairwatch.config import Workspace
+from fairwatch.domain.alert import Alert, most_pressing_first
+from fairwatch.domain.facts import GapFacts
+from fairwatch.domain.periods import overlap
+
+
+def in_stories(workspace: Workspace, alerts: Sequence[Alert]) -> Iterator[Alert]:
+    """All of them, with `part_of` as it now stands."""
+    leads, overseen = defaultdict(list), workspace.overseen_models
+    for alert in most_pressing_first(a for a in alerts if a.model in overseen and not a.is_void):
+        leads[structs.replace(alert, model="").subject].append(alert)
+    for alert in alerts:
+        if workspace.is_caseworkers(alert.model) and not alert.is_void:
+            alike = leads[structs.replace(alert, model="").subject]
+            lead = next((other.id for other in alike if _speaks_for(other, alert)), "")
+            yield structs.replace(alert, part_of=lead)
+        else:
+            yield alert
+
+
+def _speaks_for(lead: Alert, alert: Alert) -> bool:
+    """It must say no less: the same side, at least the same level, and for as long."""
+    if not (isinstance(lead.facts, GapFacts) and isinstance(alert.facts, GapFacts)):
+        return False
+    is_meanwhile = overlap((lead.first, lead.last), (alert.first, alert.last))
+    return bool(
+        lead.facts.is_above == alert.facts.is_above
+        and (lead.breached or not alert.breached)
+        and (is_meanwhile if alert.resolved else not lead.resolved)
+    )
