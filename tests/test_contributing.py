@@ -61,7 +61,8 @@ def test_a_metric_is_one_entry(package, monitor):
     assert float(row["value"]) == pytest.approx((250 / 500) / (100 / 500))
     (alert,) = export("alerts", metric="fnr_ratio", level="breach")
     assert alert["headline"] == (
-        "False negative ratio of m for gender “female” against “male” was 2.50"
+        "False negative ratio of m for gender “female” against “male” was 2.50, "
+        "as calculated from the score"
     )
     assert (
         "Of people with a positive outcome, 50.0% were not selected among “female”, and 20.0%"

@@ -64,27 +64,35 @@ def test_links_lead_to_files_and_headings_that_exist():
                 assert anchor in anchors, (page.name, path)
 
 
-def test_the_tutorial_goes_from_a_file_to_a_resolved_breach(tmp_path, monkeypatch):
+@pytest.mark.parametrize("applies_the_rule", [True, False])
+def test_the_tutorials_breach_resolves_only_if_the_system_applies_the_rule(
+    tmp_path, monkeypatch, applies_the_rule
+):
     monkeypatch.chdir(tmp_path)
     config, settings, said = tmp_path / "course/fairwatch.toml", "", ""
     for kind, block in re.findall(
         r"(?s)```(\w+)\n(.*?)```", (ROOT / "docs/tutorial.md").read_text("utf-8")
     ):
         if kind == "python":
-            exec(block, {})
+            script = block
         elif kind == "toml":
+            assert settings or 'issued = "admitted"' in config.read_text("utf-8")
             config.write_text(settings := settings + block, "utf-8")
-        for line in block.splitlines() if kind == "sh" else ():
-            result = CliRunner().invoke(cli, line.split()[1:])
-            assert result.exit_code == 0, result.output
-            said += result.output
+        for program, *words in map(str.split, block.splitlines() if kind == "sh" else ()):
+            if program == "python":
+                monkeypatch.setattr("sys.argv", words if applies_the_rule else words[:1])
+                exec(script, {})
+            elif applies_the_rule or words[0] not in ("check", "preview", "record"):
+                result = CliRunner().invoke(cli, words)
+                assert result.exit_code == 0, result.output
+                said += result.output
     assert re.search(
         r"Women were refused a place (19|2[012])[.\d]* points more often than men", said
     )
-    (breach,) = (
-        a for a in fairwatch.Monitor("course").alerts(resolved=True) if a.level == "breach"
+    alerts = fairwatch.Monitor("course").export("alerts").query("level == 'breach'")
+    states = dict(zip(alerts.metric, alerts.state, strict=True))
+    assert states == (
+        {"spd": "resolved"} if applies_the_rule else {"spd": "open", "departures": "open"}
     )
-    assert (breach.resolved is not None, breach.closed) == (True, False)
-    assert "The groups differ in region" in (
-        tmp_path / f"course/reports/alerts/{breach.id}.html"
-    ).read_text("utf-8")
+    page = tmp_path / "course" / alerts[alerts.metric == "spd"].page.item()
+    assert "The groups differ in region" in page.read_text("utf-8")

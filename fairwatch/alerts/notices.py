@@ -23,7 +23,7 @@ def due_notices(
 ) -> Iterator[Notice]:
     """An episode that was over before the channel heard of it is sent only if it is in `missed`."""
     told = {notice.alert: notice for notice in earlier if notice.channel == key}
-    parts = {alert.part_of: alert.id for alert in alerts if alert.part_of}
+    parts = {alert.part_of: alert.id for alert in alerts if alert.part_of and alert.id in told}
     for alert in (alert for alert in alerts if not alert.part_of):
         handling, last = Handling.of(events.get(alert.id, ()), today), told.get(alert.id)
         if (before := told.get(part := parts.get(alert.id, ""))) and before.change not in _ENDS:

@@ -8,6 +8,7 @@ from msgspec import structs
 from fairwatch.config import Workspace
 from fairwatch.domain.alert import Alert, most_pressing_first
 from fairwatch.domain.facts import GapFacts
+from fairwatch.domain.metrics import METRICS
 from fairwatch.domain.periods import overlap
 
 
@@ -19,10 +20,22 @@ def in_stories(workspace: Workspace, alerts: Sequence[Alert]) -> Iterator[Alert]
     for alert in alerts:
         if workspace.is_caseworkers(alert.model) and not alert.is_void:
             alike = leads[structs.replace(alert, model="").subject]
+            if alert.by and _is_passed_on(alert):
+                alike = alike + leads[structs.replace(alert, model="", by="").subject]
             lead = next((other.id for other in alike if _speaks_for(other, alert)), "")
             yield structs.replace(alert, part_of=lead)
         else:
             yield alert
+
+
+def _is_passed_on(alert: Alert) -> bool:
+    """Whether the caseworkers' gap is no wider than the one in the decisions that they were given."""
+    steps = alert.facts.steps if isinstance(alert.facts, GapFacts) else ()
+    values, parity = {step.name: step.figure.value for step in steps}, METRICS[alert.metric].parity
+    given = values.get("issued", values.get("rule"))
+    if given is None or parity is None or "final" not in values:
+        return False
+    return min(parity, given) <= values["final"] <= max(parity, given)
 
 
 def _speaks_for(lead: Alert, alert: Alert) -> bool:

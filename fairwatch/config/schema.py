@@ -162,6 +162,10 @@ class Model(Section, frozen=True, kw_only=True, tag_field="kind"):
         """With the keys that its files settle, so that another file is another setting."""
         return self
 
+    def as_stored(self) -> Self:
+        """For comparing it with a store's digests and ledger, which may be of an earlier format."""
+        return self
+
     def keep_files(self, workspace_root: Path) -> None:
         """Copy the files that its decisions rest on, unless the store holds their content."""
 

@@ -30,6 +30,7 @@ def verdicts_text(context: Context) -> bytes:
         gauge("interval_low", "The lower end of its 95% interval.", *_COMPARISON),
         gauge("interval_high", "The upper end of its 95% interval.", *_COMPARISON),
     ]
+    calculated = gauge("calculated", "1 if its decisions are not on record.", *_COMPARISON)
     found = context.verdicts()
     for verdict in (verdict for verdict in found if verdict.may_be_named):
         about = (
@@ -41,6 +42,7 @@ def verdicts_text(context: Context) -> bytes:
         limit = ("" if end is None else f"{end:g}" for end in verdict.limit)
         labels = (*monitor, *about, verdict.by, verdict.segment, *limit)
         standing.labels(*labels, verdict.standing).set(1)
+        calculated.labels(*labels).set(verdict.basis == "calculated")
         for each, value in zip(
             figures, show.rounded(METRICS[verdict.metric], verdict), strict=True
         ):

@@ -28,7 +28,7 @@ class DerivedScorer(Scorer):
         self._as_fitted = stored.as_fitted(
             groups={self.settings["protect"]: self.parameters["groups"]}
         )
-        self._seed = self.settings["seed"]
+        self.has_merged_values = self._as_fitted.has_merged
 
     @abstractmethod
     def chances(self, groups: Categories, base: Scored) -> Floats:
@@ -41,7 +41,7 @@ class DerivedScorer(Scorer):
     def score(self, cache: ScoreCache) -> Scored:
         base = cache.scored(self.base)
         groups = self._as_fitted.of(cache.people).groups[self.settings["protect"]]
-        lot = cache.people.draw(self._seed, "equalized-odds") if self.randomised else 0
+        lot = cache.people.draw(self.settings["seed"], "equalized-odds") if self.randomised else 0
         without_score = Scored(np.full(len(groups.codes), np.nan), base.decision, base.reason)
         return by_chance(without_score, self.chances(groups, base), lot)
 

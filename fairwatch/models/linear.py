@@ -66,8 +66,13 @@ class LearnedScorer(Scorer):
         self.parameters = stored.fitted.parameters
         self.features = _features(self.parameters)
         self.inputs = {feature.name: feature.kind for feature in self.features}
-        labels = {each.name: each.shares for each in self.features if each.kind == "category"}
-        self.as_fitted = stored.as_fitted(labels).of
+        labels = {
+            each.name: sorted(each.shares, key=each.shares.__getitem__, reverse=True)
+            for each in self.features
+            if each.kind == "category"
+        }
+        reading = stored.as_fitted(labels)
+        self.as_fitted, self.has_merged_values = reading.of, reading.has_merged
 
     def ranking(self, score: Floats) -> None:
         """Its score is the chance of a positive outcome, whichever side is selected."""

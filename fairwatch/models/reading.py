@@ -4,7 +4,7 @@ A stored version keeps the group tables and the labels that it was fitted with. 
 already decided keep the spellings of their time.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 
 import msgspec
@@ -20,7 +20,7 @@ from fairwatch.domain.labels import fold
 from fairwatch.domain.people import Categories, Floats, People, Scored, as_written
 from fairwatch.models.scorer import ScoreCache, Scorer, Term, assembled
 
-Labels = Mapping[str, Iterable[str]]
+Labels = Mapping[str, Collection[str]]
 
 
 def fitted_attributes(workspace: Workspace, fitted: Fitted) -> dict[str, Attribute]:
@@ -48,7 +48,7 @@ class AsFitted:
     def __init__(
         self, workspace: Workspace, fitted: Fitted, *, categories: Labels, groups: Labels
     ) -> None:
-        """`categories` and `groups` hold the labels that the version names, by column and table."""
+        """`categories` and `groups` hold the labels that the version knows, by column and table."""
         self._attributes = fitted_attributes(workspace, fitted)
         self._categories = {
             fold(name): _renamed(labels, [workspace.label(name, label) for label in labels])
@@ -58,6 +58,10 @@ class AsFitted:
             name: _renamed(labels, labels_today(workspace, name, list(labels)))
             for name, labels in groups.items()
         }
+        known = [*categories.values(), *groups.values()]
+        renamed = [*self._categories.values(), *self._groups.values()]
+        self.has_merged = any(len(a) > len(b) for a, b in zip(known, renamed, strict=True))
+        """Values that it tells apart are now one."""
         self._edited = [
             name
             for name in groups
@@ -74,9 +78,9 @@ class AsFitted:
 
 
 def _renamed(stored: Iterable[str], today: Iterable[str]) -> dict[str, str]:
-    """The stored label of each value that has another name today."""
+    """The stored label for each of today's. Of merged ones, the first is taken."""
     pairs = dict(zip(stored, today, strict=True))
-    return {new: old for old, new in pairs.items() if new not in pairs}
+    return {new: new if new in pairs else old for old, new in reversed(pairs.items())}
 
 
 def _relabelled(
@@ -84,7 +88,7 @@ def _relabelled(
 ) -> dict[str, Categories]:
     return {
         name: Categories.of([renamed[name].get(x, x) for x in column.labels], column.codes)
-        if renamed.get(name)
+        if any(old != new for old, new in renamed.get(name, {}).items())
         else column
         for name, column in columns.items()
     }

@@ -49,6 +49,8 @@ class Scorer(ABC):
     external = False
     """It rests on another system's result, so nobody can ask what a changed input would do."""
 
+    has_merged_values = False
+    """`[values]` now makes one of several that it tells apart, so its table is ambiguous."""
     line_depends_on: Sequence[str] = ()
     """What its threshold or its chances differ by."""
 

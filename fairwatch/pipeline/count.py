@@ -82,7 +82,11 @@ def require_current(context: Context) -> None:
 def made_with(context: Context) -> tuple[object, ...]:
     """The settings and the model versions that shape the counts."""
     tables, timelines = context.workspace.config.models, context.workspace.timelines
-    dated = [table for name, table in tables.items() if table != timelines[name].phases[0].settings]
+    dated = [
+        table.as_stored()
+        for name, table in tables.items()
+        if table != timelines[name].phases[0].settings
+    ]
     return (
         _settings(context),
         [(fitted.name, fitted.version) for fitted in context.versions()],
@@ -116,7 +120,9 @@ def _clear(context: Context, keys: Iterable[str]) -> None:
 def _settings(context: Context) -> str:
     workspace, config = context.workspace, context.workspace.config
     outcomes = config.outcomes and (config.outcomes.horizon, config.outcomes.days_employed)
-    first_settings = {name: line.phases[0].settings for name, line in workspace.timelines.items()}
+    first_settings = {
+        name: line.phases[0].settings.as_stored() for name, line in workspace.timelines.items()
+    }
     return digest(
         METHOD,
         [config.period, first_settings, config.conditional, config.tiers, config.caseworkers],

@@ -131,6 +131,8 @@ def _why_stale(context: Context, version: Version, day: date) -> str | None:
     changed = changed_settings(version.workspace, fitted)
     if own := [key for key in changed if key not in _TAKEN_FROM_ELSEWHERE]:
         return f"{own[0]} has changed after it was fitted"
+    if any(each and each.scorer.has_merged_values for each in (version, version.base)):
+        return "[values] now merges values that it tells apart"
     if isinstance(version.settings, WithinLimits) and _is_rescaled(context, version, day):
         return _NEW_SCORE
     return None

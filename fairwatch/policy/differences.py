@@ -85,7 +85,9 @@ def _settings(workspace: Workspace) -> Table:
 
 
 def _phase_table(workspace: Workspace, name: str, phase: Phase) -> Table:
-    table = as_table(phase.settings) | {"use": None if phase.source == name else phase.source}
+    table = as_table(phase.settings.as_stored()) | {
+        "use": None if phase.source == name else phase.source
+    }
     formula = workspace.formulas.get(phase.formula_key)
     return table | ({"formula": as_table(formula)} if formula else {})
 

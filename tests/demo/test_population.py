@@ -23,7 +23,7 @@ def scored(workspace, frame):
     }
     days = frame.registered_on.astype(str).tolist()
     people = people_of(workspace, columns, day=days, outcome=frame.y.fillna(UNKNOWN))
-    amas = ModelSet(workspace, []).score(people)["amas"]
+    amas = ModelSet(workspace, []).by_rule(people, "amas")
     chosen = np.where(amas.decision == UNSCORED, np.nan, amas.decision)
     return people, frame.assign(score=amas.score, chosen=chosen)
 
@@ -84,7 +84,9 @@ def test_winter_is_busier_than_june(sample):
 
 def test_the_mitigations_narrow_the_gender_gap_at_a_modest_cost(sample):
     versions, people = train(sample.workspace, sample.people[:40_000]), sample.people[40_000:]
-    assert [version.cautions for version in versions] == [()] * 6
+    assert [[c.kind for c in version.cautions] for version in versions] == [[]] * 4 + [
+        ["by_lot"]
+    ] * 2
     female, gaps, accuracies = people.groups["gender"].holds("female"), {}, {}
     for name, result in apply(sample.workspace, versions, people).items():
         rows = result.decision != UNSCORED

@@ -40,7 +40,8 @@ def test_the_documented_flow_gets_the_summary_and_a_failure_reaches_it(tmp_path,
         timeout=200,
     )
     assert done.stdout.splitlines() == [
-        "Held back: vendor selected gender “female” 40.0 points less often than “male”",
+        "Held back: vendor selected gender “female” 40.0 points less often than “male”, as "
+        "calculated from the score",
         "inbox/bad.csv: it has no column 0o22",
     ], done.stderr
     with sqlite3.connect(home / "prefect.db") as database:

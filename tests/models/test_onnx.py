@@ -1,5 +1,8 @@
 """The user's own model, checked against scikit-learn."""
 
+import re
+import tomllib
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -131,6 +134,28 @@ def test_a_replaced_file_rewrites_the_past_and_a_dated_one_does_not(monitor):
     monitor.configure(models={"own": OWN | {"changes": changes}})
     monitor.run("2025-02-03")
     assert pd.DataFrame(monitor.export("scores")).equals(before)
+
+
+def test_an_overwritten_file_stops_no_erasure_and_the_printed_lines_keep_the_past(monitor):
+    frame = people()
+    save(monitor, fitted(frame), frame)
+    before, newer = deliver(monitor, frame), fitted(frame[:100])
+    save(monitor, newer, frame)
+    monitor.call("forget", "p00000")
+    said = monitor.run("2025-02-02", status=2)
+    pin, change = (
+        tomllib.loads(re.search(rf"(?ms)^{x}.*?\n$", said)[0]) for x in ("sha256", r"\[\[")
+    )
+    monitor.configure(models={"own": OWN | pin})
+    assert "Put that one back, or paste this" in monitor.run("2025-02-02", status=2)
+    monitor.configure(models={"own": OWN | pin | change["models"]["own"]})
+    later = frame[:50].assign(id="q" + frame.id, day="2025-02-02")
+    later.to_csv(monitor.folder / "inbox/reg2.csv", index=False)
+    monitor.run("2025-02-03")
+    scores = pd.DataFrame(monitor.export("scores"))
+    assert scores[:-50].equals(before[1:].reset_index(drop=True))
+    expected = newer.predict_proba(later[INPUTS])[:, 1]
+    assert scores.score[-50:].astype(float).tolist() == pytest.approx(expected, abs=1e-5)
 
 
 def test_one_wide_input_needs_its_columns_named(monitor):

@@ -105,10 +105,10 @@ def test_gains_and_losses_equal_a_count_of_the_exported_decisions(monitor):
         for id, by_model in decisions.items()
         if id in women and len(by_model) == 4 and by_model["amas"]
     ]
-    lose = sum((by_model["lr"], by_model["eop"]) == ("1", "0") for by_model in common)
+    lose = sum((by_model["amas"], by_model["eop"]) == ("1", "0") for by_model in common)
     row = monitor.row("splits", model="eop", group="female", split="against", label="selected")
     assert int(row["n"]) - int(row["selected"]) == lose > 20
-    section = monitor.text("models.html").split("eop in place of lr")[1]
+    section = monitor.text("models.html").split("eop in place of AMAS")[1]
     assert re.search(rf"gender: women about [\d,]+ .*? about {round(lose, -1)}\b", section)
 
 

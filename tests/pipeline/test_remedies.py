@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from scipy.special import expit
 
-from tests.monitor import BASIC, CommandLine
+from tests.monitor import BASIC, CommandLine, daily
 
 REMEDY = {"kind": "within-limits", "base": "m", "learn_until": "2024-12-31"}
 SETTINGS = {
@@ -95,7 +95,10 @@ def test_the_breach_names_the_best_rule_with_its_price_and_the_blind_one(mended)
     people = mended.people
     (alert,) = mended.export("alerts", group="female", level="breach")
     text = mended.text(alert["page"].removeprefix("reports/"))
-    best = max(("fix", "blind"), key=lambda model: accuracy(people[people.day < "2025-03"], model))
+    best, price = "blind", 100 * (accuracy(people, "fix") - accuracy(people, "blind"))
+    assert "It reads no protected attribute, and draws no lot." in text
+    said = re.search(r"Doing without costs (?:([\d.]+) points of|no) accuracy", text)[1]
+    assert float(said or 0) == pytest.approx(max(price, 0), abs=0.1)
     assert f"The best alternative is “{best}”, tried on the registrations of 1 Jan 2025" in text
     assert "It keeps every limit." in text
     assert "is a legal question" in text
@@ -122,7 +125,8 @@ def test_the_lines_on_a_breachs_page_lead_to_its_resolution(another):
     monitor.run("2024-12-15")
     monitor.configure(models=(models := BASIC["models"] | paste("[models.")))
     monitor.run("2025-01-15")
-    monitor.configure(models=models | {"m": models["m"] | paste("[[models.")["m"]})
+    changes = [paste("[[models.")["m"]["changes"][0] | {"confirmed_by": "operations"}]
+    monitor.configure(models=models | {"m": models["m"] | {"changes": changes}})
     monitor.run("2025-03-03")
     (alert,) = monitor.export("alerts", group="female", level="breach")
     assert (alert["state"], alert["closed"]) == ("resolved", "")
@@ -148,7 +152,7 @@ def test_a_model_that_harms_another_group_is_not_offered(another):
 
 def test_without_outcomes_it_changes_about_as_few_decisions_as_arithmetic_allows(another):
     monitor = another(outcomes=None)
-    people = run(monitor, population(), fix=REMEDY)
+    people = run(monitor, population(), fix=REMEDY | {"aim": 1})
     closed = gap(people, "fix", "gender", "female") - gap(people, "m", "gender", "female")
     assert -0.1 <= gap(people, "fix", "gender", "female") < -0.05
     assert (people.fix != people.m).mean() == pytest.approx(closed / 2, abs=0.002)
@@ -199,3 +203,42 @@ def test_a_rule_is_neither_used_on_its_own_days_nor_on_another_score(another):
     monitor.run("2025-03-03")
     assert monitor.row("counts", period="2025-02-01", group="all")["n"] == "0"
     assert monitor.export("alerts", metric="unscored", state="open")
+
+
+def test_it_opens_no_gap_inside_a_group(monitor):
+    """Foreign women and men were selected equally often, and sparing only the men would do."""
+    frame, rng = population(40_000), np.random.default_rng(5)
+    chosen = rng.random(len(frame)) < np.where(frame.origin == "abroad", 0.125, 0.05)
+    model = {"kind": "column", "column": "score", "positive": ["1"], "live": True}
+    monitor.configure(**SETTINGS | {"selection": "burden"}, outcomes=None, models={"m": model})
+    monitor.configure(limits=[{"metric": "impact_ratio", "min": 0.8}])
+    people = run(monitor, frame.assign(score=chosen * 1), fix=REMEDY)
+    rates = people[people.origin == "abroad"].groupby("gender").fix.mean()
+    assert rates.min() > 0.75 * rates.max()
+    assert rates.max() < 0.1
+    assert "fix: It is a lottery" in monitor.said
+
+
+def test_it_reads_only_the_columns_that_it_needs_and_aims_at_half_the_limit(monitor):
+    frame = population(60_000)
+    frame["origin"] = np.random.default_rng(1).permutation(frame.origin)
+    monitor.configure(**SETTINGS)
+    people = run(monitor, frame, fix=REMEDY, wide=REMEDY | {"aim": 1})
+    assert [key for key in monitor.export("rules")[0] if key.startswith("is:")] == ["is:gender"]
+    assert gap(people, "fix", "gender", "female") == pytest.approx(-0.05, abs=0.015)
+    assert gap(people, "wide", "gender", "female") < -0.075
+
+
+def test_where_a_breach_raised_the_total_its_page_proposes_the_share_from_before(monitor):
+    rows = daily("2025-01-01", [0] * 60 + [0.3] * 30)
+    monitor.write("reg.csv", rows)
+    monitor.run("2025-04-01")
+    (alert,) = monitor.export("alerts", kind="fairness")
+    said = re.search(
+        r"share = ([\d.]+) # as before the breach; since then (\d+)% were",
+        monitor.text(alert["page"][8:]),
+    )
+    assert (float(said[1]), int(said[2])) == (
+        pytest.approx(0.3, abs=0.011),
+        pytest.approx(45, abs=1),
+    )

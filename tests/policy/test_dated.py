@@ -7,7 +7,7 @@ import pytest
 from tests.monitor import BASIC, HEADER
 from tests.policy.cases import APRIL, MODEL, WIDE, changed, heard, in_breach, page_of, people
 
-FIX = {"from": APRIL, "threshold": 0.8, "reason": "Board decision 14"}
+FIX = {"from": APRIL, "threshold": 0.8, "reason": "Board decision 14", "confirmed_by": "operations"}
 SECOND = {"kind": "column", "column": "second", "threshold": 50}
 SPD = BASIC["limits"][0]
 
@@ -35,7 +35,10 @@ def test_breach_that_opened_under_one_rule_resolves_by_evidence_from_the_next(mo
     assert "2025-04-01" < alert["resolved"] < "2025-04-30"
     assert [item["change"] for item in heard(web)] == ["breach", "resolved"]
     said = (
-        "On 1 Apr 2025, the threshold went from 0.5 to 0.8. The reason given: “Board decision 14”."
+        "On 1 Apr 2025, the threshold went from 0.5 to 0.8. “operations” confirmed that it is "
+        "in use. "
+        "The decisions since then are calculated, not observed. "
+        "The reason given: “Board decision 14”."
     )
     assert said in web.posts[-1]["message"]
     assert "m selected gender “female” 30.0 points less often" in alert["headline"]
@@ -48,8 +51,8 @@ def test_open_alert_leads_with_the_gap_since_the_change_and_how_near_it_is(monit
     monitor.configure(models=changed(FIX))
     monitor.run("2025-04-02")
     assert (
-        "30.0 points less often than “male” (before the change of 1 Apr 2025)"
-        in monitor.call("alerts").output
+        "30.0 points less often than “male”, as calculated from the score "
+        "(before the change of 1 Apr 2025)" in monitor.call("alerts").output
     )
     assert "Too few people have registered since then" in page_of(monitor, breach)
     monitor.write("reg2.csv", people(APRIL, 2), WIDE)
@@ -57,7 +60,8 @@ def test_open_alert_leads_with_the_gap_since_the_change_and_how_near_it_is(monit
     reminder = heard(web)[-1]
     assert reminder["change"] == "reminder"
     assert reminder["headline"].endswith(
-        "0 points less often than “male” (1 Apr 2025 to 2 Apr 2025, inside the limit)"
+        "0 points less often than “male”, as calculated from the score "
+        "(1 Apr 2025 to 2 Apr 2025, inside the limit)"
     )
     assert next(iter(reminder["facts"])) == "Now"
     text = page_of(monitor, breach)
@@ -74,7 +78,8 @@ def test_without_a_change_the_headline_is_of_the_latest_weeks(monitor):
     monitor.run("2025-05-31")
     (alert,) = monitor.export("alerts", kind="fairness")
     assert alert["headline"].endswith(
-        "13.0 points less often than “male” (3 May 2025 to 30 May 2025)"
+        "13.0 points less often than “male”, as calculated from the score "
+        "(3 May 2025 to 30 May 2025)"
     )
 
 
@@ -162,7 +167,9 @@ def test_retired_model_is_closed_and_its_successor_needs_no_column_in_old_files(
 
 def test_model_that_uses_another_stays_one_model(monitor):
     breach = in_breach(monitor, models=changed() | {"new": SECOND})
-    monitor.configure(models=changed({"from": APRIL, "use": "new"}) | {"new": SECOND})
+    monitor.configure(
+        models=changed({"from": APRIL, "use": "new", "confirmed_by": "us"}) | {"new": SECOND}
+    )
     monitor.write("reg2.csv", people(APRIL, 30), WIDE)
     monitor.run("2025-05-01")
     assert selected(monitor, "all") == [90 * 20 + 30 * 30, 90 * 50 + 30 * 30]
@@ -224,7 +231,7 @@ def test_auc_compares_only_people_with_the_same_score(monitor):
     [
         ([{"threshold": 0.8}], {}, 'changes no. 1] needs the key "from"'),
         ([{"from": APRIL, "treshold": 0.8}], {}, 'Did you mean "threshold"?'),
-        ([{"from": APRIL}], {}, "it changes nothing"),
+        ([{"from": APRIL}], {}, "it says nothing"),
         ([{"from": APRIL, "kind": "amas-youth"}], {}, "the kind cannot change"),
         ([{"from": APRIL, "until": APRIL, "threshold": 1}], {}, "until belongs under [models.m]"),
         ([FIX, FIX], {}, "begin on the same day"),

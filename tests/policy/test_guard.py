@@ -141,7 +141,8 @@ def test_the_proposed_lines_can_be_pasted(monitor, edits, selected, closed):
         edited = edited.replace(old, new)
     path.write_text(edited)
     said = monitor.run("2025-04-01", status=2)
-    path.write_text(AS_TABLES + re.search(r"(?s)the true date:\n(.*)If the edited", said)[1])
+    lines = re.search(r"(?s)the true date:\n(.*)If the edited", said)[1]
+    path.write_text(AS_TABLES + lines.replace(".changes]]", '.changes]]\nconfirmed_by = "us"'))
     monitor.write("reg2.csv", people(APRIL, 30), WIDE)
     monitor.run("2025-05-01")
     counts = [

@@ -88,13 +88,15 @@ def own_pages(demo):
 
 
 def test_planted_incidents_are_found_and_nothing_else_breaches(demo):
-    breaches = demo.export("alerts", level="breach")
+    breaches = demo.export("alerts", level="breach", part_of="")
     assert {(a["group"] or a["metric"], a["segment"], a["state"]) for a in breaches} == {
         ("female", "", "open"),
         ("female", "Hill Country", "open"),
         ("eu", "", "resolved"),
         ("unscored", "", "resolved"),
+        ("departures", "", "open"),
     }
+    assert "In office “Riverside”, the issued decisions do not follow the rule" in demo.text()
     for incident in incidents(TODAY):
         about = incident.group or "", incident.office or ""
         first = min(a["breached"] for a in breaches if (a["group"], a["segment"]) == about)
@@ -112,7 +114,7 @@ def test_planted_incidents_are_found_and_nothing_else_breaches(demo):
 
 
 def test_it_tells_of_a_breach_a_dated_fix_and_its_resolution(demo):
-    (alert,) = demo.export("alerts", group="eu", metric="spd", level="breach")
+    (alert,) = demo.export("alerts", model="amas", group="eu", metric="spd", level="breach")
     (change,) = demo.export("changes", new="eu_remedy")
     assert alert["breached"] < change["effective"] == str(fix_day(TODAY)) < alert["resolved"]
     assert alert["closed"] == ""
@@ -221,7 +223,7 @@ def test_a_link_opens_the_folded_part_that_it_names(demo, visit):
 
 
 def test_the_breach_names_the_harm_and_one_cause_that_the_why_page_shares(demo):
-    (alert,) = demo.export("alerts", group="female", level="breach", by="")
+    (alert,) = demo.export("alerts", model="amas", group="female", level="breach", by="")
     assert re.match(
         r"Women were refused support [\d.]+ points more often than men", alert["headline"]
     )
@@ -255,7 +257,7 @@ def test_the_record_and_the_live_card_begin_with_the_breaches_and_totals_add_up(
 
 def test_the_brief_tells_what_was_done_and_whether_it_worked(demo):
     text = demo.text("brief.html")
-    assert "the decisions were those of EU rule. The reason given: “EU citizens were" in text
+    assert "the rule to follow was that of EU rule. The reason given: “EU citizens were" in text
     assert re.search(
         r"Selection gap for EU citizens: \+[12]\d.* points before .* back inside the limit", text
     )

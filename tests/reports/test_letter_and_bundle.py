@@ -63,7 +63,7 @@ def letter(monitor, id):
 
 def test_a_letter_gives_the_decision_of_its_day_the_caseworkers_and_the_reasons(decided):
     text = letter(decided, "p3")
-    assert "and it selected you" in text
+    assert "would have selected you. That is calculated from your details" in text
     assert (
         "a score of 0.7109. The line between the two decisions lay at 0.5." in text
     )  # 1 / (1 + e^-0.9)

@@ -142,7 +142,9 @@ def test_alert_says_who_was_selected_less_and_how_many_fewer(monitor):
 
 def test_alert_says_more_where_the_group_is_selected_more(tmp_path):
     page = alert_page(filled(tmp_path, groups={"gender": {"reference": "female"}}), group="male")
-    assert words(page.html.h1) == "m selected gender “male” 30 points more often than “female”"
+    assert words(page.html.h1) == (
+        "m selected gender “male” 30 points more often than “female”, as calculated from the score"
+    )
     assert "about 60 more were selected" in page.answers()["How many people"]
 
 

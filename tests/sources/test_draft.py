@@ -6,6 +6,7 @@ import openpyxl
 import pytest
 
 from fairwatch.config.columns import feeds_of
+from fairwatch.config.schema import Decisions
 from fairwatch.models.loading import load_workspace
 from fairwatch.sources import draft_config, find_files, read_file
 from tests.sources.feeds import collect
@@ -146,3 +147,29 @@ def test_pending_is_no_decision_and_nine_no_reference(tmp_path):
     model = config.models["current"]
     assert (model.positive, model.negative) == (("approved",), ("denied",))
     assert (config.groups["gender"].reference, config.features) == ("1", {"gender": "category"})
+
+
+@pytest.mark.parametrize(
+    ("header", "words", "rule"),
+    [
+        ("chosen", ("no", "yes"), (0.3, False, Decisions("chosen"))),
+        ("x7", ("0", "1"), (0.3, False, Decisions("x7"))),
+        ("flagged", ("1", "0"), (0.4, True, Decisions("flagged"))),
+        ("rejected", ("Y", "N"), (0.3, False, Decisions("rejected", ("N",), ("Y",)))),
+        (
+            "decision",
+            ("denied", "approved"),
+            (0.3, False, Decisions("decision", ("approved",), ("denied",))),
+        ),
+    ],
+)
+def test_a_decision_beside_a_score_is_drafted_as_issued_with_its_threshold(
+    tmp_path, header, words, rule
+):
+    scores = [n / 10 for n in range(10)]
+    columns = {"id": range(60), "gender": "mmw", "score": scores}
+    config, text = drafted(tmp_path, columns | {header: [words[score > 0.3] for score in scores]})
+    model = config.models["current"]
+    assert (model.threshold, model.selects_below, model.issued_in) == rule
+    assert "it gives 100% of the issued decisions" in text
+    assert header not in config.features

@@ -38,10 +38,11 @@ def assert_as_released(monitor, tables):
     for table in tables:
         now = pd.read_csv(io.StringIO(monitor.call("export", table).stdout))
         then = pd.read_csv(monitor.folder / f"expected/{table}.csv")
+        now = now[then.columns]  # There are more now.
         if "metric" in then and table != "alerts" and len(then):
             now = now[now.metric.isin(then.metric)].reset_index(drop=True)  # There are more now.
         if table == "alerts":
-            now = now.drop(columns=["by", "segment"])
+            now["headline"] = now.headline.str.replace(", as calculated from the score", "")
             for frame in (now, then):  # Their points are now rounded by their own people.
                 frame["headline"] = frame.headline.str.replace(r"\.\d points", "", regex=True)
         if table == "proxies":

@@ -20,8 +20,10 @@ def assert_as_released(monitor, *, but=()):
         if "metric" in now:  # These two are new.
             now = now[~now.metric.isin(["accuracy_reversed", "auc_reversed"])]
         then = pd.read_csv(monitor.folder / f"expected/{table}.csv")
+        if table == "alerts":
+            now["headline"] = now.headline.str.replace(", as calculated from the score", "")
         pd.testing.assert_frame_equal(
-            now.reset_index(drop=True), then, rtol=0, atol=1e-12, obj=table
+            now[then.columns].reset_index(drop=True), then, rtol=0, atol=1e-12, obj=table
         )
     assert monitor.call("models").stdout == (monitor.folder / "expected/models.txt").read_text()
 

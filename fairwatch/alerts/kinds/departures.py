@@ -14,6 +14,7 @@ import numpy as np
 from fairwatch.alerts.episodes import closed_after, episodes
 from fairwatch.alerts.kind import AlertKind, Lines, Situation, with_facts
 from fairwatch.counts import steps
+from fairwatch.counts.chance import CHANCE, needed, signed_root
 from fairwatch.counts.grid import by_periods
 from fairwatch.counts.history import History
 from fairwatch.counts.intervals import Counts, share
@@ -33,7 +34,7 @@ LOPSIDED = 0.75
 ENOUGH = 15.0
 """The log evidence that opens the alert. It takes at least seven departures."""
 FORGETS_IN = 90
-"""The days after which an office or a group that nobody is in no longer holds the alert open."""
+"""The days in which all evidence fades, so that a small or closed office holds no alert open."""
 MOST_NAMED = 4
 _DEPARTED = steps.PUT_IN + steps.TAKEN_OUT
 
@@ -93,8 +94,8 @@ def _trace(history: History, model: str, by: str) -> _Trace:
         for which in (_DEPARTED, steps.FIXED, steps.DRAWN_IN, steps.DRAWN_OUT)
     )
     is_delivered = history.daily(steps.compared(model), EVERYONE).sum(axis=(1, 2)) > 0
-    is_absent = np.concat([~each.any(axis=-1) for each in daily], axis=2)
-    fading = (is_absent & is_delivered[:, None, None]) * (ENOUGH / FORGETS_IN)
+    passed = np.diff(history.days, prepend=history.days[0]).astype(int)
+    fading = (is_delivered * passed * ENOUGH / FORGETS_IN)[:, None, None]
     evidence = np.stack(
         [
             _log_odds(departed, fixed - departed, STRAY, SYSTEMATIC),
@@ -139,18 +140,21 @@ def _facts(history: History, model: str, traces: dict[str, _Trace], span: slice)
         facts["drawn_in"] = HeadCount(int(count(everyone, steps.DRAWN_IN)))
         facts["drawn_out"] = HeadCount(int(count(everyone, steps.DRAWN_OUT)))
     if count(everyone, _DEPARTED):
-        plain = history.workspace.plain_attributes
         groups = [
             (f"{attribute}: {history.group_name(attribute, at)}", counts)
-            for attribute in plain
+            for attribute in history.workspace.plain_attributes
             for at, counts in enumerate(history.counts_on(name, attribute, days))
         ]
+        worse = [pair for pair in groups if _is_more_affected(pair[1], everyone, len(groups))]
         facts |= {
             "share": _departed(everyone),
             "put_in": HeadCount(int(count(everyone, steps.PUT_IN))),
             "taken_out": HeadCount(int(count(everyone, steps.TAKEN_OUT))),
         }
-        facts |= {"groups": shares} if (shares := _worst(history, groups)).named else {}
+        if (shares := _worst(history, worse)).named:
+            facts["groups"] = shares
+        elif groups and not worse:
+            facts["evenly"] = ""
     for by, trace in list(traces.items())[1:2]:
         grid, is_departing = history.grid(by), trace.is_departing[span].any(axis=0)
         counts = grid.counts_on(name, EVERYONE, days)[:, 0]
@@ -166,6 +170,13 @@ def _facts(history: History, model: str, traces: dict[str, _Trace], span: slice)
 
 def _departed(counts: Counts) -> Fraction:
     return Fraction(int(count(counts, _DEPARTED)), int(count(counts, steps.FIXED)))
+
+
+def _is_more_affected(counts: Counts, everyone: Counts, tests: int) -> bool:
+    ours, others = (
+        (count(c, _DEPARTED), count(c, steps.FIXED)) for c in (counts, everyone - counts)
+    )
+    return bool(signed_root(*ours, *others) > needed(CHANCE / tests))
 
 
 def _worst(history: History, parts: Sequence[tuple[str, Counts]]) -> Shares:
@@ -200,8 +211,9 @@ KINDS = [
                 "Selected although the rule says no: %(put_in)s. Not selected although it "
                 "says yes: %(taken_out)s."
             ),
-            N_("The share is highest for %(groups)s."),
-            N_("By %(column)s, it happens in %(places)s."),
+            N_("It is most common for %(groups)s."),
+            N_("No group is clearly more affected than the others.%(evenly)s"),
+            N_("It was found in %(column)s %(places)s."),
             N_(
                 "Where a lot should decide, people were not selected with the rule's chances. "
                 "Against fairwatch's own lot, %(drawn_in)s were put in and %(drawn_out)s were "

@@ -63,7 +63,7 @@ KINDS = [
         meaning=N_(
             "Many scores are 0 or far off their scale, or nearly everybody gets the same decision. "
             "Gaps vanish on such days, so they resolve no breach. If it is intended, add a dated "
-            "change to the model in fairwatch.toml that repeats its threshold."
+            "change to the model in fairwatch.toml, with only a reason."
         ),
         chart=_chart,
     )

@@ -2,16 +2,16 @@
 
 from collections.abc import Iterable
 from datetime import date
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 import msgspec
 import numpy as np
-from msgspec import UNSET, UnsetType
+from msgspec import UNSET, UnsetType, structs
 
 from fairwatch.config.checks import Faults
 from fairwatch.config.decoding import as_table
 from fairwatch.config.schema import ColumnKind, Limit, Share
-from fairwatch.config.workspace import Workspace
+from fairwatch.config.workspace import MOST_GROUPS, Workspace
 from fairwatch.domain.cells import SELECTED, UNSCORED
 from fairwatch.domain.errors import FairwatchError
 from fairwatch.domain.fitted import Caution, Fitted
@@ -29,9 +29,9 @@ from fairwatch.models.kind import (
 )
 from fairwatch.models.observed import read_decisions
 from fairwatch.models.rules.choosing import best_rule, metrics_of
-from fairwatch.models.rules.demands import FEWEST
+from fairwatch.models.rules.demands import FEWEST, large_labels
 from fairwatch.models.rules.scoring import RuleScorer, rule_of, rule_table, upwards, with_fixed
-from fairwatch.models.rules.search import Sample, Task
+from fairwatch.models.rules.search import Task, TrainingPeople
 from fairwatch.models.scorer import ParameterTable, ScoreCache, Scorer
 from fairwatch.support.language import N_
 
@@ -55,6 +55,10 @@ class WithinLimits(PostProcessor, frozen=True, kw_only=True, tag="within-limits"
     @property
     def joins_late(self) -> bool:
         return bool(self.learn_until)
+
+    def as_stored(self) -> Self:
+        """Up to format 5, an `aim` that was not given was stored as 1."""
+        return structs.replace(self, aim=self.aim or 1.0)
 
     def faults(self, workspace: Workspace, place: str) -> Faults:
         if not (self.learn_until or workspace.config.training):
@@ -92,7 +96,9 @@ class WithinLimits(PostProcessor, frozen=True, kw_only=True, tag="within-limits"
         is_recent = people.day[rows] >= np.datetime64(data.since)
         if is_recent.sum() < (fewest := max(2 * FEWEST, workspace.disclosure.min_size)):
             raise FairwatchError(f"its base model scores fewer than {fewest} of them")
-        sample = Sample(workspace, people[rows], scores[rows], data.base.decision[rows], is_recent)
+        sample = TrainingPeople(
+            workspace, people[rows], scores[rows], data.base.decision[rows], is_recent
+        )
         share = self.share or self._share_today(sample)
         task = Task(sample, limits := self._limits(workspace))
         for aim in [self.aim] if self.aim else DEFAULT_AIMS:
@@ -104,6 +110,16 @@ class WithinLimits(PostProcessor, frozen=True, kw_only=True, tag="within-limits"
         own = {
             "rule": msgspec.to_builtins(rule),
             "fixed": fixed,
+            "labels": {
+                axis.name: large_labels(
+                    workspace,
+                    people.groups[axis.name] if axis.is_group else people.category(axis.name),
+                    None,
+                    MOST_GROUPS,
+                )
+                for axis in rule.axes
+                if axis.labels
+            },
             "selects_below": base.selects_below,
         }
         return own, cautions
@@ -125,7 +141,7 @@ class WithinLimits(PostProcessor, frozen=True, kw_only=True, tag="within-limits"
     def tables(fitted: Fitted) -> list[ParameterTable]:
         return [rule_table(fitted)]
 
-    def _share_today(self, sample: Sample) -> float:
+    def _share_today(self, sample: TrainingPeople) -> float:
         """Of the base's issued decisions or, where most people lack one, of its calculated ones."""
         decision = sample.decision[sample.is_recent]
         if source := sample.workspace.config.models[self.base].issued_in:

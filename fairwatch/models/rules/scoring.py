@@ -43,14 +43,10 @@ class RuleScorer(Scorer):
             rule_of(stored.fitted.parameters),
             stored.fitted.parameters["fixed"],
         )
-        self._as_fitted = stored.as_fitted(
-            {
-                axis.name: axis.labels
-                for axis in self._rule.axes
-                if axis.labels and not axis.is_group
-            },
-            {axis.name: axis.labels for axis in self._rule.axes if axis.is_group},
-        ).of
+        reading = stored.as_fitted(
+            *(_known(stored.fitted, is_group=each) for each in (False, True))
+        )
+        self._as_fitted, self.has_merged_values = reading.of, reading.has_merged
         self.line_depends_on = [axis.name for axis in self._rule.axes]
         self.external, self.inputs = self._base.external, self._base.inputs | stored.fitted.features
         steps = self._rule.steps
@@ -105,6 +101,24 @@ class RuleScorer(Scorer):
         for above, chance in self._steps:
             found = np.where(scores > above.take(cell), chance.take(cell), found)
         return found
+
+
+def _known(fitted: Fitted, *, is_group: bool) -> dict[str, list[str]]:
+    """By column: the labels that the rule names, and the common ones that go with all the others."""
+    seen, groups = fitted.parameters.get("labels", {}), fitted.settings["groups"]
+    return {
+        axis.name: list(
+            dict.fromkeys(
+                [
+                    *seen.get(axis.name, ()),
+                    *axis.labels,
+                    *([groups[axis.name]["reference"]] if is_group else ()),
+                ]
+            )
+        )
+        for axis in rule_of(fitted.parameters).axes
+        if axis.labels and axis.is_group == is_group
+    }
 
 
 def rule_table(fitted: Fitted) -> ParameterTable:

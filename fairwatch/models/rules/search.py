@@ -47,7 +47,7 @@ class Thresholds(Struct, frozen=True):
     """Widths of the limits, with the share of decisions that are right or else unchanged."""
 
 
-class Sample(NamedTuple):
+class TrainingPeople(NamedTuple):
     """A rule is for people like the recent ones. The others only lend their outcomes."""
 
     workspace: Workspace
@@ -60,7 +60,7 @@ class Sample(NamedTuple):
 class Task:
     """What does not depend on the columns that a rule reads."""
 
-    def __init__(self, sample: Sample, limits: Sequence[Limit]) -> None:
+    def __init__(self, sample: TrainingPeople, limits: Sequence[Limit]) -> None:
         workspace, people, _scores, decision, is_recent = self.learns_from = sample
         self.recent, self.has_outcomes = people[is_recent], _has_outcomes(people.outcome, decision)
         self.limits = [limit for limit in limits if self._can_keep(limit)]
