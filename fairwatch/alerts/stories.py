@@ -29,7 +29,7 @@ def in_stories(workspace: Workspace, alerts: Sequence[Alert]) -> Iterator[Alert]
 
 
 def _is_passed_on(alert: Alert) -> bool:
-    """Whether the caseworkers' gap is no wider than the one in the decisions that they were given."""
+    """Whether the caseworkers' gap is no wider than that of the decisions before theirs."""
     steps = alert.facts.steps if isinstance(alert.facts, GapFacts) else ()
     values, parity = {step.name: step.figure.value for step in steps}, METRICS[alert.metric].parity
     given = values.get("issued", values.get("rule"))

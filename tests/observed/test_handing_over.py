@@ -158,7 +158,7 @@ def test_new_spellings_and_bands_decide_nobody_again(monitor, shared):
 
     monitor.call("restate", "--reason", "w always meant female")
     monitor.run("2025-03-04")
-    moved = decisions(monitor).loc[before.index, "m"] != before.m
+    moved = (decisions(monitor).loc[before.index] - before).abs().sum(axis=1) > 0
     assert set(monitor.people.set_index("id").gender[moved.index[moved]]) == {"w"}
 
 

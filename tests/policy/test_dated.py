@@ -175,7 +175,7 @@ def test_model_that_uses_another_stays_one_model(monitor):
     assert selected(monitor, "all") == [90 * 20 + 30 * 30, 90 * 50 + 30 * 30]
     assert [(a["id"], a["state"]) for a in monitor.export("alerts")] == [(breach["id"], "resolved")]
     assert (
-        "m, by new selected. The score 80.000"
+        "m, by new selected (calculated). The score 80.000"
         in monitor.call("explain", "male-2025-04-01-0").output
     )
     assert "In use From 1 Apr 2025." in monitor.text("cards/new.html")

@@ -122,7 +122,7 @@ def test_alert_says_who_was_selected_less_and_how_many_fewer(monitor):
     page = alert_page(monitor)
     assert words(page.html.h1) == (
         "People with gender “female” got the unfavourable decision 30 points more often than "
-        "people with gender “male”"
+        "people with gender “male”, as calculated from the score"
     )
     answers = page.answers()
     assert answers["How much"].startswith(

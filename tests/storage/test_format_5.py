@@ -20,6 +20,8 @@ def assert_as_released(monitor, *, but=()):
         if "metric" in now:  # These two are new.
             now = now[~now.metric.isin(["accuracy_reversed", "auc_reversed"])]
         then = pd.read_csv(monitor.folder / f"expected/{table}.csv")
+        if table == "rules":  # The rule in force and the recommended one are new.
+            now = now[now.model == "remedy"].astype({"version": int})
         if table == "alerts":
             now["headline"] = now.headline.str.replace(", as calculated from the score", "")
         pd.testing.assert_frame_equal(
@@ -37,8 +39,15 @@ def test_every_export_is_as_the_release_wrote_it(old):
 
 
 def test_the_same_night_again_changes_no_figure_and_brings_the_advice_back(old):
-    assert "Trained" not in old.run(LAST_RUN)
-    assert_as_released(old, but=["runs"])
+    said = old.run(LAST_RUN)
+    assert "Trained" not in said
+    assert "Recorded" not in said
+    assert "(until 30 Sep 2024; what has happened since is not verified)" in said
+    assert old.export("alerts", level="breach", state="resolved", basis="calculated")
+    config = old.folder / "fairwatch.toml"  # The changelog's upgrade step.
+    config.write_text(config.read_text().replace(".changes]]", '.changes]]\nconfirmed_by = "us"'))
+    old.run(LAST_RUN)
+    assert_as_released(old, but=["runs", "changes"])
     assert {row["alternative"] for row in old.export("advice")} == {"remedy", "reweighed"}
     (north,) = old.export("alerts", segment="North")
     page = old.text(north["page"][8:])

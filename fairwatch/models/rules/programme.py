@@ -21,6 +21,8 @@ _MOST_MARGIN = 0.8
 ROUNDS = 6
 _TOLERANCE = 0.25
 """Of a standard error, by which a tightened limit or the share may be missed."""
+_TO_SPARE_A_LOT = 0.25
+"""To do without a lot, a rule may go past its aim by this part of the way to the real limit."""
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,8 @@ class _Reading(NamedTuple):
     error: float
     margin: float
     """By how much it is to be tightened, for chance."""
+    spare: float
+    """What the aim leaves unused of the real limit, beyond the margin."""
     slopes: Floats
     """How `excess` moves with each entry's chance of selection."""
 
@@ -151,19 +155,25 @@ class Programme:
                 trial = weights.copy()
                 trial[cell] = 0
                 trial[cell, wider : wider + 2] = chance, 1 - chance
-                if self._miss(self.chances(trial), margin) <= allowed:
+                if self._miss(self.chances(trial), margin, _TO_SPARE_A_LOT) <= allowed:
                     weights = trial
                     break
         return weights
 
-    def _miss(self, chances: Floats, margin: float) -> float:
-        """The most standard errors by which a tightened limit, or the share, is missed."""
+    def _miss(self, chances: Floats, margin: float, leeway: float = 0) -> float:
+        """The most standard errors by which a tightened limit, or the share, is missed.
+
+        `leeway` is the part of what the aim leaves unused that may be taken.
+        """
         readings = (self._read(demand, chances) for demand in self._demands)
-        misses = [(each.excess + margin * each.margin) / each.error for each in readings]
+        misses = [
+            (each.excess + margin * each.margin - leeway * each.spare) / each.error
+            for each in readings
+        ]
         if (share := self._share) is not None:
             weight = self._sample.weight
             error = max((share * (1 - share) / weight.sum()) ** 0.5, 0.02 * share, 1e-9)
-            misses.append(abs(weight @ chances / weight.sum() - share) / error)
+            misses.append(abs(weight @ chances / weight.sum() - share) / error - leeway)
         return max(misses, default=0)
 
     def _read(self, demand: Demand, chances: Floats) -> _Reading:
@@ -192,12 +202,13 @@ class Programme:
         weights, bound = demand.claim
         to_parity = bound - weights.sum() * np.mean(values)
         error = float(np.sqrt(weights**2 @ variances))
-        margin = 0 if demand.is_inner else self._z * error
+        margin, spare = 0.0 if demand.is_inner else self._z * error, 0.0
         if len(demand.sides) > 1 and to_parity >= 0:
             # What the aim leaves unused of the real limit already serves as a margin.
             real = to_parity / self._aim
-            margin = max(min(margin, _MOST_MARGIN * real) - (real - to_parity), 0)
-        return _Reading(float(weights @ values - bound), error, margin, slopes)
+            lacking = min(margin, _MOST_MARGIN * real) - (real - to_parity)
+            margin, spare = max(lacking, 0), max(-lacking, 0)
+        return _Reading(float(weights @ values - bound), error, margin, spare, slopes)
 
     def _by_threshold(self, values: Floats) -> Floats:
         """[cell, threshold]: the sum over the entries that it selects. The last selects nobody."""

@@ -104,7 +104,7 @@ class RuleScorer(Scorer):
 
 
 def _known(fitted: Fitted, *, is_group: bool) -> dict[str, list[str]]:
-    """By column: the labels that the rule names, and the common ones that go with all the others."""
+    """By column: the labels that the rule names, and the common ones among the others."""
     seen, groups = fitted.parameters.get("labels", {}), fitted.settings["groups"]
     return {
         axis.name: list(
