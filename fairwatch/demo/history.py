@@ -139,7 +139,7 @@ def _config(today: date) -> str:
         eu_ends=hotels.until,
         back_on=hotels.until + DAY,
         women_from=retail.since,
-        women_until=retail.since + relativedelta(months=1) - DAY,
+        women_until=retail.since + relativedelta(months=2) - DAY,
     )
 
 

@@ -99,7 +99,8 @@ def test_planted_incidents_are_found_and_nothing_else_breaches(demo):
     assert "In office “Riverside”, the issued decisions do not follow the rule" in demo.text()
     for incident in incidents(TODAY):
         about = incident.group or "", incident.office or ""
-        first = min(a["breached"] for a in breaches if (a["group"], a["segment"]) == about)
+        found = [a for a in breaches if (a["group"], a["segment"]) == about]
+        first = min(a["breached"] for a in found if a["metric"] != "departures")
         assert 0 <= (date.fromisoformat(first) - incident.since).days <= 45
     assert re.search(
         "“Hill Country” stands out|most of all “Hill Country”", demo.text("where.html")

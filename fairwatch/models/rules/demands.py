@@ -11,7 +11,6 @@ from fairwatch.config.schema import Limit
 from fairwatch.config.workspace import Workspace
 from fairwatch.counts.batch import as_one_batch, counted
 from fairwatch.counts.names import Names
-from fairwatch.domain import cells
 from fairwatch.domain.claim import Claim, claims_of
 from fairwatch.domain.labels import EVERYONE, fold
 from fairwatch.domain.metrics import Metric
@@ -114,14 +113,3 @@ class Demands:
             is_large = all(weights @ side >= FEWEST_INSIDE for side in sides)
             if is_large and sides[1:] and not np.array_equal(sides, demand.sides):
                 yield demand._replace(sides=sides, is_inner=True)
-
-
-def in_rate(which: cells.Cells, selected: Floats | float, positive: Floats) -> Floats:
-    """The chance of being in these cells, from those of selection and of a positive outcome."""
-    chances = {
-        cells.TP[0]: selected * positive,
-        cells.FP[0]: selected * (1 - positive),
-        cells.FN[0]: (1 - selected) * positive,
-        cells.TN[0]: (1 - selected) * (1 - positive),
-    }
-    return sum((chance for cell, chance in chances.items() if cell in which), 0 * positive)

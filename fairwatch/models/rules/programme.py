@@ -11,8 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fairwatch.domain.cells import FN, FP, TN, TP, Cells
 from fairwatch.domain.people import Bools, Floats, Ints
-from fairwatch.models.rules.demands import Demand, in_rate
+from fairwatch.models.rules.demands import Demand
 
 CHANCE_OUTSIDE, _MOST_TIGHT = 0.05, 4
 """Limits are tightened until true gaps are this unlikely to pass. Few are tight at once."""
@@ -182,17 +183,14 @@ class Programme:
             (np.flatnonzero(side), rate) for side in demand.sides for rate in demand.metric.rates
         )
         for factor, (rows, rate) in zip(demand.claim.weights, pairs, strict=True):
-            weight, selected = sample.weight[rows], chances[rows]
-            hits, among = (
-                float(weight @ in_rate(c, selected, sample.outcome[rows]))
-                for c in (rate.hits, rate.among)
-            )
+            weight = sample.weight[rows]
+            people = _expected_table(weight, chances[rows], sample.outcome[rows])
+            in_hits, in_among = _in_table(rate.hits), _in_table(rate.among)
+            hits, among = float((people * in_hits).sum()), float((people * in_among).sum())
             value, among = hits / max(among, 1e-9), max(among, 1.0)
-            more_hits, more_among = (
-                in_rate(c, 1.0, sample.chance[rows]) - in_rate(c, 0.0, sample.chance[rows])
-                for c in (rate.hits, rate.among)
-            )
-            slopes[rows] += factor * weight * (more_hits - value * more_among) / among
+            if_not, if_selected = factor * (in_hits - value * in_among) / among
+            negative, positive = if_selected - if_not  # What selecting such a person adds.
+            slopes[rows] += weight * (negative + (positive - negative) * sample.chance[rows])
             seen = among * (
                 min(sample.known[rows].sum() / weight.sum(), 1) if rate.needs_outcomes else 1
             )
@@ -215,3 +213,16 @@ class Programme:
         (cells, bands), sample = self._sample.shape, self._sample
         sums = np.bincount(sample.cell * (bands + 1) + sample.band, values, cells * (bands + 1))
         return sums.reshape(cells, -1)[:, ::-1].cumsum(axis=1)[:, ::-1]
+
+
+def _expected_table(weight: Floats, selected: Floats, positive: Floats) -> Floats:
+    """People by [decision, outcome], from each entry's chances of selection and of a positive."""
+    chosen = weight * selected
+    tp = chosen @ positive
+    fp, fn = chosen.sum() - tp, weight @ positive - tp
+    return np.array([[weight.sum() - tp - fp - fn, fn], [fp, tp]])
+
+
+def _in_table(which: Cells) -> Floats:
+    """1 where such a table holds these cells."""
+    return np.array([[cell in which for (cell,) in row] for row in ((TN, FN), (FP, TP))], float)
