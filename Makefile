@@ -2,18 +2,18 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint requirements.lock --editable
 
-.PHONY: demo test test-lowest lint lock
+.PHONY: demo test test-long test-lowest lint lock
 
 demo: .venv/installed
 	$(BIN)/fairwatch demo demo
 
 # Three workers keep two cores busy, since the tests with a server mostly wait. With
 # PYTHONDONTWRITEBYTECODE set, each process that a test starts would compile the package again.
-test: .venv/installed-dev
+test test-long: .venv/installed-dev
 	$(BIN)/python -m compileall -q fairwatch
-	$(BIN)/python -m pytest -n 3 --dist loadgroup --no-loadscope-reorder
+	$(BIN)/python -m pytest -n 3 --dist loadgroup --no-loadscope-reorder -m '$(if $(filter test,$@),not )long'
 
-# The same against the lowest version of each dependency that pyproject.toml allows.
+# Both, against the lowest version of each dependency that pyproject.toml allows.
 test-lowest:
 	uv venv --clear --quiet --python 3.11 .tools/lowest
 	uv pip install --quiet --python .tools/lowest --resolution lowest-direct --editable '.[dev]'

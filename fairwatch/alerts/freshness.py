@@ -7,7 +7,7 @@ from statistics import median_low
 
 import numpy as np
 
-from fairwatch.config.schema import Source
+from fairwatch.config.schema import Registrations, Source
 from fairwatch.counts.history import History
 from fairwatch.counts.measure import count
 from fairwatch.counts.settling import outcome_delay, patience
@@ -41,7 +41,16 @@ def freshness(
         if following < len(days):
             overdue_from = config.outcomes.horizon.after(days[following]) + outcome_delay(config)
         found.append(Freshness("outcomes", days[known[-1]] if len(known) else None, overdue_from))
+    if _is_all_there_is(config.registrations, loads) and found[0].reaches:
+        return [Freshness(feed.feed, feed.reaches, None) for feed in found]
     return found
+
+
+def _is_all_there_is(source: Registrations, loads: Sequence[Load]) -> bool:
+    """`once` holds until a later run brings later days, which shows that there is a feed."""
+    ends = [(x.run, x.last_day) for x in loads if x.feed == "registrations" and x.last_day]
+    has_grown = ends and max(ends, key=lambda end: (end[1], -end[0]))[0] > min(ends)[0]
+    return source.date.is_day or (source.once and not has_grown)
 
 
 def _dated_feed(

@@ -39,12 +39,15 @@ def _is_passed_on(alert: Alert) -> bool:
 
 
 def _speaks_for(lead: Alert, alert: Alert) -> bool:
-    """It must say no less: the same side, at least the same level, and for as long."""
+    """It must say no less: the same side, at least the same level, and for as long.
+
+    Under a change that is not verified, only the caseworkers' alert knows how things stand.
+    """
     if not (isinstance(lead.facts, GapFacts) and isinstance(alert.facts, GapFacts)):
         return False
     is_meanwhile = overlap((lead.first, lead.last), (alert.first, alert.last))
     return bool(
         lead.facts.is_above == alert.facts.is_above
         and (lead.breached or not alert.breached)
-        and (is_meanwhile if alert.resolved else not lead.resolved)
+        and (is_meanwhile if alert.resolved else not (lead.resolved or lead.facts.unverified_from))
     )

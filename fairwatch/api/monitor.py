@@ -167,10 +167,10 @@ class Monitor:
         with self._last_run("export") as context:
             if not isinstance(target, str | PathLike):
                 return exports.write(context, table, format or "csv", target, **which)
-            with self._replacing(context, Path(target)) as file:
-                return exports.write(
-                    context, table, format or writing.format_of(Path(target)), file, **which
-                )
+            format = format or writing.format_of(Path(target))
+            # The collector runs as another user, and this file withholds what a page withholds.
+            with self._replacing(context, Path(target), is_public=format == "prometheus") as file:
+                return exports.write(context, table, format, file, **which)
 
     def status(self) -> Status:
         with self._last_run("status") as context:
@@ -267,12 +267,14 @@ class Monitor:
         if Path(target).resolve().is_relative_to((self.folder / "reports").resolve()):
             raise ConfigError(f"{because}, so it must stay out of reports/.")
 
-    def _replacing(self, context: Context, path: Path) -> AbstractContextManager[BinaryIO]:
+    def _replacing(
+        self, context: Context, path: Path, *, is_public: bool = False
+    ) -> AbstractContextManager[BinaryIO]:
         inputs = [load.name for load in loads.all_loads(context.store)]
         kept = {self.folder / name for name in (CONFIG_FILE, context.store.path.name, *inputs)}
         if path.resolve() in map(Path.resolve, kept):
             raise ConfigError(f"{path} belongs to the workspace. Name another file.")
-        return replacing(path)
+        return replacing(path, is_public=is_public)
 
     def _workspace(self) -> Workspace:
         return load_workspace(self.folder)

@@ -11,7 +11,7 @@ from cronsim import CronSimError
 
 from fairwatch.config.columns import feeds_of, headers_of, named_columns
 from fairwatch.config.decoding import suggestion
-from fairwatch.config.feeds import FILE_NAME, ROW_NUMBER
+from fairwatch.config.feeds import AMOUNT, FILE_NAME, OUTCOME, ROW_NUMBER
 from fairwatch.config.formula import Formula
 from fairwatch.config.schedule import next_runs
 from fairwatch.config.schema import Address, Config, Limit, Source
@@ -79,6 +79,8 @@ def _source(name: str, source: Source) -> Faults:
         yield f"[{name}] needs either path, or url and query."
     if bool(source.url) != bool(source.query):
         yield f"[{name}] needs url and query together."
+    if source.header and source.url:
+        yield f"{name}.header is for files. Let the query name its columns."
 
 
 def _made_columns(config: Config) -> Faults:
@@ -97,7 +99,7 @@ def _outcomes(config: Config) -> Faults:
     outcomes = config.outcomes
     if config.spells:
         yield from _source("spells", config.spells)
-        if not outcomes or outcomes.column or outcomes.has_location:
+        if not outcomes or outcomes.column or outcomes.has_location or outcomes.above is not None:
             yield "[spells] needs an [outcomes] table that holds only horizon and days_employed."
         elif outcomes.days_employed > outcomes.horizon.days + 1:
             yield f"outcomes.days_employed cannot be reached within {outcomes.horizon}."
@@ -109,6 +111,10 @@ def _outcomes(config: Config) -> Faults:
         if outcomes.has_location:
             yield from _source("outcomes", outcomes)
         positive, negative = folded(outcomes.positive), folded(outcomes.negative)
+        if outcomes.above is not None and (positive or negative):
+            yield "[outcomes] takes either above, for numbers, or positive and negative, for words."
+        if not math.isfinite(outcomes.above or 0):
+            yield "outcomes.above must be a finite number."
         if positive & negative:
             yield f'[outcomes] lists "{min(positive & negative)}" as positive and as negative.'
         if not (positive and negative) and (positive & set(NO) or negative & set(YES)):
@@ -261,9 +267,10 @@ def _extras(workspace: Workspace) -> Faults:
     for name in (*config.groups, *(name for name, _ in named_columns(workspace))):
         if name.startswith("@"):
             yield f'the name "{name}" begins with @. Choose another, and map it under [columns].'
-    read = [field.name for feed in feeds_of(workspace) for field in feed.fields]
+    fields = [field for feed in feeds_of(workspace) for field in feed.fields]
+    read = [fold(f.column) for f in fields if not f.has_role or f.name in (OUTCOME, AMOUNT)]
     yield from unknown("[values]: the column", map(fold, config.values), read)
     categories = {fold(name) for name, kind in named_columns(workspace) if kind == "category"}
     for column, values in config.values.items():
         if fold(column) not in categories and folded(tuple(values)) - {MISSING}:
-            yield f'[values.{column}]: a column of numbers takes only "{MISSING}" = [...].'
+            yield f'[values.{column}]: numbers and outcomes take only "{MISSING}" = [...].'

@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import chain
 
 from fairwatch.config.feeds import (
+    AMOUNT,
     DATE,
     END,
     ID,
@@ -13,14 +14,15 @@ from fairwatch.config.feeds import (
     REPORTED,
     SPELL_KIND,
     Feed,
+    FeedName,
     Field,
     FieldKind,
 )
 from fairwatch.config.formula import Formula
-from fairwatch.config.schema import ColumnKind, Config, Source, Spells
+from fairwatch.config.schema import ColumnKind, Config, Source, Spells, Word
 from fairwatch.config.timeline import Phase
 from fairwatch.config.workspace import LONG_TERM, Workspace, folded
-from fairwatch.domain.labels import fold
+from fairwatch.domain.labels import NO, YES, fold
 from fairwatch.domain.periods import ALWAYS
 
 NamedColumn = tuple[str, ColumnKind]
@@ -32,27 +34,59 @@ def feeds_of(workspace: Workspace, also: Sequence[NamedColumn] = ()) -> list[Fee
     outcomes, fields, others = config.outcomes, _registration_fields(workspace, also), []
     if outcomes and outcomes.column:
         source = outcomes if outcomes.has_location else config.registrations
-        outcome = _field(config, source, OUTCOME, "category", outcomes.column)
-        outcome = replace(outcome, words=frozenset.union(*workspace.outcome_words))
+        if outcomes.above is None:
+            outcome = _field(config, source, OUTCOME, "category", outcomes.column)
+            outcome = replace(outcome, words=frozenset.union(*workspace.outcome_words))
+        else:
+            outcome = _field(config, source, AMOUNT, "number", outcomes.column)
         if outcomes.has_location:
             id = outcomes.id or config.registrations.id
             key = _field(config, source, ID, "key", id, required=True)
-            others.append(Feed("outcomes", outcomes, (key, outcome), config.timezone))
+            others.append(_feed(workspace, "outcomes", outcomes, (key, outcome)))
         else:
             fields.append(outcome)
-    if config.spells:
-        others.append(
-            Feed("spells", config.spells, _spell_fields(config, config.spells), config.timezone)
-        )
-    registrations = Feed(
-        "registrations",
-        config.registrations,
+    if spells := config.spells:
+        others.append(_feed(workspace, "spells", spells, _spell_fields(config, spells)))
+    registrations = _feed(workspace, "registrations", config.registrations, fields)
+    return [replace(registrations, period=config.period), *others]
+
+
+def _feed(workspace: Workspace, name: FeedName, source: Source, fields: Sequence[Field]) -> Feed:
+    return Feed(
+        name,
+        source,
         tuple(fields),
-        config.timezone,
-        config.period,
-        {field.name: workspace.missing_codes(field.name) for field in fields},
+        workspace.config.timezone,
+        missing_codes={field.name: workspace.missing_codes(field.column) for field in fields},
+        named_values={
+            field.name: _named_values(workspace, field)
+            for field in fields
+            if field.kind == "category"
+        },
     )
-    return [registrations, *others]
+
+
+def _named_values(workspace: Workspace, field: Field) -> frozenset[str]:
+    config, column = workspace.config, fold(field.column)
+    named: list[Word] = [*workspace.spellings.get(column, ()), *(field.words or ())]
+    for name, attribute in workspace.attributes.items():
+        if fold(attribute.column) == column and not attribute.bands:
+            named += [attribute.reference, *_excepted(workspace, name)]
+    phases = (phase for timeline in workspace.timelines.values() for phase in timeline.phases)
+    read = [each for p in phases for each in (p.settings.decided_in, p.settings.issued_in)]
+    for decisions in filter(None, [*read, config.caseworkers.decided_in]):
+        if fold(decisions.column) == column:
+            named += [*decisions.positive, *decisions.negative] or [*YES, *NO]
+    if fold(config.caseworkers.support or "") == column:
+        named += config.caseworkers.no_support or NO
+    if field.name == SPELL_KIND and config.spells:
+        named += config.spells.exclude
+    return folded(tuple(named))
+
+
+def _excepted(workspace: Workspace, attribute: str) -> list[Word]:
+    limits = (x for x in workspace.config.limits if attribute in workspace.attributes_under(x))
+    return [word for limit in limits for word in limit.excepted]
 
 
 def named_columns(workspace: Workspace) -> list[NamedColumn]:

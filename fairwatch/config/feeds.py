@@ -1,12 +1,11 @@
 """What to read from each source, as the configuration implies it."""
 
 import os
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from fairwatch.config.schema import Source
+from fairwatch.config.schema import ColumnOrDay, Source
 from fairwatch.domain.errors import SourceError
 from fairwatch.domain.periods import Period
 
@@ -14,8 +13,9 @@ FeedName = Literal["registrations", "outcomes", "spells"]
 FieldKind = Literal["key", "date", "number", "category"]
 
 ID, DATE, PERSON, END, REPORTED = "@id", "@day", "@person", "@end", "@reported"
-OUTCOME, SPELL_KIND = "@outcome", "@kind"
-"""Names of the fields with a fixed role. A spell's `DATE` is its start."""
+OUTCOME, AMOUNT, SPELL_KIND = "@outcome", "@amount", "@kind"
+"""Names of the fields with a fixed role. `AMOUNT` is an outcome that is a number, and a spell's
+`DATE` is its start."""
 ROW_NUMBER, FILE_NAME = "@row", "@name"
 """In place of the header of an id and of a date."""
 
@@ -51,7 +51,7 @@ class Field:
     def is_made(self) -> bool:
         """It is no column: rows are numbered, or dated all alike."""
         if self.name == DATE:
-            return bool(re.fullmatch(rf"{FILE_NAME}|\d{{4}}-\d\d-\d\d", self.header))
+            return self.header == FILE_NAME or ColumnOrDay(self.header).is_day
         return self.name == ID and self.header == ROW_NUMBER
 
     def if_present(self) -> "Field":
@@ -59,7 +59,7 @@ class Field:
 
     @property
     def has_role(self) -> bool:
-        return self.name in (ID, DATE, PERSON, END, REPORTED, OUTCOME, SPELL_KIND)
+        return self.name in (ID, DATE, PERSON, END, REPORTED, OUTCOME, AMOUNT, SPELL_KIND)
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,9 @@ class Feed:
     period: Period = "day"
     """A date may name a whole month or year, if that lies within one such period."""
     missing_codes: Mapping[str, frozenset[str]] = field(default_factory=dict)
-    """The folded cells that stand for a missing number, by field name."""
+    """The folded cells that stand for a missing number or outcome, by field name."""
+    named_values: Mapping[str, frozenset[str]] = field(default_factory=dict)
+    """The folded values that the configuration names, by field name."""
     keeps_ids: bool = False
     """Ids are taken exactly as they are written, since the store holds some such as 7.0."""
 

@@ -1,5 +1,6 @@
 """The keys of fairwatch.toml, as types. docs/configuration.md describes each one."""
 
+import re
 from datetime import date
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -34,6 +35,10 @@ class ColumnOrDay(str):
     def parse(cls, text: str) -> "ColumnOrDay":
         return cls(text)
 
+    @property
+    def is_day(self) -> bool:
+        return bool(re.fullmatch(r"\d{4}-\d\d-\d\d", self))
+
 
 class Section(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """A table of the configuration."""
@@ -42,11 +47,13 @@ class Section(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 class Source(Section, frozen=True, kw_only=True):
     path: Name | None = None
     sheet: str | None = None
+    header: tuple[Name, ...] = ()
     url: Name | None = None
     query: Name | None = None
     password_env: Name | None = None
     watermark: Name | None = None
     overlap: Span | None = None
+    timeout_seconds: Annotated[int, Meta(ge=1, le=86_400)] = 1800
     date_order: Literal["dmy", "mdy", "ymd"] | None = None
     epoch: Epoch | None = None
     decimal: Literal[".", ","] | None = None
@@ -64,6 +71,7 @@ class Registrations(Source, frozen=True, kw_only=True):
     date: ColumnOrDay
     person: Name | None = None
     allow_redating: bool = False
+    once: bool = False
 
 
 class Outcomes(Source, frozen=True, kw_only=True):
@@ -72,6 +80,7 @@ class Outcomes(Source, frozen=True, kw_only=True):
     id: Name | None = None
     positive: Words = ()
     negative: Words = ()
+    above: float | None = None
     days_employed: Count = 90
 
 
@@ -163,7 +172,7 @@ class Model(Section, frozen=True, kw_only=True, tag_field="kind"):
         return self
 
     def as_stored(self) -> Self:
-        """For comparing it with a store's digests and ledger, which may be of an earlier format."""
+        """For comparing it with a store's digests, which may be of an earlier format."""
         return self
 
     def keep_files(self, workspace_root: Path) -> None:
@@ -285,6 +294,7 @@ class Config(Section, frozen=True, kw_only=True):
     period: Period = "month"
     timezone: str = "UTC"
     schedule: str = "0 4 * * *"
+    max_run_minutes: Annotated[float, Meta(gt=0, le=10_000)] = 360
     min_group_size: Count = 10
     simulated: bool = False
     report_url: str = ""

@@ -23,6 +23,7 @@ from fairwatch.domain.periods import ALWAYS, DateRange, holds, joined, overlap
 from fairwatch.support.digest import digest
 
 CONFIG_FILE = "fairwatch.toml"
+KEPT_MODELS = "kept-models"
 LONG_TERM = "@long_term"
 """The key in `Workspace.formulas` of the formula for group C."""
 MOST_GROUPS = 1_000
@@ -79,6 +80,12 @@ class Workspace:
     def internal(self) -> Path:
         """The folder for locks, backups, temporary files and Prefect's home."""
         return self.root / ".fairwatch"
+
+    @property
+    def own_paths(self) -> list[Path]:
+        """All that fairwatch writes here."""
+        log = Path(f"{self.store_path}.wal")
+        return [self.store_path, log, self.reports, self.internal, self.root / KEPT_MODELS]
 
     @cached_property
     def digest(self) -> str:

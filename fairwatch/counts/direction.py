@@ -8,7 +8,7 @@ from fairwatch.counts.chance import needed, signed_root
 from fairwatch.counts.intervals import Counts
 from fairwatch.counts.measure import count
 from fairwatch.domain import cells
-from fairwatch.domain.metrics import Metric, Selection
+from fairwatch.domain.metrics import NON_SELECTION, Metric, Selection
 
 T = TypeVar("T")
 
@@ -29,6 +29,8 @@ def is_worse_off(metric: Metric, selection: Selection | None, is_above: bool | N
         return None
     if metric.form == "impact":
         return not is_above
+    if metric.rates == (NON_SELECTION,):
+        return is_gain(selection, is_above)
     return not is_gain(selection, is_above) if metric.is_of_selection else None
 
 

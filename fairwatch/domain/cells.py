@@ -63,6 +63,7 @@ def where(decisions: Iterable[int] = range(3), outcomes: Iterable[int] = range(4
 ALL = where()
 SCORED = where([UNSELECTED, SELECTED])
 CHOSEN = where([SELECTED])
+NOT_CHOSEN = where([UNSELECTED])
 NOT_SCORED = where([UNSCORED])
 DUE = where(outcomes=[NEGATIVE, POSITIVE, UNKNOWN])
 KNOWN = where(outcomes=[NEGATIVE, POSITIVE])

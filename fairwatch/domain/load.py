@@ -1,5 +1,6 @@
 """What has been loaded: each file or pull from a database, and each day that they fill."""
 
+from collections.abc import Sequence
 from datetime import date
 from typing import Literal, NamedTuple
 
@@ -43,6 +44,16 @@ class Load(Struct):
     def covers(self) -> DateRange | None:
         """The days of the bulk of its rows. For outcomes, all days until that matters."""
         return (self.bulk_first, self.bulk_last) if self.bulk_first and self.bulk_last else None
+
+
+FEWEST_REJECTS, TOO_MANY_REJECTS = 10, 0.2
+
+
+def share_if_unsound(loads: Sequence[Load]) -> float | None:
+    """The share of their rows with a reject, if that is too high however usual it is."""
+    flawed = sum(load.flawed for load in loads)
+    share = flawed / max(sum(load.rows + load.rejected for load in loads), 1)
+    return share if flawed >= FEWEST_REJECTS and share >= TOO_MANY_REJECTS else None
 
 
 class Returns(NamedTuple):

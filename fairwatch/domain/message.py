@@ -17,3 +17,5 @@ class Message:
     headlines: list[str]
     footer: str
     """For a service with little room: a line for each alert, and where to find the rest."""
+    links: tuple[str, ...] = ()
+    """The addresses of fairwatch's own pages in the text. No other may become a link."""

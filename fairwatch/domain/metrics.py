@@ -3,7 +3,18 @@
 from dataclasses import dataclass
 from typing import Literal, get_args
 
-from fairwatch.domain.cells import CHOSEN, FN, FP, SCORED, TN, TP, Cells, decisions_in, where
+from fairwatch.domain.cells import (
+    CHOSEN,
+    FN,
+    FP,
+    NOT_CHOSEN,
+    SCORED,
+    TN,
+    TP,
+    Cells,
+    decisions_in,
+    where,
+)
 from fairwatch.support.language import N_
 from fairwatch.support.registry import by_name
 
@@ -41,6 +52,7 @@ _POSITIVES = N_("people with a positive outcome")
 _CHOSEN = N_("selected people with a known outcome")
 
 SELECTION = Rate(CHOSEN, SCORED, N_("scored people"), N_("were selected"))
+NON_SELECTION = Rate(NOT_CHOSEN, SCORED, N_("scored people"), N_("were not selected"))
 BASE = Rate(TP + FN, _JUDGED, _WITH_OUTCOME, N_("had a positive outcome"))
 ACCURACY = Rate(TP + TN, _JUDGED, _WITH_OUTCOME, N_("were judged correctly"))
 MISMATCH = Rate(FP + FN, _JUDGED, _WITH_OUTCOME, N_("were judged correctly"))
@@ -174,6 +186,8 @@ METRICS: dict[str, Metric] = by_name(lambda metric: metric.name, [
            N_("how much more often the group is selected than the reference")),
     Metric("di", "ratio", (SELECTION,), N_("Selection ratio"),
            N_("the group's selection rate divided by the reference's")),
+    Metric("di_unselected", "ratio", (NON_SELECTION,), N_("Ratio of not being selected"),
+           N_("the group's share of people who were not selected, divided by the reference's")),
     Metric("dis", "scaled_ratio", (SELECTION,), N_("Scaled selection ratio"),
            N_("how far the lower selection rate falls short of the higher, as a share of it; "
               "positive when the group's is the higher")),

@@ -9,7 +9,8 @@ from fairwatch.domain.metrics import METRICS
 from fairwatch.domain.verdict import STANDINGS
 from fairwatch.pipeline.context import Context
 from fairwatch.pipeline.publish import require_judged
-from fairwatch.storage import runs
+from fairwatch.storage import runs, state
+from fairwatch.support.digest import digest
 
 _COMPARISON = ("model", "attribute", "group", "metric", "by", "segment", "min", "max")
 
@@ -17,11 +18,18 @@ _COMPARISON = ("model", "attribute", "group", "metric", "by", "segment", "min", 
 def verdicts_text(context: Context) -> bytes:
     require_judged(context)
     config, show, registry = context.workspace.config, context.words().show, CollectorRegistry()
-    monitor = config.name, str(config.simulated).lower()
+    # Of two files with the same series, the collector serves one and says nothing.
+    root = context.workspace.root
+    unique = f"{root.name}-{digest(root, state.salt(context.store))[:6]}"
+    monitor = config.name, unique, str(config.simulated).lower()
 
     def gauge(name: str, meaning: str, *labels: str) -> Gauge:
         return Gauge(
-            name, meaning, ("monitor", "simulated", *labels), "fairwatch", registry=registry
+            name,
+            meaning,
+            ("monitor", "workspace", "simulated", *labels),
+            "fairwatch",
+            registry=registry,
         )
 
     standing = gauge("verdict", "1, with the comparison's verdict.", *_COMPARISON, "verdict")

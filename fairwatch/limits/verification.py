@@ -3,8 +3,9 @@
 It counts once its decisions are issued, or somebody vouches for it with `confirmed_by`.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from datetime import date, timedelta
+from itertools import groupby
 
 import numpy as np
 
@@ -54,3 +55,29 @@ def unverified_from(history: History, model: str, found: DateRange) -> date | No
     return min(
         next(changes, date.max), history.days[history.day_span(after + DAY, date.max)][0].item()
     )
+
+
+def _calculated_changes(history: History, model: str) -> Iterator[tuple[DateRange, str]]:
+    """The days whose decisions are calculated with a changed rule, and who vouches for that."""
+    rules = [rule for rule in history.rules.get(model, ()) if rule.decisions]
+    known = rules[0] if rules else None
+    for rule in rules[1:] if model in history.whole.models else ():
+        known = rule if rule.confirmed_by else known
+        assert known
+        days = history.days[among_days(history.days, [rule.days]) & calculated_days(history, model)]
+        if len(days) and (rule.decisions != known.decisions or known.confirmed_by):
+            who = known.confirmed_by if rule.decisions == known.decisions else ""
+            yield (days[0].item(), days[-1].item()), who
+
+
+def unconfirmed_days(history: History, model: str) -> list[DateRange]:
+    return [days for days, who in _calculated_changes(history, model) if not who]
+
+
+def latest_calculated_change(history: History, model: str) -> tuple[date, str] | None:
+    """If its latest decisions rest on one: since when, and who vouches for it."""
+    changes = list(_calculated_changes(history, model))
+    if not changes or changes[-1][0][1] < history.days[-1].item():
+        return None
+    who, latest = next(groupby(reversed(changes), key=lambda change: change[1]))
+    return min(days[0] for days, _who in latest), who

@@ -9,7 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fairwatch.domain.people import Floats
+from fairwatch.domain.people import Bools, Floats
+
+_NEAR, _FEWEST = 1e-3, 20
 
 
 @dataclass
@@ -21,10 +23,16 @@ class GraphInput:
     """The categories that its encoder knows. It tells "Male" from "male"."""
     takes_unknown: bool = True
     takes_missing: bool = False
+    codes: dict[int, set[int]] = field(default_factory=dict)
+    """By column: the only whole numbers that its encoder takes."""
 
     @property
     def width(self) -> int:
         return int(np.prod(self.shape))
+
+
+class RowsFailed(ValueError):
+    """The model cannot take some of these people's values."""
 
 
 class Graph:
@@ -36,7 +44,8 @@ class Graph:
         except ImportError:
             raise ValueError("it needs an extra: pip install 'fairwatch[onnx]'") from None
         try:
-            graph = onnx.load_from_string(content).graph
+            model = onnx.load_from_string(content)
+            graph = model.graph
             self._session = _session(content)
         except Exception:
             raise ValueError("it is no ONNX model that runs from one file") from None
@@ -49,7 +58,12 @@ class Graph:
             for each in graph.input
             if each.name not in constants
         }
-        self.last_class = ""
+        sizes = (
+            each.type.tensor_type.shape.dim[:1] for each in graph.input if each.name in self.inputs
+        )
+        self._batch: int = max((size.dim_value for first in sizes for size in first), default=0)
+        """The number of rows that it insists on, or 0."""
+        self.last_class, is_boosted = "", model.producer_name.lower() == "onnxmltools"
         for node, names in _reading(graph, constants, list(self.inputs)):
             settings = {each.name: each for each in node.attribute}
             for labels in (each for key, each in settings.items() if key.startswith("classlabels")):
@@ -58,20 +72,40 @@ class Graph:
                 )
             for name in names:
                 self._learn(self.inputs[name], node.op_type, settings)
+                # skl2onnx writes this list too, but all false, whatever the tree would do.
+                if routes := settings.get("nodes_missing_value_tracks_true"):
+                    self.inputs[name].takes_missing |= is_boosted or any(routes.ints)
+        for (name, column), codes in _integer_categories(graph, constants, self.inputs):
+            self.inputs[name].codes[column] = codes
         outputs = [each for each in self._session.get_outputs() if _holds_floats(each.type)]
         if not outputs:
             raise ValueError("it gives no probabilities")
-        self._output = outputs[-1].name
+        labels = [each.name for each in self._session.get_outputs() if _holds_labels(each.type)]
+        self._outputs = [outputs[-1].name, *(labels[:1] if self.last_class else ())]
 
-    def probabilities(self, feed: Mapping[str, NDArray[Any]]) -> Floats:
-        """Of the last class."""
+    def scores(self, feed: Mapping[str, NDArray[Any]]) -> Floats:
+        """The higher, the likelier the last class. Raises `RowsFailed`."""
+        size = len(next(iter(feed.values())))
+        step = self._batch or size
+        parts = [
+            self._run(
+                {name: cells[np.arange(start, start + step) % size] for name, cells in feed.items()}
+            )
+            for start in range(0, size, step)
+        ]
+        found, *labels = (np.concat(each)[:size] for each in zip(*parts, strict=True))
+        is_last = labels[0].ravel().astype(str) == self.last_class if labels else None
+        return _of_last_class(found.reshape(size, -1).astype(float), is_last)
+
+    def _run(self, feed: Mapping[str, NDArray[Any]]) -> list[NDArray[Any]]:
         try:
-            (found,) = self._session.run([self._output], feed)
+            found, *labels = self._session.run(self._outputs, feed)
         except Exception:  # Its message may quote a cell.
-            raise ValueError("it failed on these people's values") from None
+            raise RowsFailed from None
         if isinstance(found, list):
-            return np.array([row[max(row)] for row in found], float)
-        return found.reshape(len(found), -1)[:, -1].astype(float)
+            classes = sorted(found[0])
+            found = np.array([[row[each] for each in classes] for row in found])
+        return [found, *map(np.asarray, labels)]
 
     @staticmethod
     def _learn(input: GraphInput, operator: str, settings: Mapping[str, Any]) -> None:
@@ -82,6 +116,49 @@ class Graph:
                 input.takes_unknown &= "zeros" not in settings or bool(settings["zeros"].i)
             elif "values_strings" not in settings:  # It would get a code that was never trained.
                 input.takes_unknown = False
+
+
+def _of_last_class(found: Floats, is_last: Bools | None) -> Floats:
+    """From [person, class], checked against the class that the model itself gives each person."""
+    last, rows = found[:, -1], ~np.isnan(found).any(axis=1)
+    is_last = None if is_last is None else is_last[rows]
+    known, totals = found[rows], found[rows].sum(axis=1)
+    if found.shape[1] == 1 or ((known > -_NEAR).all() and np.allclose(totals, 1, atol=_NEAR)):
+        sides = () if is_last is None else (last[rows][is_last], last[rows][~is_last])
+        if sides and min(map(len, sides)) >= _FEWEST and sides[0].mean() < sides[1].mean():
+            raise ValueError("its scores run against its own labels")
+        return last
+    if found.shape[1] == 2 and is_last is not None and np.allclose(totals, 0, atol=_NEAR):
+        is_clear = np.abs(last[rows]) > _NEAR
+        for margin in (last, -last):  # Converters differ in the column that they turn.
+            if ((margin[rows] > 0) == is_last)[is_clear].all():
+                return margin
+    raise ValueError(
+        "its output is neither probabilities nor a margin that agrees with its labels. Export it "
+        "with probabilities, as scikit-learn's CalibratedClassifierCV gives them"
+    )
+
+
+def _integer_categories(
+    graph: Any, constants: Mapping[str, Any], inputs: Mapping[str, GraphInput]
+) -> Iterator[tuple[tuple[str, int], set[int]]]:
+    """Of each input column that reaches an encoder unchanged, unless that ignores unknown ones."""
+    raw = {name: [(name, at) for at in range(input.width)] for name, input in inputs.items()}
+    for node in (node for node in graph.node if node.input and node.input[0] in raw):
+        columns, settings = raw[node.input[0]], {each.name: each for each in node.attribute}
+        if node.op_type in ("Cast", "Reshape", "Identity"):
+            raw[node.output[0]] = columns
+        elif node.op_type == "Concat" and raw.keys() >= set(node.input):
+            raw[node.output[0]] = [column for tensor in node.input for column in raw[tensor]]
+        elif node.op_type in ("Gather", "ArrayFeatureExtractor") and node.input[1] in constants:
+            picked = constants[node.input[1]].ravel().tolist()
+            raw[node.output[0]] = [columns[at] for at in picked if at < len(columns)]
+        elif len(columns) != 1:
+            continue
+        elif "cats_int64s" in settings and "zeros" in settings and not settings["zeros"].i:
+            yield columns[0], set(settings["cats_int64s"].ints)
+        elif settings.keys() >= {"keys_int64s", "values_int64s"}:
+            yield columns[0], set(settings["keys_int64s"].ints)
 
 
 def _reading(
@@ -98,6 +175,10 @@ def _reading(
             names = list(dict.fromkeys(names))
         columns.update(dict.fromkeys(node.output, names))
         yield node, names
+
+
+def _holds_labels(output_type: str) -> bool:
+    return output_type in ("tensor(int64)", "tensor(string)")
 
 
 def _holds_floats(output_type: str) -> bool:

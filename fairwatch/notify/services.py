@@ -1,9 +1,10 @@
 """What each kind of Apprise service is given."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
+from urllib.parse import quote
 
 from apprise import Apprise, AppriseAsset, NotifyBase, NotifyFormat, PersistentStoreMode
 from apprise.common import OverflowMode
@@ -11,6 +12,7 @@ from apprise.plugins.custom_json import NotifyJSON
 from apprise.plugins.discord import NotifyDiscord
 from apprise.plugins.email import NotifyEmail
 from apprise.plugins.mattermost import NotifyMattermost
+from apprise.plugins.workflows import NotifyWorkflows
 
 from fairwatch.domain.message import Message
 from fairwatch.notify.parts import Piece, parts_of
@@ -72,8 +74,22 @@ def deliveries(service: NotifyBase, message: Message) -> list[Callable[[], bool]
         fitted = parts_of(message, service.body_maxlen * 4 // 5)  # Escapes add length.
         parts = [Piece(_inert(service, title), _inert(service, body)) for title, body in fitted]
         overflow = OverflowMode.TRUNCATE
+        if isinstance(service, NotifyWorkflows):
+            parts = [Piece(title, _for_teams(body, message.links)) for title, body in parts]
+            form, overflow = NotifyFormat.MARKDOWN, OverflowMode.UPSTREAM
     options = {"notify_type": message.tone, "body_format": form, "overflow": overflow}
     return [partial(service.notify, title=title, body=body, **options) for title, body in parts]
+
+
+def _for_teams(body: str, links: Sequence[str]) -> str:
+    """Teams runs single lines together, and shows a bare address as text."""
+
+    def as_link(word: re.Match[str]) -> str:
+        if word[0] not in links:
+            return _EMPHASIS.sub(r"\\\g<0>", word[0])
+        return f"[{word[0].rpartition('/')[2]}]({quote(word[0], safe=':/%?&=#@')})"
+
+    return "\n\n".join(re.sub(r"\S+", as_link, line) for line in body.splitlines() if line)
 
 
 def _is_mail(service: NotifyBase) -> bool:

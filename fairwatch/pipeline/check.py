@@ -12,7 +12,7 @@ from fairwatch.config import Workspace
 from fairwatch.config.feeds import OUTCOME, Feed
 from fairwatch.domain.errors import ConfigError, FairwatchError, PassingError
 from fairwatch.domain.labels import MISSING, YES, fold, twins
-from fairwatch.domain.load import Load
+from fairwatch.domain.load import Load, share_if_unsound
 from fairwatch.domain.metrics import METRICS
 from fairwatch.domain.periods import day_name
 from fairwatch.models.kinds.column import Column
@@ -22,6 +22,7 @@ from fairwatch.pipeline.guard import check_policy
 from fairwatch.pipeline.intake import Intake
 from fairwatch.pipeline.load import require_clarity, take_in
 from fairwatch.pipeline.opening import working_on
+from fairwatch.pipeline.trial import trial_decisions
 from fairwatch.storage import columns, loads, runs
 from fairwatch.storage.opening import trial_store
 from fairwatch.storage.vocabulary import spellings
@@ -91,6 +92,8 @@ def _check_afresh(workspace: Workspace, checked: Checked, *, has_store: bool) ->
         _check_values(workspace, checked, values)
         for feed in context.feeds():
             _check_columns(context, feed, checked, values)
+        if not checked.problems:
+            _check_decisions(context, checked)
         if workspace.config.spells:
             spans = [
                 f"from {day_name(first)} up to {day_name(last)}"
@@ -137,7 +140,14 @@ def _describe(context: Context, intake: Intake, checked: Checked) -> None:
             f"    row {row}, {column or 'whole row'}: {reason}"
             for row, column, reason in loads.first_rejects(context.store, load.load, _EXAMPLES)
         ]
-        for fault in _wholly_rejected(feed, load, rejects[load.load]):
+        faults = list(_wholly_rejected(feed, load, rejects[load.load]))
+        if not faults and (share := share_if_unsound([load])):
+            faults.append(
+                f"{share:.0%} of its rows have a reject, which is too many for sound figures. "
+                "If a cell only means that the value is not known, list it under [values] as "
+                '"(missing)".'
+            )
+        for fault in faults:
             checked.fail(f"{load.name}: {fault}", 1)
 
 
@@ -172,6 +182,16 @@ def _check_columns(context: Context, feed: Feed, checked: Checked, values: Value
                 checked.fail(f'Every filled cell of column "{column.header}" is rejected.', 1)
 
 
+def _check_decisions(context: Context, checked: Checked) -> None:
+    try:
+        for line, fault in trial_decisions(context):
+            checked.lines.append(line)
+            if fault:
+                checked.fail(fault, 1)
+    except FairwatchError as error:
+        checked.fail(str(error), error.exit_status)
+
+
 def _check_values(workspace: Workspace, checked: Checked, values: Values) -> None:
     def lacking(column: str, labels: set[str]) -> str | None:
         """The column's commonest values, if it has some and none of `labels` is among them."""
@@ -188,7 +208,7 @@ def _check_values(workspace: Workspace, checked: Checked, values: Values) -> Non
     for name, timeline in workspace.timelines.items():
         model = timeline.on(workspace.now().date()).settings
         if isinstance(model, Onnx) and (last := model.last_class(workspace)):
-            checked.notes.append(f'The score of {name} is the probability of the class "{last}".')
+            checked.notes.append(f'A higher score of {name} speaks for the class "{last}".')
         if isinstance(model, Column) and model.positive:
             labels = {workspace.label(model.column, word) for word in model.positive}
             if found := lacking(model.column, labels | set(YES) if labels & set(YES) else labels):

@@ -133,6 +133,7 @@ def _settings(context: Context) -> str:
         [config.spells and config.spells.exclude, [feed.name for feed in context.feeds()]],
         bool(config.registrations.person),
         *context.former_spellings,
+        *([config.outcomes.above] if config.outcomes and config.outcomes.above is not None else []),
     )
 
 

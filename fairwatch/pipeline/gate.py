@@ -233,6 +233,7 @@ def _for_one_file(
             column=config.outcomes.column or "outcome",
             positive=config.outcomes.positive,
             negative=config.outcomes.negative,
+            above=config.outcomes.above,
         )
         optional += (str(outcomes.column),)
     source = Registrations(
@@ -240,6 +241,7 @@ def _for_one_file(
         id=ROW_NUMBER,
         date=ColumnOrDay(day.isoformat()),
         sheet=config.registrations.sheet,
+        header=config.registrations.header,
         decimal=config.registrations.decimal,
         optional=optional,
     )

@@ -1,5 +1,6 @@
 """Reading what is new in one feed, and what a changed configuration needs again."""
 
+import re
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -27,6 +28,7 @@ from fairwatch.storage.staging import Stage
 from fairwatch.support.digest import digest
 from fairwatch.support.progress import Progress
 
+_MAY_HAVE_LABELS = re.compile(r"\.(z?sav|dta|zip)(\.gz)?$", re.IGNORECASE)
 _PUT_OFF_AGAIN = (
     "It could not be loaded in the run before, either. Write it under a name that ends in .part "
     "and rename it when it is whole, or choose another schedule."
@@ -71,8 +73,14 @@ class Intake:
             feed.timezone,
             [source.sheet, source.date_order, source.decimal],
             [source.url, source.query, source.watermark],
-            *filter(None, [source.epoch]),
+            *filter(None, [source.epoch, source.header]),
         )
+
+    def _reading_of(self, name: str) -> str:
+        """Whether a value is read as its label or its code depends on what is configured."""
+        if not _MAY_HAVE_LABELS.search(name):
+            return self._reading
+        return digest(self._reading, self._feed.named_values)
 
     def read_files(self) -> state.SeenFiles:
         before, seen = state.seen_files(self._feed.name).read(self._context.store), {}
@@ -119,7 +127,7 @@ class Intake:
     def _look_at(self, file: sources.InputFile, content: str | None, former: str) -> str:
         """Returns its digest, which is `content` if that is known. `former` is the last run's."""
         old = self._known.get(self._identity(file.name, content or ""))
-        if old and (old.withdrawn or old.reading == self._reading):
+        if old and (old.withdrawn or old.reading == self._reading_of(old.name)):
             self._copies.append((file, old))
             return old.digest
         with file.fetched(self._context.store.scratch) as file:
@@ -130,7 +138,7 @@ class Intake:
             if not old or (content != former and self._is_sent_again(file, old)):
                 return self._read_new(file, content)
             self._copies.append((file, old))
-            if not old.withdrawn and old.reading != self._reading:
+            if not old.withdrawn and old.reading != self._reading_of(old.name):
                 self._read_again(file, old)
             return content
 
@@ -193,7 +201,7 @@ class Intake:
     def _new_load(self, name: str, content: str, file: sources.InputFile | None = None) -> Load:
         self._next += 1
         fields = {field.key: field.header for field in self._feed.fields}
-        about = (self._feed.name, name, content, self._reading, fields)
+        about = (self._feed.name, name, content, self._reading_of(name), fields)
         load = Load(self._next - 1, *about, self._run, self._context.as_of, origin=self._origin)
         return structs.replace(load, size=file.size, written=file.written) if file else load
 

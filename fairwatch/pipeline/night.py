@@ -14,6 +14,7 @@ from fairwatch.pipeline.steps import DIRECT, Steps
 from fairwatch.pipeline.summary import StepResult, Summary
 from fairwatch.storage import runs, state
 from fairwatch.storage.state import Refusals
+from fairwatch.support.time_limit import time_limit
 from fairwatch.support.version import __version__
 
 
@@ -26,23 +27,16 @@ def run_night(workspace: Workspace, as_of: date | None, steps: Steps = DIRECT) -
         summary, software = _empty_summary(context), f"fairwatch {__version__}"
         run = runs.start(context.store, workspace.now(), context.as_of, workspace.digest, software)
         try:
-            if as_of is None and (fault := steps.check_clock(context)):
-                context = context.as_counted()
-                raise FairwatchError(fault)
-            if fault := steps.check_policy(context):
-                context = as_on_record(context)
-                _load(context, steps, summary, run)  # A file may be overwritten before anyone acts.
-                raise ConfigError(fault)
-            refused = _load(context, steps, summary, run)
-            # Training is final, so it waits until every file has loaded.
-            trained = StepResult() if any(refused.values()) else steps.train_missing(context)
-            summary.add(trained)
-            summary.add(steps.count(context, run))
-            steps.check_limits(context, refused, trained.problems)
-            steps.explain(context)
-            summary.add(steps.apply_retention(context))
-            summary.add(steps.publish(context))
-            summary.report = workspace.reports / "index.html"
+            with time_limit(60 * workspace.config.max_run_minutes, _cut_off(workspace)):
+                if as_of is None and (fault := steps.check_clock(context)):
+                    context = context.as_counted()
+                    raise FairwatchError(fault)
+                if fault := steps.check_policy(context):
+                    context = as_on_record(context)
+                    # A file may be overwritten before anyone acts.
+                    _load(context, steps, summary, run)
+                    raise ConfigError(fault)
+                _work(context, steps, summary, run)
         except FairwatchError as error:
             summary.fail(str(error), error.exit_status)
             with suppress(FairwatchError):  # The store itself may be what failed.
@@ -55,6 +49,33 @@ def run_night(workspace: Workspace, as_of: date | None, steps: Steps = DIRECT) -
         except FairwatchError as error:
             summary.fail(str(error))
     return summary
+
+
+def _work(context: Context, steps: Steps, summary: Summary, run: int) -> None:
+    refused = _load(context, steps, summary, run)
+    # Training is final, so it waits until every file has loaded.
+    trained = StepResult() if any(refused.values()) else steps.train_missing(context)
+    summary.add(trained)
+    summary.add(steps.count(context, run))
+    steps.check_limits(context, refused, trained.problems)
+    steps.explain(context)
+    summary.add(steps.apply_retention(context))
+    summary.add(steps.publish(context))
+    summary.report = context.workspace.reports / "index.html"
+
+
+def report_cut_off(workspace: Workspace) -> None:
+    """Raise the alert for a night that did not stop by itself, and had to be killed."""
+    with working_on(workspace, "run", None) as context:
+        DIRECT.record_failure(context, str(_cut_off(workspace)))
+        DIRECT.deliver(context)
+
+
+def _cut_off(workspace: Workspace) -> FairwatchError:
+    return FairwatchError(
+        f"The run was cut off, since it took over {workspace.config.max_run_minutes:g} minutes. "
+        "Look for a source that hangs, or raise max_run_minutes in fairwatch.toml."
+    )
 
 
 def run_training(

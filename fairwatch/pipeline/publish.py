@@ -27,7 +27,7 @@ def write_pages(context: Context) -> StepResult:
     report = gather_report(context)
     with bases.doing(context.store, "pages") as lasting, report.words.speaking():
         site.write_site(report, lasting, context.drill_down.finish)
-    notes = report.model_notes()
+    notes = [*report.model_notes(), *report.calculated_changes]
     if context.drill_down.has_failed:
         notes.append("Evidently's drill-down failed. FAIRWATCH_DEBUG=1 shows why.")
     return StepResult(notes=notes)

@@ -14,6 +14,8 @@ from fairwatch.policy.snapshot import HIDDEN
 from fairwatch.support import toml
 
 Table = dict[str, Any]
+_FORMER_DEFAULT = "aim", 1.0, None
+"""Up to format 5, the record held this value where none was given."""
 
 
 class Difference(NamedTuple):
@@ -85,9 +87,7 @@ def _settings(workspace: Workspace) -> Table:
 
 
 def _phase_table(workspace: Workspace, name: str, phase: Phase) -> Table:
-    table = as_table(phase.settings.as_stored()) | {
-        "use": None if phase.source == name else phase.source
-    }
+    table = as_table(phase.settings) | {"use": None if phase.source == name else phase.source}
     formula = workspace.formulas.get(phase.formula_key)
     return table | ({"formula": as_table(formula)} if formula else {})
 
@@ -97,7 +97,7 @@ def _undated(path: tuple[str, ...], old: Any, new: Any) -> Iterator[Difference]:
         for key in old | new:
             if key != "formula" or key in old.keys() & new.keys():
                 yield from _undated((*path, key), old.get(key), new.get(key))
-    elif repr(old) != repr(new):
+    elif repr(old) != repr(new) and (path[-1], old, new) != _FORMER_DEFAULT:
         old, new = (own_keys(v, ["formula"]) if isinstance(v, dict) else v for v in (old, new))
         yield Difference(path, old, new)
 

@@ -21,7 +21,7 @@ _SHAPING = (
         "outcomes.column",
         "outcomes.positive",
     ),
-    *("outcomes.negative", "outcomes.days_employed"),
+    *("outcomes.negative", "outcomes.above", "outcomes.days_employed"),
 )
 """The settings, besides the models, that change the figures or verdicts of any day."""
 

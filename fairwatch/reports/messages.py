@@ -54,6 +54,7 @@ def compose(
             "report": f"{base}/index.html" if base else "",
             "folder": shlex.quote(str(workspace.root)),
         }
+        pages = ["index.html", *(alert.page for alert, _change in news)]
         rest = f"{base}/index.html" if base else _("`fairwatch alerts` and the report say more.")
         return Message(
             subject=words.say("subject", items, tally)[:_LONGEST_SUBJECT],
@@ -67,6 +68,7 @@ def compose(
             ]
             + ([_("And %(more)s more.", more=len(items[LISTED:]))] if items[LISTED:] else []),
             footer=f"{_('Simulated data.')} {rest}" if workspace.config.simulated else rest,
+            links=tuple(f"{base}/{page}" for page in pages) if base else (),
         )
 
 

@@ -29,6 +29,7 @@ from fairwatch.limits.bounds import narrowest
 from fairwatch.limits.in_force import in_force, throughout
 from fairwatch.limits.judge import judge
 from fairwatch.limits.scope import Comparison
+from fairwatch.limits.verification import latest_calculated_change
 from fairwatch.models.cautions import cautions_for
 from fairwatch.models.training import span_of
 from fairwatch.reports.numbers import Numbers, from_to
@@ -130,6 +131,12 @@ class Report:
     @cached_property
     def verdicts(self) -> list[Verdict]:
         return judge(self.history, in_force(self.workspace), self.alerts)
+
+    @cached_property
+    def calculated_changes(self) -> list[str]:
+        """A sentence for each model in use whose latest decisions rest on such a change."""
+        latest = {m: latest_calculated_change(self.history.whole, m) for m in self.main_models}
+        return [self.words.say("steps.calculated_change", m, *it) for m, it in latest.items() if it]
 
     def changes_between(self, why: Why) -> list[tuple[Rule, Rule]]:
         """Of the model, from the earlier span of an explanation to the end of the later."""

@@ -47,6 +47,14 @@ class Words:
             lambda name: templates().get_template(f"{name}.txt").make_module(context)
         )
 
+    def stage_of(self, alert: Alert) -> str | None:
+        workspace = self._workspace
+        return (
+            workspace.stage_of(alert.model, alert.last)
+            if alert.model in workspace.timelines
+            else None
+        )
+
     def speaking(self) -> AbstractContextManager[None]:
         """Inside it, all words, dates, numbers and names are the workspace's."""
         return speaking(self._workspace.config.language, self.labels.of)

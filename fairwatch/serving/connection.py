@@ -11,6 +11,7 @@ from prefect.client.schemas import filters
 from prefect.events.worker import EventsWorker
 from prefect.exceptions import ObjectNotFound
 from prefect.logging.handlers import APILogWorker
+from tenacity import Retrying, retry_if_exception_type, stop_after_delay, wait_fixed
 
 from fairwatch.domain.errors import FairwatchError
 from fairwatch.flows.definitions import FLOWS, RunFailed
@@ -21,10 +22,17 @@ PATIENCE = 10
 KEPT = timedelta(days=90)
 
 
-def require(api: Api) -> None:
+def require(api: Api, patience: float) -> None:
+    """On a busy machine, a server that has just started may fail for some seconds."""
+    patiently = Retrying(
+        retry=retry_if_exception_type(httpx.HTTPError),
+        wait=wait_fixed(0.5),
+        stop=stop_after_delay(patience),
+        reraise=True,
+    )
     try:
         with get_client({"timeout": PATIENCE}, sync_client=True) as client:
-            client.read_flows(limit=1)
+            patiently(client.read_flows, limit=1)
     except (httpx.HTTPError, httpx.InvalidURL, ValueError) as error:
         raise FairwatchError(describe(api, error)) from None
 
@@ -45,9 +53,12 @@ def call(flow: str, parameters: dict[str, Any]) -> Summary:
 
 
 def delete_old_runs() -> None:
-    """A temporary server is usually gone before it would do so itself."""
+    """A temporary server is usually gone before it would do so itself.
+
+    If this fails, the next night does it.
+    """
     ended = filters.FlowRunFilterEndTime.model_validate({"before_": datetime.now(UTC) - KEPT})
-    with get_client(sync_client=True) as client:
+    with suppress(httpx.HTTPError), get_client(sync_client=True) as client:
         for run in client.read_flow_runs(flow_run_filter=filters.FlowRunFilter(end_time=ended)):
             with suppress(ObjectNotFound):  # The server got there first.
                 client.delete_flow_run(run.id)
@@ -57,7 +68,7 @@ def describe(api: Api, error: Exception) -> str:
     status = error.response.status_code if isinstance(error, httpx.HTTPStatusError) else None
     fault = f"answers with HTTP status {status}" if status else "does not answer"
     if api.login:
-        return f"The Prefect server of `fairwatch serve` {fault}. `run --direct` needs none."
+        return f"fairwatch's own Prefect server {fault}. `run --direct` needs none."
     if status in (401, 403):
         remedy = "Set PREFECT_API_AUTH_STRING or PREFECT_API_KEY"
     else:

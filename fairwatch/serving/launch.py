@@ -7,6 +7,7 @@ from typing import Any
 from fairwatch.models.loading import load_workspace
 from fairwatch.pipeline.summary import Summary
 from fairwatch.serving import server, settings
+from fairwatch.storage.owner import for_its_owner
 
 
 def run_flow(folder: Path, flow: str, parameters: dict[str, Any]) -> Summary | None:
@@ -15,7 +16,7 @@ def run_flow(folder: Path, flow: str, parameters: dict[str, Any]) -> Summary | N
     home, api = settings.home(workspace), settings.named_api() or server.announced(workspace)
     if not api and flow != "nightly":
         return None
-    with ExitStack() as held:
+    with for_its_owner(workspace), ExitStack() as held:
         if not api:
             temporary = held.enter_context(server.OwnServer(home, port=None))
             api = temporary.api
@@ -24,6 +25,7 @@ def run_flow(folder: Path, flow: str, parameters: dict[str, Any]) -> Summary | N
 
         if temporary:
             temporary.wait_until_ready()
+        connection.require(api, patience=server.LONGEST_START if temporary else 0)
+        if temporary:
             connection.delete_old_runs()
-        connection.require(api)
         return connection.call(flow, {"workspace": str(workspace.root), **parameters})

@@ -9,6 +9,7 @@ from fairwatch.config import Workspace
 from fairwatch.domain.errors import ConfigError
 from fairwatch.models.loading import load_workspace
 from fairwatch.serving import server, settings
+from fairwatch.storage.owner import for_its_owner
 
 
 def serve(folders: Sequence[Path], port: int | None, tell: Callable[[str, str], None]) -> None:
@@ -19,6 +20,7 @@ def serve(folders: Sequence[Path], port: int | None, tell: Callable[[str, str], 
     with suppress(KeyboardInterrupt), ExitStack() as held:
         first, own_server = _first_sound(roots), None
         home, api = settings.home(first), settings.named_api()
+        held.enter_context(for_its_owner(first))
         held.enter_context(server.claimed(first))
         if not api:
             own_server = server.OwnServer(home, port or first.config.serve.port)
@@ -29,6 +31,7 @@ def serve(folders: Sequence[Path], port: int | None, tell: Callable[[str, str], 
 
         def claim(workspace: Workspace) -> None:
             if workspace.root != first.root:
+                held.enter_context(for_its_owner(workspace))
                 held.enter_context(server.claimed(workspace))
                 if own_server:
                     server.announce(workspace, own_server.api)
@@ -36,7 +39,7 @@ def serve(folders: Sequence[Path], port: int | None, tell: Callable[[str, str], 
         settings.apply(home, api)
         from fairwatch.serving import connection, keeper
 
-        connection.require(api)
+        connection.require(api, patience=server.LONGEST_START if own_server else 0)
         login = (
             f" (the password is the whole line in {own_server.login_file})" if own_server else ""
         )

@@ -16,12 +16,13 @@ from prefect.client.schemas import filters
 from prefect.client.schemas.objects import FlowRun, StateType
 from prefect.client.schemas.sorting import FlowRunSort
 from prefect.runner import Runner
-from prefect.states import Crashed, Scheduled
+from prefect.states import Cancelling, Crashed, Scheduled
 from prefect.types.entrypoint import EntrypointType
 
 from fairwatch.config import Workspace
 from fairwatch.config.schedule import next_runs
 from fairwatch.flows.definitions import FLOWS
+from fairwatch.pipeline.night import report_cut_off
 from fairwatch.serving import server, settings
 from fairwatch.support.digest import digest
 
@@ -47,6 +48,7 @@ class ServedWorkspace:
         name = (
             re.sub(r"[^\w-]+", "-", workspace.root.name) + f"-{digest(workspace.root, token)[:6]}"
         )
+        self._cut_off: UUID | None = None
         self.deployments: dict[str, UUID] = {}
         for kind, flow in FLOWS.items():
             deployment = runner.add_flow(
@@ -84,6 +86,11 @@ class ServedWorkspace:
             self._say_schedule()
         if run.state and run.state.is_final():
             self._plan(next_runs(new, run.start_time or due, 1)[0])
+            if run.id == self._cut_off and run.state.type not in _ENDED:
+                report_cut_off(workspace)
+        elif run.id != self._cut_off and _is_stuck(run, workspace):
+            self._client.set_flow_run_state(run.id, Cancelling(), force=True)
+            self._cut_off = run.id
         elif changed and due > now:
             self._client.delete_flow_run(run.id)
             self._plan(next_runs(new, now, 1)[0])
@@ -129,3 +136,9 @@ class ServedWorkspace:
 
     def _say(self, label: str, text: str) -> None:
         self._tell(label, f"{self.workspace.root.name}: {text}")
+
+
+def _is_stuck(run: FlowRun, workspace: Workspace) -> bool:
+    """A night stops itself at its limit, unless it hangs in a driver that takes no signal."""
+    longest = timedelta(minutes=2 * workspace.config.max_run_minutes)
+    return bool(run.start_time and datetime.now(UTC) > run.start_time + longest)

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 from fairwatch.config.feeds import Feed
 from fairwatch.domain.errors import PassingError, SourceError
@@ -151,10 +152,11 @@ def _connected(url: str, feed: Feed) -> tuple[Any, str]:
         options["password"] = feed.password()
     if is_sftp := url.startswith(("sftp://", "ssh://")):
         options["timeout"] = SILENT_SECONDS
-    for scheme in re.findall(r"(?:^|::)(sftp|ssh)://", url):
-        from fairwatch.sources.host_keys import KnownHostsOnly  # paramiko is an extra.
+    for server in map(urlsplit, re.findall(r"(?:^|::)((?:sftp|ssh)://[^/]*)", url)):
+        from fairwatch.sources.host_keys import KnownHostsOnly  # It needs an extra.
 
-        options[scheme] = {"host_key_policy": KnownHostsOnly()}
+        policy = KnownHostsOnly(server.hostname or "", server.port)
+        options[server.scheme] = {"host_key_policy": policy, "transport_factory": policy.transport}
     filesystem, path = fsspec.core.url_to_fs(url, **options)
     if is_sftp:
         filesystem.ftp.get_channel().settimeout(SILENT_SECONDS)

@@ -1,11 +1,7 @@
 """A file to batches: telling its format, and handing it to that format's reader."""
 
-import gzip
 import re
-import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import BinaryIO, cast
 
 from fairwatch.config.feeds import Feed
 from fairwatch.domain.batch import Batch
@@ -14,6 +10,7 @@ from fairwatch.sources import limits
 from fairwatch.sources.formats import delimited, excel, json_lines, parquet, statistical
 from fairwatch.sources.formats.chunks import Chunk
 from fairwatch.sources.formats.header import ColumnSearch
+from fairwatch.sources.formats.packed import unpacked
 from fairwatch.sources.given import given_by, row_prefix, with_given
 from fairwatch.sources.input_file import InputFile
 from fairwatch.sources.parsing.batches import to_batches
@@ -42,42 +39,18 @@ def read_file(file: InputFile, feed: Feed) -> Iterator[Batch]:
 
 def read_chunks(file: InputFile, search: ColumnSearch) -> Iterator[Chunk]:
     """The file's cells as they were saved. Its content decides the format, whatever its name."""
-    with _unpacked(file) as stream:
+    with file.open() as packed, unpacked(packed) as stream:
         start = stream.read(64)
         stream.seek(0)
         if start.startswith(b"PAR1"):
             yield from parquet.read(stream, search)
-        elif start.startswith(excel.START):
+        elif start.startswith(excel.STARTS):
             yield from excel.read(stream, search)
         elif kind := statistical.kind_of(start):
             yield from statistical.read(stream, search, kind)
-        elif start.startswith(b"\xd0\xcf\x11\xe0"):
-            raise SourceError("it is an old or encrypted Excel file. Save it as .xlsx or CSV.")
         elif re.match(rb"(\xef\xbb\xbf)?\s*\[\s*\{", start):
             raise SourceError("it is one JSON list. Save it as JSON Lines: one object a line.")
         elif start.lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n").startswith(b"{"):
             yield from json_lines.read(stream, search)
         else:
             yield from delimited.read(stream, search)
-
-
-class _LimitedGzip(gzip.GzipFile):
-    def read(self, size: int | None = -1) -> bytes:
-        assert self.fileobj
-        content = super().read(size)
-        limits.check_unpacked(unpacked=self.tell(), packed=cast(BinaryIO, self.fileobj).tell())
-        return content
-
-
-@contextmanager
-def _unpacked(file: InputFile) -> Iterator[BinaryIO]:
-    with file.open() as stream:
-        packed = stream.read(2) == b"\x1f\x8b"
-        stream.seek(0)
-        if not packed:
-            yield stream
-            return
-        try:
-            yield cast(BinaryIO, _LimitedGzip(fileobj=stream, mode="rb"))
-        except (EOFError, gzip.BadGzipFile, zlib.error):
-            raise SourceError("its gzip data is damaged or cut off. Deliver it again.") from None

@@ -1,6 +1,8 @@
 """DuckDB's faults of the disk and of the file, as errors that name no row."""
 
+import os
 import re
+import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -30,6 +32,12 @@ def readable_errors(workspace: Workspace) -> Iterator[None]:
 def fault_of(error: Exception, path: Path) -> StoreError | None:
     if isinstance(error, duckdb.SerializationException) or _DAMAGE.search(str(error)):
         return damaged(path)
+    place = Path(error.filename or "") if isinstance(error, PermissionError) else None
+    if place and place.is_relative_to(path.parent) and _is_anothers(place):
+        return StoreError(
+            f"{place} belongs to another user, as after a killed `sudo fairwatch`. Give the "
+            f"workspace back with `sudo chown -R {os.geteuid()} {shlex.quote(str(path.parent))}`."
+        )
     if not isinstance(error, _OF_THE_DISK):
         return None
     cause = str(error).splitlines()[0].rsplit(": ", 1)[-1].strip('" .')
@@ -37,6 +45,10 @@ def fault_of(error: Exception, path: Path) -> StoreError | None:
         f"{path} cannot be read or written: {cause}. If the disk is full, free some space and run "
         "again."
     )
+
+
+def _is_anothers(path: Path) -> bool:
+    return os.path.lexists(path) and path.lstat().st_uid != os.geteuid()
 
 
 def damaged(path: Path) -> StoreError:

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,6 +11,7 @@ from fairwatch.config import Workspace
 from fairwatch.domain.errors import StoreError
 from fairwatch.storage.faults import readable_errors
 from fairwatch.storage.lock import exclusive
+from fairwatch.storage.owner import for_its_owner
 from fairwatch.storage.store import Store
 
 MIGRATIONS = sorted(Path(__file__).with_name("migrations").glob("*.sql"))
@@ -26,13 +27,12 @@ def open_store(workspace: Workspace, purpose: str, *, create: bool = False) -> I
     """
     if not create and not workspace.store_path.exists():
         raise StoreError(f"Nothing is stored in {workspace.root} yet. Start with `fairwatch run`.")
-    with exclusive(workspace.internal, purpose), readable_errors(workspace):
-        store = Store(workspace)
-        try:
+    with ExitStack() as held, readable_errors(workspace):
+        with for_its_owner(workspace):  # At once, so that the owner can wait for this lock.
+            held.enter_context(exclusive(workspace.internal, purpose))
+        with for_its_owner(workspace), closing(Store(workspace)) as store:
             migrate(store)
             yield store
-        finally:
-            store.close()
 
 
 @contextmanager

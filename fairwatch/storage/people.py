@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from fairwatch.config import Workspace
-from fairwatch.config.feeds import OUTCOME, Feed
+from fairwatch.config.feeds import AMOUNT, OUTCOME, Feed
 from fairwatch.config.grouping import groups_of
 from fairwatch.domain.cells import NEGATIVE, POSITIVE, UNKNOWN, WAITING
 from fairwatch.domain.labels import MISSING, fold, twins
@@ -24,7 +24,8 @@ SELECT row, id, day, {person} AS person FROM registrations
 WHERE current AND day IN (FROM wanted) AND day BETWEEN $first AND $due
 """
 _FROM_OUTCOMES = """
-SELECT due.row, day, outcome FROM ({due}) AS due JOIN outcomes USING (id) WHERE outcomes.current
+SELECT due.row, day, {outcome} AS outcome
+FROM ({due}) AS due JOIN outcomes USING (id) WHERE outcomes.current
 """
 
 
@@ -42,7 +43,7 @@ class Reader:
         self._store, self._workspace, self._as_of = store, workspace, as_of
         self._fields = [field for field in feed.fields if not field.has_role]
         self._due = workspace.due_through(as_of)
-        self._has_own_outcome = any(field.name == OUTCOME for field in feed.fields)
+        self._has_own_outcome = any(field.name in (OUTCOME, AMOUNT) for field in feed.fields)
         self._vocabulary = Vocabulary(store)
 
     def read(self, first: date, last: date, *, id_hash: bool, outcomes: bool = True) -> People:
@@ -76,7 +77,7 @@ class Reader:
     ) -> Iterator[pa.Table]:
         source, outcome = "registrations", "NULL::INTEGER"
         if outcomes and self._has_own_outcome:
-            outcome = "outcome"
+            outcome = self._stored_outcome
         elif (
             outcomes and self._workspace.config.outcomes and blocks and blocks[0].first <= self._due
         ):
@@ -150,18 +151,34 @@ class Reader:
         if config.spells:
             parameters |= self.spells.parameters()
         due = _DUE.format(person="person" if config.registrations.person else "id")
-        sql = (FROM_SPELLS if config.spells else _FROM_OUTCOMES).format(due=due)
+        sql = (FROM_SPELLS if config.spells else _FROM_OUTCOMES).format(
+            due=due, outcome=self._stored_outcome
+        )
         store.execute(f"CREATE OR REPLACE TEMP TABLE joined AS {sql} ORDER BY day", parameters)
+
+    @property
+    def _stored_outcome(self) -> str:
+        """SQL for its code. A number gives 1 if it is above the bound, and else 0."""
+        outcomes = self._workspace.config.outcomes
+        if not outcomes or outcomes.above is None:
+            return "outcome"
+        amount = "amount"
+        for code in self._missing_numbers(outcomes.column or ""):
+            amount = f"nullif({amount}, '{code}'::DOUBLE)"
+        return f"({amount} > '{outcomes.above}'::DOUBLE)::INTEGER"
 
     @cached_property
     def _outcome_by_code(self) -> Ints:
         """The last entry serves the code -1: no outcome is stored."""
         config = self._workspace.config
-        if config.spells or not config.outcomes:
+        if config.spells or not config.outcomes or config.outcomes.above is not None:
             return np.array([NEGATIVE, POSITIVE, UNKNOWN], np.int8)
         positive, negative = self._workspace.outcome_words
         meanings = dict.fromkeys(positive, POSITIVE) | dict.fromkeys(negative, NEGATIVE)
         meanings = {twin: it for word, it in meanings.items() for twin in twins(word)} | meanings
+        meanings |= dict.fromkeys(
+            self._workspace.missing_codes(config.outcomes.column or ""), UNKNOWN
+        )
         texts = [*self._vocabulary.texts(f"{OUTCOME}:category"), ""]
         return np.array([meanings.get(fold(text), UNKNOWN) for text in texts], np.int8)
 
@@ -183,16 +200,12 @@ class Reader:
             if field.kind == "category" and field.name in self._with_texts
         }
 
-    @cached_property
-    def _missing_numbers(self) -> dict[str, list[float]]:
-        return {
-            field.name: [
-                float(code.replace(",", "."))
-                for code in self._workspace.missing_codes(field.name)
-                if re.fullmatch(r"[+-]?\d*[.,]?\d+(e[+-]?\d+)?", code)
-            ]
-            for field in self._fields
-        }
+    def _missing_numbers(self, column: str) -> list[float]:
+        return [
+            float(code.replace(",", "."))
+            for code in self._workspace.missing_codes(column)
+            if re.fullmatch(r"[+-]?\d*[.,]?\d+(e[+-]?\d+)?", code)
+        ]
 
     def _people(self, table: pa.Table) -> People:
         columns = {name: table[name].to_numpy() for name in table.column_names}
@@ -208,7 +221,7 @@ class Reader:
                 people.categories[as_written(field.name)] = texts[stored]
             if field.kind == "category":
                 people.categories[field.name] = self._labels_by_code[field.key][stored]
-            elif codes := self._missing_numbers[field.name]:
+            elif codes := self._missing_numbers(field.name):
                 people.numbers[field.name] = np.where(np.isin(stored, codes), np.nan, stored)
             else:
                 people.numbers[field.name] = stored

@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -36,7 +36,10 @@ class Store:
         self.scratch = workspace.internal / "tmp"
         self.backups = workspace.internal / "backups"
         self._in_transaction = False
-        shutil.rmtree(self.scratch, ignore_errors=True)  # A killed run may have spilled rows.
+        with suppress(OSError):  # This also removes an empty one that root left.
+            self.scratch.rmdir()
+        if self.scratch.exists():
+            shutil.rmtree(self.scratch)  # A killed run may have spilled rows.
         self.scratch.mkdir(mode=0o700)
         self._connection = self._connect()
 

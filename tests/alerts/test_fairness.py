@@ -63,6 +63,7 @@ def test_error_metric_is_dated_when_outcomes_are_due(monitor):
     assert episodes(monitor) == [("2025-08-31", "", "")]
 
 
+@pytest.mark.long
 def test_one_run_over_a_year_finds_what_nightly_runs_find(another):
     settings = {
         "outcomes": {"column": "outcome", "horizon": "1 month"},

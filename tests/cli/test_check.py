@@ -51,3 +51,18 @@ def test_it_notes_an_exception_that_matches_nobody(monitor):
     monitor.write("reg.csv", cohort(JAN, "male", 3, 1) + cohort(JAN, "female", 3, 1))
     said = monitor.call("check").output
     assert ('["divers"]' in said, '["Female"]' in said) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("scores", "fault"),
+    [
+        ([20, 80], "m selects everybody"),
+        ([0.1, 0.2], "m selects nobody"),
+        ([0.1, 0.9, "", "", ""], "m cannot score most people. The commonest reason: score is miss"),
+        ([0.1, 0.9, ""], None),
+    ],
+)
+def test_it_scores_people_and_is_ok_only_if_a_gap_could_show(monitor, scores, fault):
+    monitor.write("reg.csv", [(n, JAN, "male", scores[n % len(scores)], 1) for n in range(300)])
+    said = monitor.call("check", status=1 if fault else 0).output
+    assert (fault or "m: of the latest 300 people, it scores 200 and selects 100") in said

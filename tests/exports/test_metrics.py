@@ -107,6 +107,7 @@ def test_comparisons_agree_with_aif360(measured):
             expected = {
                 "spd": aif.statistical_parity_difference(),
                 "di": ratio,
+                "di_unselected": (1 - aif.selection_rate(False)) / (1 - aif.selection_rate(True)),
                 "dis": 1 - 1 / ratio if ratio > 1 else ratio - 1,
                 "eod_tpr": aif.equal_opportunity_difference(),
                 "eod_fpr": aif.false_positive_rate_difference(),

@@ -11,9 +11,9 @@ import pytest
 from fairwatch.storage.lock import exclusive
 from tests.flows.processes import fairwatch, is_listening, until
 from tests.flows.workspaces import days_ago, filled, not_soon
-from tests.notify.workspaces import FAIRWATCH
+from tests.notify.workspaces import FAIRWATCH, channel, configure
 
-pytestmark = pytest.mark.xdist_group("restart")
+pytestmark = [pytest.mark.long, pytest.mark.xdist_group("restart")]
 
 
 @pytest.fixture
@@ -100,3 +100,15 @@ def test_serve_uses_a_named_server(folder, tmp_path, processes):
         process.terminate()
         assert process.wait(60) == 0
     assert not is_listening(api.port)
+
+
+def test_a_night_that_cannot_stop_itself_is_killed_and_the_next_is_planned(folder, processes, web):
+    config = configure(folder, channel(web.url), not_soon()) / "fairwatch.toml"
+    config.write_text(f"max_run_minutes = 0.02\n{config.read_text()}")
+    with exclusive(folder / ".fairwatch", "export"):
+        serve, api = processes.serve(folder)
+        until(lambda: [r for r in api.all("flow_runs") if r["state_type"] == "CANCELLED"])
+        until(lambda: scheduled(api))
+    until(lambda: web.posts)
+    assert "The run was cut off" in web.posts[0]["alerts"][0]["headline"]
+    assert "Traceback" not in serve.output

@@ -130,3 +130,24 @@ def test_clock_change_neither_skips_nor_doubles_half_past_two(eve, expected):
     for minutes in (1, 45):  # A restart in the repeated hour must not find the night due again.
         after = runs[1].astimezone(UTC) + timedelta(minutes=minutes)
         assert next_runs(config, after, 1) == runs[2:]
+
+
+def test_a_server_that_is_slow_to_start_is_waited_for(web, tmp_path):
+    web.status = 500
+    code = f"""
+from pathlib import Path
+from fairwatch.serving import settings
+api = settings.Api("http://{web.host}/api", "a:b")
+settings.apply(Path({str(tmp_path)!r}), api)
+from fairwatch.serving import connection
+connection.delete_old_runs()
+try:
+    connection.require(api, patience=2)
+except Exception as error:
+    print(type(error).__name__, error)
+"""
+    said = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert (
+        "FairwatchError fairwatch's own Prefect server answers with HTTP status 500" in said.stdout
+    )
+    assert web.calls > 3

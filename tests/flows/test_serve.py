@@ -12,7 +12,7 @@ from tests.flows.workspaces import days_ago, filled, not_soon
 from tests.notify.servers import web_server
 from tests.notify.workspaces import add_days, channel, configure
 
-pytestmark = pytest.mark.xdist_group("serve")
+pytestmark = [pytest.mark.long, pytest.mark.xdist_group("serve")]
 
 
 @pytest.fixture(scope="module")

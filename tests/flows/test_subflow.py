@@ -12,7 +12,7 @@ from tests.documents import example
 from tests.flows.workspaces import days_ago
 from tests.notify.workspaces import add_days, configure
 
-pytestmark = pytest.mark.xdist_group("subflow")
+pytestmark = [pytest.mark.long, pytest.mark.xdist_group("subflow")]
 THEN_A_FAILURE = """
     import os, pathlib
     from fairwatch.flows import RunFailed

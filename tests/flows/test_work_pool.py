@@ -12,7 +12,7 @@ from tests.flows.processes import Api, until
 from tests.notify.servers import free_port
 from tests.notify.workspaces import add_days, channel, configure
 
-pytestmark = pytest.mark.xdist_group("work_pool")
+pytestmark = [pytest.mark.long, pytest.mark.xdist_group("work_pool")]
 PREFECT = [sys.executable, "-m", "prefect"]
 SHIPPED = Path(__file__).parents[2] / "deployment/prefect.yaml"
 

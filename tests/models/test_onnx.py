@@ -183,5 +183,5 @@ def test_check_and_the_card_name_the_class_that_is_scored(monitor):
         frame,
     )
     deliver(monitor, frame)
-    assert 'the probability of the class "unemployed"' in monitor.call("check").output
+    assert 'A higher score of own speaks for the class "unemployed"' in monitor.call("check").output
     assert "The score is the probability of unemployed" in monitor.text("cards/own.html")

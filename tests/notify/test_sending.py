@@ -190,5 +190,29 @@ def test_teams_gets_every_headline_and_the_link():
     message = replace(MESSAGE, text="Details. " * 500, headlines=headlines)
     service = service_at("workflow://127.0.0.1:1/workflow/signature")
     bodies = [call.keywords["body"] for call in deliveries(service, message)]
-    assert [line for body in bodies for line in body.splitlines()[:-1]] == headlines
+    assert [line for body in bodies for line in body.split("\n\n")[:-1]] == headlines
     assert all(len(body) < service.body_maxlen and body.endswith("index.html") for body in bodies)
+
+
+@pytest.mark.parametrize("more", [",boss.example.org", "&cc=boss@"])
+def test_a_mistyped_address_is_a_fault_and_the_others_still_get_their_mail(monitor, mailbox, more):
+    monitor.configure(notify=[{"url": mailbox.url + more}])
+    assert "addresses in its URL is not valid" in monitor.call("check", status=2).output
+    said = monitor.call("alerts", "test", status=1).output
+    assert "addresses in its URL is not valid" in said
+    assert "Sent" not in said
+    assert mailbox.envelopes == ["auditor@example.org"]
+
+
+def test_teams_gets_paragraphs_and_links_to_our_pages_only():
+    ours = "https://example.org/my_reports/index.html"
+    text = f"First *line*\n[a](https://elsewhere.example)\n{ours}"
+    service, sent = service_at("workflows://127.0.0.1/flow/signature"), []
+    service.send = lambda body, **_: sent.append(body) or True
+    for deliver in deliveries(service, replace(MESSAGE, text=text, links=(ours,))):
+        assert deliver()
+    assert sent[0].split("\n\n") == [
+        "First \\*line\\*",
+        "[a]\N{ZERO WIDTH SPACE}(https://elsewhere.example)",
+        f"[index.html]({ours})",
+    ]

@@ -201,3 +201,23 @@ def test_review_needs_to_know_which_decision_is_the_better(another):
     monitor = another()
     words = "export", "review", "--alert", in_breach(monitor)["id"], "--model", "m"
     assert 'needs selection = "benefit" or "burden"' in monitor.call(*words, status=2).output
+
+
+def test_a_remedy_moves_no_places_between_offices_and_the_ledger_invents_no_aim(another):
+    monitor = another()
+    rng = np.random.default_rng(3)
+    people = applicants(days=60).assign(office=rng.choice(["Graz", "Linz", "Wien"], 12_000))
+    lead = np.where(people.office == "Wien", 0.3, 0.15) * (people.gender == "male")
+    people["score"] = (0.7 * rng.random(len(people)) + lead).round(3)
+    deliver(monitor, people)
+    monitor.configure(limits=[{"metric": "spd", "within": 0.1, "by": "office"}])
+    monitor.run("2025-03-02")
+    remedy = {"kind": "within-limits", "base": "m", "learn_until": date(2025, 1, 31)}
+    monitor.configure(models={"m": MODEL, "fix": remedy})
+    monitor.run("2025-03-02")
+    assert "is:office" in monitor.export("rules", model="fix")[0]
+    later = people[people.day > "2025-01-31"].set_index("id")
+    fixed = {row["id"]: row["decision"] for row in monitor.export("scores", model="fix")}
+    moved = later.index.map(fixed).astype(int) - (later.score > 0.5)
+    assert moved.groupby(later.office).mean().abs().max() < 0.03
+    assert "aim" not in monitor.export("changes", setting="models.fix")[0]["new"]

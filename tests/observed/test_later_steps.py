@@ -5,8 +5,9 @@ from datetime import date
 
 import pytest
 
-from tests.observed.people import FIX, ISSUED, applicants, breaches, deliver
+from tests.observed.people import FIX, ISSUED, applicants, breaches, deliver, letter
 from tests.policy.cases import APRIL, MODEL, heard, page_of
+from tests.reports.reading import Page, words
 
 CASEWORKERS = {"decision": "final", "positive": ["1"], "support": "help"}
 
@@ -115,3 +116,37 @@ def test_a_later_stage_is_judged_on_those_who_reached_it(another):
 def test_among_must_name_an_earlier_stage(another, among, said):
     monitor = another(models={"m": MODEL | {"among": among}})
     assert said in monitor.call("check", status=2).output
+
+
+def test_a_change_on_paper_neither_blames_the_caseworkers_nor_hides_their_breach(monitor, web):
+    monitor.configure(models={"m": MODEL | {"changes": [FIX]}})
+    deliver(monitor, with_caseworkers(applicants(days=135)))
+    monitor.run("2025-05-16")
+    assert breaches(monitor, model="caseworkers", state="open", part_of="")
+    assert "caseworkers" in [item["model"] for item in heard(web)]
+    overrides = Page(monitor, "why.html").table("Overrides by gender")
+    assert {words(row["Put in"]) for row in overrides.values()} == {"0.0%"}
+    for page in ("index.html", "brief.html", "why.html", "models.html", "record.html"):
+        assert (
+            "Not observed. From 1 Apr 2025, the decisions of m are calculated with a changed rule. "
+            "Nobody has confirmed" in monitor.text(page)
+        )
+    monitor.configure(models={"m": ISSUED | {"changes": [FIX]}})
+    monitor.run("2025-05-17")
+    assert "Not observed." not in monitor.text()
+    (breach,) = breaches(monitor, model="m", state="open")
+    page = page_of(monitor, breach)
+    assert "The rule itself is inside the limit on these days" in page
+    assert "within-limits" not in page
+
+
+def test_a_letter_tells_a_corrected_decision_from_changed_details(monitor):
+    monitor.configure(models={"m": ISSUED}, caseworkers=None)
+    people = applicants(days=3)
+    deliver(monitor, people)
+    monitor.run("2025-01-04")
+    deliver(monitor, people.assign(chosen=people.chosen.where(people.index > 0, 0)))
+    monitor.run("2025-01-05")
+    said = letter(monitor, people.id[0])
+    assert "corrected later. At first, it said that you were selected." in said
+    assert "Your details were changed" not in said

@@ -136,7 +136,7 @@ def test_a_column_of_decisions_is_not_decided_a_second_time(monitor):
             == "600"
         )
     assert not monitor.export("alerts", kind="data")
-    assert "and it selected you" in letter(monitor, "2025-04-10male3")
+    assert "the records, you were selected" in letter(monitor, "2025-04-10male3")
 
 
 @pytest.mark.parametrize("model", [MODEL, DECIDED])

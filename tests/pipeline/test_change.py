@@ -5,7 +5,7 @@ from datetime import date, timedelta
 
 import pytest
 
-from tests.monitor import BASIC, HEADER, cohort, daily
+from tests.monitor import BASIC, HEADER, cohort, daily, seeds
 
 JAN = "2025-01-15"
 WIDE = ("id", "day", "gender", "score", "office", "age")
@@ -27,7 +27,7 @@ SETTINGS = {
 }
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", seeds(8))
 def test_any_sequence_of_changes_ends_where_a_fresh_run_does(monitor, another, seed):
     rng, files, as_of = random.Random(seed), {}, date(2025, 2, 15)
     days = {id: date(2025, 1, 1) + timedelta(days=rng.randrange(150)) for id in range(150)}

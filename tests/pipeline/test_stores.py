@@ -1,9 +1,12 @@
 """Whole runs against real servers."""
 
+import subprocess
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import pymysql
 import pytest
+from sqlalchemy import make_url
 
 from fairwatch.sources.input_file import FileChanged, InputFile
 from tests.monitor import BASIC
@@ -71,12 +74,38 @@ def test_sftp_server_whose_key_is_unknown_or_changed_gets_no_login(monitor, tmp_
     with stores.sftp(tmp_path) as url:
         known = tmp_path / ".ssh/known_hosts"
         another_key = (tmp_path / ".ssh/id_ed25519.pub").read_text()
-        for lines in ("", f"{known.read_text().split()[0]} {another_key}"):
+        host, own_key = known.read_text().split(maxsplit=1)
+        for lines, cause in {
+            "": "is not in ~/.ssh/known_hosts",
+            f"{host} {another_key}": "has changed",
+            f"{host} {own_key}@revoked * {own_key}": "revoked",
+        }.items():
             known.write_text(lines)
             for path in (f"{url}/in", f"zip://*.csv::{url}/in.zip"):
                 reading(monitor, path=path)
-                assert "is not in ~/.ssh/known_hosts" in monitor.run(status=1)
+                assert cause in monitor.run(status=1)
     assert "Accepted" not in (tmp_path / "log").read_text()
+
+
+def test_sftp_accepts_the_known_hosts_that_openssh_accepts(monitor, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (tmp_path / "a.csv").write_bytes(table(0, 12))
+    with stores.sftp(tmp_path) as url:
+        known = tmp_path / ".ssh/known_hosts"
+        host, key = known.read_text().split(maxsplit=1)
+        other, rsa = ((tmp_path / n).read_text() for n in (".ssh/id_ed25519.pub", "rsa.pub"))
+        known.write_text(f"{host} {key}")
+        subprocess.run(["ssh-keygen", "-qHf", known], check=True, capture_output=True)
+        reading(monitor, path=f"{url}{tmp_path}/a.csv")
+        for lines in (
+            known.read_text(),
+            f"@cert-authority *.example.org {other}broken\n{host} {key}",
+            f"{host} {other}{host} {key}",
+            f"{host} {rsa}",
+            f"other,{host.replace('0.0.1', '*')} {key}",
+        ):
+            known.write_text(lines)
+            assert "12 rows" in monitor.call("check").output
 
 
 def test_web_server_that_gives_no_length_or_time_is_read_each_night(monitor):
@@ -141,3 +170,9 @@ def test_mariadb_gives_bits_zero_dates_and_late_rows(monitor, tmp_path):
         assert [load["rows"] for load in monitor.export("loads")] == ["3", "4"]
         reading(monitor, path=None, url=url, query="SELECT nope FROM t")
         assert "Unknown column 'nope'" in monitor.run(status=1)
+        with pymysql.connect(host="127.0.0.1", port=make_url(url).port, user="root") as other:
+            other.cursor().execute("LOCK TABLES test.t WRITE")
+            reading(monitor, path=None, url=url, query=query, timeout_seconds=1)
+            assert "Lock wait timeout" in monitor.call("check", status=1).output
+        reading(monitor, path=None, url=url, query=f"{query} AND NOT sleep(60)", timeout_seconds=1)
+        assert "took longer than timeout_seconds" in monitor.run(status=1)

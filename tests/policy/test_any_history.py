@@ -5,7 +5,7 @@ from datetime import date, timedelta
 
 import pytest
 
-from tests.monitor import BASIC
+from tests.monitor import BASIC, seeds
 from tests.policy.cases import MODEL, WIDE
 
 START, DAY = date(2025, 1, 1), timedelta(days=1)
@@ -69,8 +69,9 @@ def assert_stands(before, after):
         assert "grounds" not in after[1][id]["closed"]
 
 
-@pytest.mark.parametrize(("seed", "retrains"), [(seed, seed % 2 == 1) for seed in range(6)])
-def test_the_past_stands_and_one_run_equals_night_by_night(monitor, another, seed, retrains):
+@pytest.mark.parametrize("seed", seeds(6))
+def test_the_past_stands_and_one_run_equals_night_by_night(monitor, another, seed):
+    retrains = seed % 2 == 1
     rng, today, everyone = random.Random(seed), START, []
     monitor.configure(
         **TRAINED, models=BASIC["models"] | {"lr": {"kind": "logistic", "threshold": 0.5}}

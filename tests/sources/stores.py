@@ -56,14 +56,16 @@ def sftp(folder):
     """Gives its URL. The key that it accepts is in `folder`, for use as a home."""
     sshd, port, key = program("sshd"), free_port(), folder / ".ssh/id_ed25519"
     key.parent.mkdir()
-    for path in (key, folder / "host"):
-        subprocess.run([program("ssh-keygen"), "-qN", "", "-t", "ed25519", "-f", path], check=True)
+    for path, kind in {key: "ed25519", folder / "host": "ed25519", folder / "rsa": "rsa"}.items():
+        command = [program("ssh-keygen"), "-qN", "", "-t", kind, "-b", "2048", "-f", path]
+        subprocess.run(command, check=True)
     host_key = (folder / "host.pub").read_text()
     (folder / ".ssh/known_hosts").write_text(f"[127.0.0.1]:{port} {host_key}")
     if os.geteuid() == 0:
         Path("/run/sshd").mkdir(exist_ok=True)
     (folder / "config").write_text(
         f"ListenAddress 127.0.0.1:{port}\nHostKey {folder}/host\nAuthorizedKeysFile {key}.pub\n"
+        f"HostKey {folder}/rsa\n"
         "PidFile none\nStrictModes no\nPasswordAuthentication no\nSubsystem sftp internal-sftp\n"
     )
     with listening([sshd, "-D", "-f", folder / "config", "-E", folder / "log"], port):

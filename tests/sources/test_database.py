@@ -1,12 +1,14 @@
 import sqlite3
 from contextlib import closing
 
+import psycopg
 import pytest
+from sqlalchemy import make_url
 
 from fairwatch.domain.errors import PassingError, SourceError
 from fairwatch.domain.periods import Span
 from fairwatch.sources import Pull
-from fairwatch.sources.database.pull import can_be_nested
+from fairwatch.sources.database.pull import can_be_nested, takes_doubled_percents
 from tests.sources.feeds import collect, feed
 from tests.sources.postgres import free_port, postgres  # noqa: F401
 
@@ -162,8 +164,31 @@ def test_missing_sqlite_file_is_not_created(tmp_path):
     [
         ("WITH r AS (SELECT 1) SELECT * FROM r", False),
         ("SELECT * FROM r\nORDER BY id", False),
+        ("SELECT * FROM r ORDER BY COALESCE(a, b)", False),
+        ("/* nightly */ WITH r AS (SELECT 1) SELECT * FROM r", False),
+        ("SELECT 'order by' AS a FROM r -- no ORDER BY", True),
         ("SELECT rank() OVER (ORDER BY id) AS n FROM r WITH (NOLOCK)", True),
     ],
 )
 def test_what_sql_server_cannot_nest_is_pulled_in_full(query, can):
     assert (can_be_nested(query, "mssql"), can_be_nested(query, "postgresql")) == (can, True)
+
+
+def test_pymssql_gets_its_percent_signs_as_they_are():
+    drivers = ("mssql+pymssql", "mysql+pymysql", "postgresql+psycopg")
+    dialects = (make_url(f"{name}://").get_dialect()(paramstyle="pyformat") for name in drivers)
+    assert list(map(takes_doubled_percents, dialects)) == [False, True, True]
+
+
+def test_postgresql_waits_neither_for_a_lock_nor_for_a_slow_query(server, postgres, monkeypatch):  # noqa: F811
+    monkeypatch.setattr("fairwatch.sources.database.connection.LOCK_SECONDS", 1)
+    server.create("date")
+    server.add(a=None)
+    with psycopg.connect(postgres.url, password=postgres.password) as other:
+        other.execute("LOCK TABLE cases")
+        with pytest.raises(PassingError) as caught:
+            server.pull()
+    assert "lock timeout" in caught.value.private
+    with pytest.raises(PassingError, match="timeout_seconds"):
+        server.pull(query="SELECT cases.* FROM cases, pg_sleep(60)", timeout_seconds=1)
+    assert server.pull(timeout_seconds=1)[0].column(0) == ["a"]

@@ -17,8 +17,8 @@ def assert_as_released(monitor, *, but=()):
     assert len(tables) == 19
     for table in tables - set(but):
         now = pd.read_csv(io.StringIO(monitor.call("export", table).stdout))
-        if "metric" in now:  # These two are new.
-            now = now[~now.metric.isin(["accuracy_reversed", "auc_reversed"])]
+        if "metric" in now:  # These are new.
+            now = now[~now.metric.isin(["accuracy_reversed", "auc_reversed", "di_unselected"])]
         then = pd.read_csv(monitor.folder / f"expected/{table}.csv")
         if table == "rules":  # The rule in force and the recommended one are new.
             now = now[now.model == "remedy"].astype({"version": int})

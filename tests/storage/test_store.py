@@ -11,7 +11,8 @@ from fairwatch.storage import opening
 from tests.monitor import cohort, daily
 
 
-@pytest.mark.xdist_group("kills")  # It is long, and groups begin first.
+@pytest.mark.long
+@pytest.mark.xdist_group("kills")
 def test_killed_runs_recover_exactly(tmp_path):
     _, used = kills.prepare(tmp_path, 20_000)
     assert kills.recoveries(used, 4) == [True] * 4

@@ -11,10 +11,10 @@ from fairwatch.counts.chance import NOTABLE, differs
 from fairwatch.counts.history import History
 from fairwatch.domain.alert import Alert
 from fairwatch.domain.facts import Fact, NamedFacts, Number, OnDay
-from fairwatch.domain.load import Load
+from fairwatch.domain.load import FEWEST_REJECTS, Load, share_if_unsound
 from fairwatch.support.language import N_
 
-FEWEST_REJECTS = 10
+_LATEST_ROWS = 50
 _MOST_REASONS = 3
 
 
@@ -45,11 +45,24 @@ def find_refused(situation: Situation) -> Iterator[Alert]:
 
 def find_rejects(situation: Situation) -> Iterator[Alert]:
     for feed in dict.fromkeys(load.feed for load in situation.loads):
-        if facts := _rejects([load for load in situation.loads if load.feed == feed]):
+        own = [load for load in situation.loads if load.feed == feed]
+        if facts := _more_rejects(own) or _steady_rejects(own):
             yield condition("rejects", feed, situation.history.as_of, **facts)
 
 
-def _rejects(loads: Sequence[Load]) -> dict[str, Fact] | None:
+def _steady_rejects(loads: Sequence[Load]) -> dict[str, Fact] | None:
+    """In the latest load, or in the latest few if they are very small."""
+    latest: list[Load] = []
+    for load in reversed(loads):
+        if sum(each.rows + each.rejected for each in latest) >= _LATEST_ROWS:
+            break
+        latest.append(load)
+    if not (share := share_if_unsound(latest)):
+        return None
+    return {"share": Number(share, ".0%")} | ({} if latest[1:] else {"file": latest[0].name})
+
+
+def _more_rejects(loads: Sequence[Load]) -> dict[str, Fact] | None:
     """The latest run's loads, or on a first run the last one, against the others."""
     earlier = [load for load in loads if load.run < loads[-1].run] or list(loads[:-1])
     flawed = np.array(sum(load.flawed for load in earlier))
@@ -104,6 +117,7 @@ KINDS = [
         headlines=[
             N_("%(share)s of the rows in %(file)s have a reject, against %(usual)s before."),
             N_("%(share)s of the rows in %(file)s have a reject."),
+            N_("%(share)s of the latest rows have a reject."),
         ],
         meaning=N_(
             "Rejected rows and cells are missing from the figures. `fairwatch export rejects` "

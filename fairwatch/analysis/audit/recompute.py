@@ -23,6 +23,7 @@ RECOMPUTED = (
     *("selection_rate", "base_rate", "accuracy", "precision", "recall", "fpr", "fnr", "fdr"),
     *("for", "f1", "auc", "spd", "di", "dis", "eod_tpr", "eod_fpr", "aod", "accuracy_diff"),
     *("precision_diff", "for_diff", "tpr_ratio", "fpr_ratio", "accuracy_reversed", "auc_reversed"),
+    "di_unselected",
 )
 _HEAD_COUNTS = {"selection_rate": "n", "base_rate": "n_with_outcome"}
 """The metrics whose people are compared too, since twice the people give the same rates."""
@@ -147,6 +148,7 @@ def _by_aif360(group: Ints, reference: Ints) -> dict[str, float]:
                 "selection_rate": rate,
                 "spd": scored.statistical_parity_difference(),
                 "di": scored.disparate_impact(),
+                "di_unselected": (1 - rate) / np.float64(1 - their_rate),
                 "dis": scored.statistical_parity_difference() / np.maximum(rate, their_rate),
             }
         # Of nobody, AIF360 gives these rates as 0.

@@ -11,17 +11,16 @@ from msgspec import UNSET, Meta, structs
 from numpy.typing import NDArray
 
 from fairwatch.config.schema import ColumnKind, Name, Select
-from fairwatch.config.workspace import Workspace
+from fairwatch.config.workspace import KEPT_MODELS, Workspace
 from fairwatch.domain.errors import ConfigError
 from fairwatch.domain.labels import MISSING, twins
 from fairwatch.domain.people import Bools, People, Scored
 from fairwatch.models.kind import Fixed
-from fairwatch.models.onnx_graph import Graph, GraphInput
+from fairwatch.models.onnx_graph import Graph, GraphInput, RowsFailed
 from fairwatch.models.scorer import ParameterTable, ScoreCache, Scorer, reasons, steps_from
 from fairwatch.support.files import replacing
 from fairwatch.support.language import N_, _
 
-KEPT_FILES = "kept-models"
 LARGEST_FILE = 1_000_000_000
 _ROWS = 50_000
 _DIGITS = 6
@@ -30,7 +29,8 @@ _DIGITS = 6
 
 class Onnx(Fixed, frozen=True, kw_only=True, tag="onnx"):
     METHOD = N_(
-        "The owner's own model, run from an ONNX file. Its score is the last class's probability."
+        "The owner's own model, run from an ONNX file. Its score is the last class's probability, "
+        "or its margin if the model gives none."
     )
 
     file: Name
@@ -76,7 +76,7 @@ class Onnx(Fixed, frozen=True, kw_only=True, tag="onnx"):
     def tables(self, workspace: Workspace, name: str) -> list[ParameterTable]:
         rows = [("SHA-256", self.sha256)]
         with suppress(ConfigError):  # The file on record may have been overwritten.
-            rows.append((_("The score is the probability of"), self.last_class(workspace) or "–"))
+            rows.append((_("A higher score speaks for"), self.last_class(workspace) or "–"))
         return [ParameterTable(self.file, (_("Setting"), _("Value")), rows)]
 
     def scorer(self, workspace: Workspace, name: str) -> Scorer:
@@ -105,7 +105,7 @@ def _kind(input: GraphInput) -> ColumnKind:
 
 
 def _kept(root: Path, checksum: str) -> Path:
-    return root / KEPT_FILES / f"{checksum}.onnx"
+    return root / KEPT_MODELS / f"{checksum}.onnx"
 
 
 def _opened(root: Path, file: str, expected: str) -> tuple[str, Graph]:
@@ -159,7 +159,7 @@ class OnnxScorer(Scorer):
 
     def alternatives(self, person: People, name: str) -> list[str] | list[float]:
         if self.inputs[name] == "category":
-            return [label for label in self._spellings(name) if label != MISSING]
+            return [label for label in self._spellings(name) if label not in (MISSING, "nan")]
         number = float(person.number(name)[0])
         return [] if np.isnan(number) else steps_from(number)
 
@@ -174,9 +174,21 @@ class OnnxScorer(Scorer):
             for name, input in inputs.items()
         }
         try:
-            return self._graph.probabilities(feed)
+            return self._scores(feed)
         except ValueError as error:
             raise ConfigError(f"{self._model.file} cannot be used: {error}.") from None
+
+    def _scores(self, feed: dict[str, NDArray[Any]]) -> NDArray[Any]:
+        """One person's value fails a whole batch, so such a batch is tried again in halves."""
+        try:
+            return self._graph.scores(feed)
+        except RowsFailed:
+            if not (half := len(next(iter(feed.values()))) // 2):
+                return np.array([np.nan])
+        halves = (slice(half), slice(half, None))
+        return np.concat(
+            [self._scores({n: cells[rows] for n, cells in feed.items()}) for rows in halves]
+        )
 
     def _column(self, people: People, name: str) -> tuple[NDArray[Any], Bools, Bools]:
         """As the model takes it, with who lacks a value and who has one that it cannot take."""
@@ -184,22 +196,29 @@ class OnnxScorer(Scorer):
         if self.inputs[name] == "number":
             numbers = people.number(name)
             is_missing = np.isnan(numbers) & (not input.takes_missing or input.dtype.kind != "f")
-            return numbers, is_missing, (input.dtype.kind != "f") & (numbers % 1 > 0)
+            is_unknown = (input.dtype.kind != "f") & (numbers % 1 > 0)
+            features = self._model.features
+            if codes := input.codes.get(features.index(name) if features else 0):
+                is_unknown |= ~np.isin(numbers, list(codes))
+            return numbers, is_missing | (is_unknown & np.isnan(numbers)), is_unknown
         column, known = people.category(name), self._spellings(name)
         known = {twin: text for label, text in known.items() for twin in twins(label)} | known
         is_known = column.lookup([label in known for label in column.labels]).astype(bool)
         texts = column.lookup(
             np.array([known.get(label, label) for label in column.labels], object)
         )
-        return texts, column.holds(MISSING) & ~is_known, ~is_known & (not input.takes_unknown)
+        ignores_missing = bool(input.spellings) and input.takes_unknown
+        is_missing = column.holds(MISSING) & ~is_known & (not ignores_missing)
+        return texts, is_missing, ~is_known & (not input.takes_unknown)
 
     def _input(self, name: str) -> GraphInput:
         inputs = self._graph.inputs
         return next(iter(inputs.values())) if self._model.features else inputs[name]
 
     def _spellings(self, name: str) -> dict[str, str]:
-        """The model's own spelling of each label."""
-        return {self._workspace.label(name, text): text for text in self._input(name).spellings}
+        """The model's own spelling of each label. skl2onnx spells a missing category "nan"."""
+        known = {self._workspace.label(name, text): text for text in self._input(name).spellings}
+        return ({MISSING: known["nan"]} if "nan" in known else {}) | known
 
 
 KINDS = [Onnx]

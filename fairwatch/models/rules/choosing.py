@@ -10,6 +10,8 @@ from fairwatch.models.rules.search import Found, Search, Task, Thresholds
 
 PRICE_OF_A_CELL, PRICE_OF_A_LOT, PRICE_OF_ANY_LOT = 0.0003, 0.05, 0.002
 """In accuracy: ten more cells must gain 0.3 points, and lots for a tenth of people 0.7."""
+PRICE_OF_NO_MARGIN, PRICE_OF_AN_INNER_GAP = 0.02, 0.05
+"""Both count for much, but not for all: a mere lottery keeps every limit with ease."""
 
 
 def best_rule(
@@ -55,9 +57,10 @@ def _divisions(task: Task, *, is_blind: bool) -> list[list[Axis]]:
     return list(map(list, dict.fromkeys(divisions)))
 
 
-def _worth(search: Search, found: Found) -> tuple[float, bool, float]:
-    """Keeping the limits safely comes first."""
+def _worth(search: Search, found: Found) -> float:
     by_lot = search.by_lot(found.solution)
     price = PRICE_OF_A_CELL * count_cells(search.axes) + PRICE_OF_A_LOT * by_lot
     price += PRICE_OF_ANY_LOT if by_lot else 0
-    return found.solution.margin, found.keeps_inner, search.merit(found.solution.chances) - price
+    price += PRICE_OF_NO_MARGIN * (1 - found.solution.margin)
+    price += 0 if found.keeps_inner else PRICE_OF_AN_INNER_GAP
+    return search.merit(found.solution.chances) - price

@@ -4,7 +4,7 @@ Its variables are the weights of every threshold in every cell, so a higher scor
 chance. A solution mixes thresholds, which takes a lot, in no more cells than limits are tight.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from statistics import NormalDist
 from typing import NamedTuple
@@ -22,6 +22,7 @@ _MOST_MARGIN = 0.8
 ROUNDS = 6
 _TOLERANCE = 0.25
 """Of a standard error, by which a tightened limit or the share may be missed."""
+_SEGMENT_MAY_MOVE = 0.01
 _TO_SPARE_A_LOT = 0.25
 """To do without a lot, a rule may go past its aim by this part of the way to the real limit."""
 
@@ -44,6 +45,8 @@ class Entries:
     """By the base."""
     gain: Floats
     """What selecting one of them is worth."""
+    segments: Sequence[Bools]
+    """Each keeps its part of the selected people, so that no places move between offices."""
 
 
 class Solution(NamedTuple):
@@ -120,12 +123,18 @@ class Programme:
         from scipy.optimize import linprog
         from scipy.sparse import csr_array, eye_array, kron, vstack
 
-        sample, rows, bounds = self._sample, [], []
+        sample, rows, bounds = self._sample, [], list[float]()
         people, (cells, thresholds) = sample.weight.sum(), self._selected.shape
         for demand in self._demands:
             reading = self._read(demand, chances)
             rows.append(self._by_threshold(reading.slopes).ravel())
-            bounds.append(reading.slopes @ chances - reading.excess - margin * reading.margin)
+            bounds.append(
+                float(reading.slopes @ chances) - reading.excess - margin * reading.margin
+            )
+        for weight, wanted in self._shares_inside():
+            row = self._by_threshold(weight).ravel()
+            rows += [row, -row]
+            bounds += [wanted + _SEGMENT_MAY_MOVE, _SEGMENT_MAY_MOVE - wanted]
         fixed, totals = [kron(eye_array(cells), np.ones((1, thresholds)))], [1.0] * cells
         if self._share is not None:
             fixed.append(csr_array(self._selected.reshape(1, -1) / people))
@@ -175,7 +184,25 @@ class Programme:
             weight = self._sample.weight
             error = max((share * (1 - share) / weight.sum()) ** 0.5, 0.02 * share, 1e-9)
             misses.append(abs(weight @ chances / weight.sum() - share) / error - leeway)
+        for weight, wanted in self._shares_inside():
+            misses.append(
+                abs(float(weight @ chances) - wanted) / _SEGMENT_MAY_MOVE - 1 - 4 * leeway
+            )
         return max(misses, default=0)
+
+    def _shares_inside(self) -> Iterator[tuple[Floats, float]]:
+        """For each segment: its entries' weights, which sum to 1, and the share to select there."""
+        sample = self._sample
+        if self._share is None:
+            return
+        usual = float(np.average(sample.selected, weights=sample.weight))
+        for rows in sample.segments:
+            weight = sample.weight * rows / (sample.weight @ rows)
+            own = float(weight @ sample.selected)
+            if self._share <= usual:
+                yield weight, own * self._share / max(usual, 1e-9)
+            else:
+                yield weight, 1 - (1 - own) * (1 - self._share) / (1 - usual)
 
     def _read(self, demand: Demand, chances: Floats) -> _Reading:
         sample, values, variances, slopes = self._sample, [], [], np.zeros(len(chances))

@@ -84,6 +84,7 @@ class Search:
         workspace, people, scores, decision, is_recent = task.learns_from
         self.has_outcomes, self.limits = task.has_outcomes, task.limits
         self._demands, self._groups, self.axes = task.demands, task.groups, list(axes)
+        self._segmented = set(workspace.segmentations)
         choice.require_room(self.axes)
         self._edges = self._score_edges(scores[is_recent], decision[is_recent])
         cell, band = cells_of(self.axes, people), np.searchsorted(self._edges, scores)
@@ -213,7 +214,14 @@ class Search:
             np.where(is_known, outcome, chance),
             selected,
             gain,
+            self._segments(count * is_recent),
         )
+
+    def _segments(self, weight: Floats) -> list[Bools]:
+        """Those, such as offices, that the rule tells apart."""
+        places = (axis for axis in self.axes if axis.name in self._segmented and not axis.is_group)
+        inside = (axis.places(self._people) == at for axis in places for at in range(axis.size))
+        return [rows for rows in inside if weight @ rows >= 2 * FEWEST]
 
     def _smoothed(self, level: Floats, known: Floats) -> Floats:
         """Logistic regression on the score's level, bent in a few places, and on the labels."""

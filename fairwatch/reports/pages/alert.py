@@ -6,7 +6,9 @@ from typing import Any
 
 from fairwatch.alerts.kinds import KINDS
 from fairwatch.domain.alert import Alert, Event, Handling
+from fairwatch.domain.facts import GapFacts
 from fairwatch.domain.metrics import METRICS
+from fairwatch.limits.bounds import is_outside
 from fairwatch.limits.scope import comparison_of
 from fairwatch.reports.components.remedies import line_to_review, lines_to_fit, way_into_use
 from fairwatch.reports.components.strata import like_for_like
@@ -17,7 +19,7 @@ from fairwatch.reports.report import Report
 def plain_values(alert: Alert, events: Sequence[Event], as_of: date) -> dict[str, Any]:
     """What can be said without any counts."""
     said = {"alert": alert, "handling": Handling.of(events, as_of), "events": events}
-    illustrated = "about", "lines", "why", "flips", "strata", "departure"
+    illustrated = "about", "lines", "why", "flips", "strata", "departure", "rule_would_do"
     return said | dict.fromkeys((*illustrated, "to_use", "to_fit", "to_review"))
 
 
@@ -58,10 +60,12 @@ def _ways_on(report: Report, alert: Alert) -> dict[str, Any]:
     departures = (
         a for a in report.open_alerts if (a.metric, a.model) == ("departures", alert.model)
     )
-    values: dict[str, Any] = {
-        "departure": next(departures, None),
-        "to_fit": lines_to_fit(report, alert),
-    }
+    values: dict[str, Any] = {"departure": next(departures, None)}
+    steps = alert.facts.steps if isinstance(alert.facts, GapFacts) else ()
+    by_rule = next((step.figure for step in steps if step.name == "rule"), None)
+    if values["departure"] and by_rule and not is_outside(alert, by_rule):
+        return values | {"rule_would_do": True}
+    values["to_fit"] = lines_to_fit(report, alert)
     if (advice := report.findings.advice.get(alert.model)) and advice.best:
         values["to_use"] = way_into_use(report, alert.model, advice.best.model)
         if report.workspace.selection:

@@ -11,6 +11,7 @@ from fairwatch.counts.splits import OFFICE, SUPPORT
 from fairwatch.domain import cells
 from fairwatch.domain.findings import Proxy, Why
 from fairwatch.domain.metrics import BASE, METRICS
+from fairwatch.limits.verification import unconfirmed_days
 from fairwatch.reports.components.groups import Row
 from fairwatch.reports.components.overrides import crossed_decisions
 from fairwatch.reports.components.strata import all_like_for_like
@@ -45,6 +46,9 @@ def values(report: Report) -> dict[str, Any]:
             attribute: list(_by_group(report, attribute))
             for attribute in (workspace.plain_attributes if has_final else ())
         },
+        "has_unconfirmed": bool(
+            has_final and unconfirmed_days(report.history, report.overseen_model)
+        ),
         "offices": _by_office(report, office) if office else [],
         "support": list(_support(report, support)) if support else [],
     }

@@ -13,7 +13,7 @@ from fairwatch.domain.errors import FairwatchError, PassingError, SourceError
 if TYPE_CHECKING:
     from sqlalchemy import URL, Connection
 
-CONNECT_SECONDS = 15
+CONNECT_SECONDS, LOCK_SECONDS = 15, 60
 
 _READ_ONLY = {"sqlite": "PRAGMA query_only = ON"} | dict.fromkeys(
     ("postgresql", "mysql", "mariadb", "oracle"), "SET TRANSACTION READ ONLY"
@@ -25,7 +25,7 @@ _REFUSAL = re.compile(
     re.IGNORECASE,
 )
 _SQLITE_ABOUT_QUERY = re.compile(r"no such |near |ambiguous |incomplete |attempt to write|file is")
-_PASSING_STATES = ("08", "40", "53", "57P")
+_PASSING_STATES = ("08", "40", "53", "55P03", "57")
 _MYSQL_STATES = {1054: "42", 1064: "42", 1142: "42", 1146: "42", 1792: "25", 1205: "40", 1213: "40"}
 """By error number, which is all that its drivers give."""
 
@@ -41,6 +41,8 @@ def connected(root: Path, feed: Feed) -> Iterator["Connection"]:
     options: dict[str, Any] = {"connect_timeout": CONNECT_SECONDS} if timed else {}
     if backend == "postgresql" and "client_encoding" not in url.query:
         options["client_encoding"] = "utf8"  # A database in SQL_ASCII would give bytes.
+    if url.get_driver_name() in ("pymysql", "mysqldb") and "read_timeout" not in url.query:
+        options["read_timeout"] = feed.source.timeout_seconds + 1
     try:
         engine = create_engine(url, poolclass=NullPool, connect_args=options)
     except (ImportError, exc.ArgumentError):
@@ -56,6 +58,8 @@ def connected(root: Path, feed: Feed) -> Iterator["Connection"]:
                 _accept_infinity(connection.connection.driver_connection)
             if backend == "postgresql":  # Only the output's style: the query reads as before.
                 connection.exec_driver_sql("SET DateStyle = ISO")
+            for statement in _time_limits(backend, feed.source.timeout_seconds):
+                connection.exec_driver_sql(statement)
             if backend in _READ_ONLY:
                 connection.exec_driver_sql(_READ_ONLY[backend])
             yield connection
@@ -65,6 +69,16 @@ def connected(root: Path, feed: Feed) -> Iterator["Connection"]:
         raise _query_fault(error, text) if is_open else _connection_fault(text) from None
     except exc.SQLAlchemyError:
         raise SourceError("the query gives no table. It must be one SELECT.") from None
+
+
+def _time_limits(backend: str, seconds: int) -> list[str]:
+    """A query that waits for a lock also blocks those behind it, so that wait is kept short."""
+    lock = min(seconds, LOCK_SECONDS)
+    if backend == "postgresql":
+        return [f"SET statement_timeout = '{seconds}s'", f"SET lock_timeout = '{lock}s'"]
+    if backend in ("mysql", "mariadb"):
+        return [f"SET lock_wait_timeout = {lock}, innodb_lock_wait_timeout = {lock}"]
+    return []
 
 
 def _url(root: Path, feed: Feed) -> "URL":
@@ -130,7 +144,10 @@ def _query_fault(error: Any, text: str) -> FairwatchError:
     number = next(iter(error.orig.args), None)
     state = getattr(error.orig, "sqlstate", None) or _MYSQL_STATES.get(number or 0, "")
     if error.connection_invalidated or state.startswith(_PASSING_STATES) or "is locked" in text:
-        return PassingError("the database broke off the query, or is busy.", private=text)
+        return PassingError(
+            "the database broke off the query, is busy, or took longer than timeout_seconds.",
+            private=text,
+        )
     # Only faults in the query's own text are sure to quote no row.
     if state.startswith(("42", "25", "0A")) or _SQLITE_ABOUT_QUERY.match(text):
         return SourceError(f"the query failed: {text}.")

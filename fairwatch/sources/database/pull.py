@@ -18,7 +18,7 @@ from fairwatch.sources.given import given_by, row_prefix, with_given
 from fairwatch.sources.parsing.batches import to_batches
 
 if TYPE_CHECKING:
-    from sqlalchemy import Connection, CursorResult
+    from sqlalchemy import Connection, CursorResult, Dialect
 
 FETCH_ROWS = 100_000
 _MYSQL = ("mysql", "mariadb")
@@ -93,7 +93,7 @@ class Pull:
             names = list(empty.keys())
         column = dialect.identifier_preparer.quote(names[_position(names, header)])
         bound = lower_bound(self._since, self._feed.source.overlap)
-        if dialect.paramstyle in ("format", "pyformat"):  # With a parameter, % begins one.
+        if takes_doubled_percents(dialect):
             everything = everything.replace("%", "%%")
         wanted = f"{everything} WHERE {column} IS NULL"
         if dialect.name in _MYSQL and isinstance(bound, date):
@@ -102,9 +102,19 @@ class Pull:
         return connection.exec_driver_sql(statement, (bound,))
 
 
+def takes_doubled_percents(dialect: "Dialect") -> bool:
+    """With a parameter, % begins one for most drivers. pymssql leaves a doubled one doubled."""
+    return bool(dialect.identifier_preparer._double_percents)
+
+
 def can_be_nested(query: str, dialect: str) -> bool:
     """SQL Server allows neither WITH nor a bare ORDER BY in a subquery."""
-    return dialect != "mssql" or not re.search(r"(?im)^[;\s]*WITH\b|\bORDER\s+BY\b[^)]*\Z", query)
+    if dialect != "mssql":
+        return True
+    outer, found = re.sub(r"(?s)'[^']*'|--[^\n]*|/\*.*?\*/", " ", query), 1
+    while found:
+        outer, found = re.subn(r"\([^()]*\)", " ", outer)
+    return not re.search(r"(?i)^[;\s]*WITH\b|\bORDER\s+BY\b", outer)
 
 
 def _position(names: list[str], header: str) -> int:

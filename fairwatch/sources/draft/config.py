@@ -1,29 +1,28 @@
 """A first fairwatch.toml, guessed from a file's columns."""
 
 import re
-from bisect import bisect_right
-from collections import Counter
 from collections.abc import Callable, Iterator
-from datetime import date
+from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 
 from fairwatch.config import shipped_formula
 from fairwatch.config.feeds import FILE_NAME, ROW_NUMBER
 from fairwatch.config.schema import ColumnKind
-from fairwatch.config.workspace import MOST_GROUPS, Attribute
-from fairwatch.domain.labels import NO, YES, fold
+from fairwatch.config.workspace import MOST_GROUPS
+from fairwatch.domain.labels import fold
 from fairwatch.domain.metrics import Selection
-from fairwatch.domain.periods import DAY, Period
+from fairwatch.domain.periods import DAY, Period, last_day
 from fairwatch.sources import names
-from fairwatch.sources.draft import decisions, words
-from fairwatch.sources.draft.sample import COMMON, SAMPLE_ROWS, ColumnSample, Sample, sample_of
+from fairwatch.sources.draft import decisions, groups, words
+from fairwatch.sources.draft.ending import ending_of
+from fairwatch.sources.draft.groups import MOST_CODES, is_group
+from fairwatch.sources.draft.sample import SAMPLE_ROWS, ColumnSample, Sample, sample_of
 from fairwatch.sources.parsing.coarse_dates import coarse_date
 from fairwatch.sources.parsing.day_numbers import ONLY_EXCEL
 from fairwatch.support import toml
 
 _MOST_VALUES = 30
-_MOST_CODES = 300
-_AGE_BANDS = (25, 50)
+_LONG_AGO = timedelta(days=100)
 
 Lines = Iterator[str]
 
@@ -41,13 +40,22 @@ def draft_config(path: Path, workspace_root: Path, selection: Selection | None =
 
 class _Draft:
     def __init__(self, sample: Sample, location: str) -> None:
-        self._sheets, self._location = sample.sheets, location
+        self._sample, self._location = sample, location
         self._free = sample.columns
         """The columns that have no role yet."""
         self._amas, self._inputs = _amas_inputs(sample.columns)
         self._results: dict[str, ColumnSample] = {}
         """The score, decision and outcome, by those words."""
         self._day = self._take_day()
+        self._outcome = self._take_outcome()
+        self._ending = self._day and ending_of(
+            sample,
+            self._day.header,
+            self._outcome.header if self._outcome else None,
+            self._period(),
+        )
+        self._selected: float | None = None
+        """The share of people that the model selects."""
 
     def lines(self, selection: Selection | None) -> Lines:
         yield "# Drafted from a file's columns. Review each line marked CHECK, then run"
@@ -65,8 +73,8 @@ class _Draft:
         if renamed := {n: c.header for n, c in self._inputs.items() if fold(c.header) != n}:
             yield "\n[columns]  # The headers of AMAS's inputs in your files."
             yield from (f"{name} = {toml.value(header)}" for name, header in renamed.items())
-        models, groups = list(self._models()), list(self._groups())
-        yield from groups or _example(
+        models, compared = list(self._models()), list(self._groups())
+        yield from compared or _example(
             "No column looks like a group.", "[groups.gender]", 'reference = "male"'
         )
         yield from models or _example(
@@ -78,10 +86,10 @@ class _Draft:
             "live = true",
         )
         yield from self._features()
-        limit = ["[[limits]]", 'metric = "spd"', "within = 0.10", *self._by()]
-        remark = "Alert when a group's selection rate is over 10 points from its reference's."
+        remark, *keys = decisions.limit_for(self._selected)
+        limit = ["[[limits]]", *keys, *self._by()]
         yield from (
-            [f"\n# CHECK: {remark}", *limit] if models and groups else _example(remark, *limit)
+            [f"\n# CHECK: {remark}", *limit] if models and compared else _example(remark, *limit)
         )
 
     def _take(self, pattern: str, fits: Callable[[ColumnSample], object]) -> ColumnSample | None:
@@ -116,13 +124,21 @@ class _Draft:
         )
         yield "\n[registrations]"
         yield f'path = {toml.value(self._location)}  # or a pattern, such as "inbox/*.csv"'
-        if others := ", ".join(map(toml.value, self._sheets[1:])):
-            yield f"sheet = {toml.value(self._sheets[0])}  # CHECK: the others are {others}"
+        sheets, header = self._sample.sheets, self._sample.header
+        if others := ", ".join(map(toml.value, sheets[1:])):
+            yield f"sheet = {toml.value(sheets[0])}  # CHECK: the others are {others}"
+        if header:
+            yield "# CHECK: the file has no header row. Name its columns here, and alike below."
+            yield f"header = {toml.value(header)}"
         if key:
             yield f"id = {toml.value(key.header)}  # CHECK: names one registration"
         else:
             yield f'id = "{ROW_NUMBER}"  # CHECK: no id was found, so rows are numbered'
         yield from self._date()
+        if (ending := self._ending) and last_day(
+            ending.last_day, self._period()
+        ) < _today() - _LONG_AGO:
+            yield f"once = true  # CHECK: the file ends on {ending.last_day}, and no more will come"
         person = self._take(words.PERSON, lambda c: re.search(words.ID, c.words))
         person = person or self._take(words.ID, lambda c: len(c.counts) > c.counts.total() / 2)
         if person:
@@ -133,7 +149,7 @@ class _Draft:
         if not day and names.date_cell(self._location, None):
             yield f'date = "{FILE_NAME}"  # {lacking} the file\'s name gives it'
         elif not day:
-            yield f"date = {date.today() - DAY}  # {lacking} all rows get this one"
+            yield f"date = {_today() - DAY}  # {lacking} all rows get this one"
         else:
             yield f"date = {toml.value(day.header)}  # CHECK: the day of registration"
             if day.is_date and any(re.match(r"\d\d?[/-]", cell) for cell in day.counts):
@@ -147,44 +163,88 @@ class _Draft:
         named = coarse_date(names.date_cell(self._location, None) or "")
         return named.unit if named else "month"
 
-    def _outcomes(self) -> Lines:
-        horizon = 'horizon = "7 months"  # CHECK: how long after registration an outcome is known'
-
+    def _take_outcome(self) -> ColumnSample | None:
         def observed(column: ColumnSample) -> bool:
-            return not re.search(words.SCORE, column.words)
+            return not re.search(f"{words.SCORE}|{words.EARLIER}", column.words)
 
-        if column := self._take(
+        return self._take(
             words.OUTCOME, lambda c: observed(c) and (c.is_yes_no or not c.counts)
-        ):
-            self._results["outcome"] = column
-            yield from ("\n[outcomes]", f"column = {toml.value(column.header)}  # CHECK", horizon)
-            return
-        column = self._take(words.OUTCOME, lambda c: observed(c) and len(c.counts) <= 4)
+        ) or self._take(words.OUTCOME, lambda c: observed(c) and (len(c.counts) <= 4 or c.numbers))
+
+    def _outcomes(self) -> Lines:
+        column = self._outcome
+        is_there = self._ending.has_outcomes if self._ending else not self._day
+        if column and column.counts and is_there:
+            horizon = [
+                "# CHECK: even the latest people have an outcome. If theirs may still change, give",
+                '# the time that it takes to be final, such as "7 months".',
+                'horizon = "0 days"',
+            ]
+        else:
+            horizon = ['horizon = "7 months"  # CHECK: how long after registration it is known']
+        name = f"column = {toml.value(column.header if column else 'reemployed')}"
         if column:
             self._results["outcome"] = column
+        if column and (column.is_yes_no or not column.counts):
+            yield from ("\n[outcomes]", f"{name}  # CHECK", *horizon)
+            return
+        meaning = ['positive = ["yes"]', 'negative = ["no"]']
+        if column and column.numbers and len(column.counts) > 2:
+            meaning = ["above = 0  # The outcome is yes where the number is above this."]
+        elif column and len(column.known) == 2:
+            meaning = [
+                f"{key} = {toml.value([word])}"
+                for key, word in zip(("positive", "negative"), column.known[::-1], strict=True)
+            ]
+        remark = "CHECK: to measure error rates too, say which outcomes are positive."
         yield from _example(
-            "With true outcomes, error rates are measured too.",
+            remark if column else "With true outcomes, error rates are measured too.",
             "[outcomes]",
-            f"column = {toml.value(column.header if column else 'reemployed')}",
-            'positive = ["yes"]',
-            'negative = ["no"]',
-            horizon,
+            name,
+            *meaning,
+            horizon[-1],
         )
 
     def _models(self) -> Lines:
         if self._amas:
             yield from ("\n[models.amas]", f'kind = "{self._amas}"', "live = true")
         score = self._take(words.SCORE, lambda c: c.numbers and not c.is_yes_no)
+        final = self._take(
+            words.FINAL,
+            lambda c: (
+                2 <= len(c.known) <= 3
+                and not re.search(words.ID, c.words)
+                and (c.is_yes_no or re.search(f"{words.DECISION}|group", c.words))
+            ),
+        )
         decision = self._take(
             f"{words.SCORE}|{words.DECISION}", lambda c: c.is_yes_no and c.counts
         ) or self._take(words.DECISION, lambda c: len(c.counts) <= 5 and c.common)
         if score and not decision:
             decision = self._take(
-                "", lambda c: c.is_yes_no and not _is_group(c) and c.follows_from(score)
+                "", lambda c: c.is_yes_no and not is_group(c) and c.follows_from(score)
             )
-        if not (column := score or decision):
-            return
+        if not (score or decision or self._amas):
+            decision, final = final, None
+        if column := score or decision:
+            yield from self._model(column, score, decision)
+        support = (
+            self._take(words.SUPPORT, lambda c: c.is_yes_no or not c.numbers)
+            if column or self._amas
+            else None
+        )
+        if final or support:
+            yield "\n[caseworkers]  # CHECK: what followed the model's decision"
+        if final:
+            yield from (f"decision = {toml.value(final.header)}", *decisions.as_model(final))
+        if support:
+            yield f"support = {toml.value(support.header)}"
+
+    def _model(
+        self, column: ColumnSample, score: ColumnSample | None, decision: ColumnSample | None
+    ) -> Lines:
         self._results |= {k: c for k, c in (("score", score), ("decision", decision)) if c}
+        self._selected = decisions.share_selected(score, decision)
         rule = "\n".join(
             decisions.of_score(score, decision) if score else decisions.as_model(column)
         )
@@ -197,18 +257,8 @@ class _Draft:
 
     def _groups(self) -> Lines:
         renamed = {column.header: name for name, column in self._inputs.items()}
-        for column in filter(_is_group, self._free):
-            table = f"\n[groups.{toml.key(renamed.get(column.header, column.header))}]"
-            remark = "# CHECK: others are compared with this"
-            if re.search(words.AGE, column.words) and column.numbers and len(column.counts) > 5:
-                sizes = Counter(bisect_right(_AGE_BANDS, age) for age in column.numbers)
-                if sum(size >= COMMON for size in sizes.values()) > 1:
-                    labels = Attribute("", "", bands=_AGE_BANDS).band_labels
-                    band = labels[sizes.most_common()[0][0]]
-                    yield from (table, f"bands = {list(_AGE_BANDS)}")
-                    yield f"reference = {toml.value(band)}  {remark}"
-            elif len(column.counts) <= _MOST_CODES and (reference := _reference(column)):
-                yield from (table, f"reference = {toml.value(reference)}  {remark}")
+        for column in filter(is_group, self._free):
+            yield from groups.tables(column, renamed.get(column.header, column.header))
 
     def _by(self) -> Lines:
         """Switched on only where the segments are large enough to be judged."""
@@ -220,7 +270,7 @@ class _Draft:
                 is_place
                 and 2 <= len(column.counts) <= MOST_GROUPS
                 and column.common
-                and not _is_group(column)
+                and not is_group(column)
             ):
                 is_large = len(column.cells) >= min(SAMPLE_ROWS, 500 * len(column.counts))
                 line = f"by = {toml.value(column.header)}  # CHECK: judged inside each, too"
@@ -232,15 +282,25 @@ class _Draft:
         for column in self._free:
             if column.is_date or column in self._inputs.values() or not (kind := _kind(column)):
                 continue
-            line, restated = f'{toml.key(column.header)} = "{kind}"', self._restated_by(column)
-            found.append(f"# {line}  # Left out: it restates the {restated}." if restated else line)
+            line = f'{toml.key(column.header)} = "{kind}"'
+            if restated := self._restated_by(column):
+                line = f"# {line}  # Left out: it restates the {restated}."
+            elif re.search(words.OUTCOME, column.words) and not (
+                is_group(column) or re.search(words.EARLIER, column.words)
+            ):
+                line = f"# {line}  # Left out: it may be an outcome."
+            elif re.search(words.LATER, column.words) and not re.search(
+                words.EARLIER, column.words
+            ):
+                line = f"# {line}  # Left out: it may be a later decision."
+            found.append(line)
         if found:
             yield "\n[features]  # CHECK: stored, watched for drift, and used in training"
             yield from found
 
     def _restated_by(self, column: ColumnSample) -> str | None:
         """Such a feature would always drift, or seem to explain the whole of any gap."""
-        if _is_group(column):
+        if is_group(column):
             return None
         is_calendar = re.fullmatch(rf"(({words.DAY})\w* )?({words.CALENDAR})", column.words)
         if is_calendar or (self._day and column.follows_from(self._day)):
@@ -251,9 +311,8 @@ class _Draft:
         return None
 
 
-def _is_group(column: ColumnSample) -> bool:
-    is_indicator = column.is_yes_no and re.search(words.INDICATOR, column.words)
-    return bool(is_indicator or re.search(words.GROUP, column.words))
+def _today() -> date:
+    return datetime.now(UTC).date()
 
 
 def _amas_inputs(columns: list[ColumnSample]) -> tuple[str | None, dict[str, ColumnSample]]:
@@ -286,18 +345,10 @@ def _is_serial(column: ColumnSample) -> bool:
     )
 
 
-def _reference(column: ColumnSample) -> str | None:
-    known = column.known
-    if column.is_yes_no and re.search(words.INDICATOR, column.words):
-        wanted = YES if re.search(words.USUAL_REFERENCE, column.words) else NO
-        known.sort(key=lambda value: fold(value) not in wanted)
-    return next(iter(known), None)
-
-
 def _kind(column: ColumnSample) -> ColumnKind | None:
     """As a feature."""
-    is_few = len(column.counts) <= _MOST_CODES and column.common
-    is_coded = _is_group(column) and not re.search(words.AGE, column.words)
+    is_few = len(column.counts) <= MOST_CODES and column.common
+    is_coded = is_group(column) and not re.search(words.AGE, column.words)
     if (is_coded or re.search(words.CODE, column.words)) and (
         column.is_whole or not column.numbers
     ):

@@ -12,6 +12,7 @@ from fairwatch.sources.draft import words
 from fairwatch.sources.draft.sample import ColumnSample
 from fairwatch.support import toml
 
+RARE = 0.2
 FOLLOWS = 0.8
 """The part of the rarer decision that a threshold must account for, to be taken from the file."""
 
@@ -36,11 +37,8 @@ def of_score(score: ColumnSample, decision: ColumnSample | None) -> Iterator[str
     if not decision:
         yield _guessed_threshold(score)
         return
-    positive, negative = _words(decision)
-    cut, is_usual = _best_cut(score, decision, positive, negative), decision.is_yes_no
-    if cut and cut.selects_below and is_usual and re.search(words.REFUSAL, decision.words):
-        positive, negative = ([v for v in decision.known if fold(v) in each] for each in (NO, YES))
-        cut, is_usual = _best_cut(score, decision, positive, negative), False
+    positive, negative, cut = _reading(score, decision)
+    is_usual = decision.is_yes_no and negative == ["no"]
     if cut:
         agrees = f"it gives {np.floor(cut.agrees * 1000) / 10:g}% of the issued decisions"
         doubt = "" if cut.is_followed else ", so they may follow another rule"
@@ -53,18 +51,69 @@ def of_score(score: ColumnSample, decision: ColumnSample | None) -> Iterator[str
     yield f"issued = {issued}  # CHECK: the decision that the system really gave"
 
 
+def share_selected(score: ColumnSample | None, decision: ColumnSample | None) -> float | None:
+    if decision:
+        positive, negative = _reading(score, decision)[:2] if score else _words(decision)
+        meanings = _meanings(positive, negative)
+        found = [meanings[fold(c)] for c in decision.counts.elements() if fold(c) in meanings]
+        return float(np.mean(found)) if found else None
+    return float(np.mean(np.array(score.numbers) > _usual_threshold(score))) if score else None
+
+
+def limit_for(selected: float | None) -> list[str]:
+    """A remark, and the keys. Near 0% and 100%, a gap of a few points is a large one."""
+    if selected is None or RARE <= selected <= 1 - RARE or selected in (0, 1):
+        remark = "Alert when a group's selection rate is over 10 points from its reference's."
+        return [remark, 'metric = "spd"', "within = 0.10"]
+    metric, what = ("di", "selected") if selected < RARE else ("di_unselected", "left out")
+    remark = (
+        f"Few are {what}. Alert when a group is {what} under 0.8 or over 1.25 times\n"
+        "# as often as its reference."
+    )
+    return [remark, f'metric = "{metric}"', "min = 0.8", "max = 1.25"]
+
+
 def _guessed_threshold(score: ColumnSample) -> str:
+    return f"threshold = {_usual_threshold(score)}  # CHECK: selected means score > threshold"
+
+
+def _usual_threshold(score: ColumnSample) -> float:
     scores = score.numbers
     middle = float(f"{scores[len(scores) // 2]:.2g}")
-    threshold = AMAS_THRESHOLD if scores[0] >= 0 and scores[-1] <= 1 else middle
-    return f"threshold = {threshold}  # CHECK: selected means score > threshold"
+    return AMAS_THRESHOLD if scores[0] >= 0 and scores[-1] <= 1 else middle
+
+
+def _reading(
+    score: ColumnSample, decision: ColumnSample
+) -> tuple[list[str], list[str], _Cut | None]:
+    """Under a header such as "rejected", no means selected if it goes with the high scores."""
+    positive, negative = _words(decision)
+    cut = _best_cut(score, decision, positive, negative)
+    if (
+        cut
+        and cut.selects_below
+        and decision.is_yes_no
+        and re.search(words.REFUSAL, decision.words)
+    ):
+        positive, negative = ([v for v in decision.known if fold(v) in each] for each in (NO, YES))
+        cut = _best_cut(score, decision, positive, negative)
+    return positive, negative, cut
+
+
+def _meanings(positive: list[str], negative: list[str]) -> dict[str, int]:
+    if negative == ["no"]:
+        positive, negative = [*positive, *YES], list(NO)
+    return {fold(word): 0 for word in negative} | {fold(word): 1 for word in positive}
 
 
 def _words(decision: ColumnSample) -> tuple[list[str], list[str]]:
     """For selected, and for not."""
     known = decision.known or decision.common
+    if not decision.is_yes_no:  # No support, say.
+        known = known + [value for value in decision.common if fold(value) == "none"]
     chosen = [v for v in known if fold(v) in YES or re.match(words.SELECTED, fold(v))]
-    chosen = chosen or (["yes"] if decision.is_yes_no else [min(known)])
+    others = [value for value in known if not re.match(f"{words.REFUSAL}|not ", fold(value))]
+    chosen = chosen or (["yes"] if decision.is_yes_no else [min(others or known)])
     return chosen, ["no"] if decision.is_yes_no else [v for v in known if v not in chosen]
 
 
@@ -72,9 +121,7 @@ def _best_cut(
     score: ColumnSample, decision: ColumnSample, positive: list[str], negative: list[str]
 ) -> _Cut | None:
     """The roundest threshold among those that give the most decisions."""
-    if negative == ["no"]:
-        positive, negative = [*positive, *YES], list(NO)
-    meanings = {fold(word): 0 for word in negative} | {fold(word): 1 for word in positive}
+    meanings = _meanings(positive, negative)
     pairs = [
         (number, meanings[fold(cell)])
         for number, cell in zip(score.as_numbers, decision.cells, strict=True)

@@ -3,7 +3,7 @@
 import random
 import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
@@ -20,10 +20,11 @@ from fairwatch.sources.draft import words
 from fairwatch.sources.files import local_files
 from fairwatch.sources.formats import excel
 from fairwatch.sources.formats.header import ColumnSearch
+from fairwatch.sources.formats.packed import unpacked
 from fairwatch.sources.input_file import InputFile
 from fairwatch.sources.parsing import dates, day_numbers
 from fairwatch.sources.parsing.coarse_dates import coarse_date
-from fairwatch.sources.parsing.text import NO_VALUE, narrowed, trimmed
+from fairwatch.sources.parsing.text import NO_VALUE, NOT_YET, narrowed, trimmed
 from fairwatch.sources.reading import read_chunks
 
 SAMPLE_ROWS, SAMPLE_FILES = 20_000, 100
@@ -54,11 +55,7 @@ class ColumnSample:
     @property
     def known(self) -> list[str]:
         """The common values, without those that say that there is none."""
-        return [
-            value
-            for value in self.common
-            if fold(value) not in NO_VALUE and not re.fullmatch(words.UNKNOWN, fold(value))
-        ]
+        return [value for value in self.common if not says_none(value)]
 
     @cached_property
     def as_numbers(self) -> list[float | None]:
@@ -141,6 +138,13 @@ class Sample(NamedTuple):
     columns: list[ColumnSample]
     sheets: list[str]
     """Those of a workbook. The columns are the first one's."""
+    header: list[str]
+    """The names that were made up, if the file has no header row."""
+    files: list[InputFile]
+
+
+def says_none(value: str) -> bool:
+    return fold(value) in NO_VALUE | NOT_YET or bool(re.fullmatch(words.UNKNOWN, fold(value)))
 
 
 def sample_of(path: Path, root: Path) -> Sample:
@@ -150,12 +154,56 @@ def sample_of(path: Path, root: Path) -> Sample:
     )
     if not files:
         raise SourceError(f"There is no file {path}.")
+    sheets, header = _sheets(files[0]), list[str]()
+    search = ColumnSearch(sheet=next(iter(sheets), None))
+    columns = _columns(files, search)
+    if columns and _headers_are_cells(columns):
+        again = _columns(files, replace(search, header=()))
+        made_up = _names_for([c for c in again if re.fullmatch(r"column\d+", c.header)])
+        header = list(made_up.values())
+        columns = [ColumnSample(made_up.get(c.header, c.header), c.cells) for c in again]
+    if len(columns) < 2 or not columns[0].cells:
+        raise SourceError(
+            f"{files[0].name}: it holds no table with a header and rows to draft from."
+        )
+    return Sample(columns, sheets, header, files)
+
+
+def _headers_are_cells(columns: list[ColumnSample]) -> bool:
+    """Whether the row that was taken for the header is much like the rows below it."""
+    if [column.header for column in columns] == [str(at) for at in range(len(columns))]:
+        return False  # pandas heads unnamed columns so.
+    alike = [
+        column.header in column.counts
+        or (column.numbers and _number(column.header) is not None)
+        or (column.is_date and dates.is_date(column.header))
+        for column in columns
+    ]
+    return sum(map(bool, alike)) >= len(columns) / 2
+
+
+def _names_for(columns: list[ColumnSample]) -> dict[str, str]:
+    """By their numbered headers. Only the commonest values tell, and a name is given once."""
+    found: dict[str, str] = {}
+    for column in columns:
+        commonest = [fold(value) for value in column.known[:2]]
+        fitting = [
+            name
+            for name, pattern in words.NAMES_BY_VALUES.items()
+            if any(re.fullmatch(pattern, value) for value in commonest)
+        ]
+        fitting += ["date"] * (column.is_date and bool(column.counts))
+        found[column.header] = next((n for n in fitting if n not in found.values()), column.header)
+    return found
+
+
+def _columns(files: list[InputFile], search: ColumnSearch) -> list[ColumnSample]:
     files = files[:: len(files) // SAMPLE_FILES + 1]
-    sheets, columns, rows = _sheets(files[0]), dict[str, list[str | None]](), 0
+    columns, rows = dict[str, list[str | None]](), 0
     for number, file in enumerate(files, 1):
         end = SAMPLE_ROWS * number // len(files)
         with file.reading():
-            for chunk in read_chunks(file, ColumnSearch(sheet=next(iter(sheets), None))):
+            for chunk in read_chunks(file, search):
                 size = min(len(chunk.rows), end - rows)
                 found = {key: [value] * size for key, value in names.partitions(file.name).items()}
                 for field, cells in chunk.columns.items():
@@ -166,16 +214,12 @@ def sample_of(path: Path, root: Path) -> Sample:
                     )
                 if (rows := rows + size) >= end:
                     break
-    if not rows or len(columns) < 2:
-        raise SourceError(
-            f"{files[0].name}: it holds no table with a header and rows to draft from."
-        )
-    return Sample([ColumnSample(header, cells) for header, cells in columns.items()], sheets)
+    return [ColumnSample(header, cells) for header, cells in columns.items()]
 
 
 def _sheets(file: InputFile) -> list[str]:
-    with file.reading(), file.open() as stream:
-        return excel.sheets_by_size(stream) if stream.read(4) == excel.START else []
+    with file.reading(), file.open() as packed, unpacked(packed) as stream:
+        return excel.sheets_by_size(stream) if stream.read(4) in excel.STARTS else []
 
 
 def _number(cell: str) -> float | None:

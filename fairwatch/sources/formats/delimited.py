@@ -3,7 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from itertools import accumulate, chain
+from itertools import accumulate, chain, takewhile
 from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
@@ -49,6 +49,8 @@ def read(stream: BinaryIO, search: ColumnSearch) -> Iterator[Chunk]:
     if is_spaced := _is_spaced(first, header, search):
         first, blocks = _with_tabs(first), map(_with_tabs, blocks)
         header = _find_header(first[: 2 * limits.LINE_BYTES], search)
+    if search.header is not None and not search.is_header(header.cells):
+        header = _given_header(first[: 2 * limits.LINE_BYTES], search)
     body, unfinished = first[header.end :], b""
     reader = _Reader(header, search, sample=body[: limits.LINE_BYTES], is_spaced=is_spaced)
     for block in chain([body], blocks):
@@ -70,6 +72,8 @@ def read(stream: BinaryIO, search: ColumnSearch) -> Iterator[Chunk]:
 
 def _is_spaced(first: bytes, header: _Header, search: ColumnSearch) -> bool:
     """Spaces separate the cells only where no other mark does."""
+    if search.header is not None and not search.is_header(header.cells):
+        return _usual_rows(first[: 2 * limits.LINE_BYTES]).width == 1
     if search.is_header(header.cells) or len(header.cells) > 1:
         return False
     spaced = _find_header(_with_tabs(first[: 2 * limits.LINE_BYTES]), search)
@@ -104,6 +108,44 @@ def _find_header(start: bytes, search: ColumnSearch) -> _Header:
             if (likeness := search.likeness(header.cells)) > best_likeness:
                 best, best_likeness = header, likeness
     return best
+
+
+class _UsualRows(NamedTuple):
+    dialect: Dialect
+    width: int
+    rows: list[bytes]
+
+
+def _usual_rows(start: bytes) -> _UsualRows:
+    """Among the first rows, the most that one separator divides alike."""
+    found = []
+    for dialect in map(Dialect, SEPARATORS):
+        top = dialect.split(dialect.whole_rows(start[: start.rfind(b"\n") + 1]))
+        by_width = defaultdict(list)
+        for row in top[: limits.HEADER_ROWS]:
+            if not dialect.is_empty(row):
+                by_width[dialect.width(row)].append(row)
+        widths = (_UsualRows(dialect, width, rows) for width, rows in by_width.items())
+        found.append(
+            max(widths, key=lambda x: (len(x.rows), x.width), default=_UsualRows(dialect, 0, []))
+        )
+    # A comma that divides as many rows as another mark does is a decimal comma.
+    return max(found, key=lambda x: (x.width > 1, len(x.rows), x.dialect.separator != ","))
+
+
+def _given_header(start: bytes, search: ColumnSearch) -> _Header:
+    """For a file without one. Lines of a single cell above its first row are titles."""
+    dialect, width, rows = _usual_rows(start)
+    limits.check_columns(width)
+    lines = start.splitlines(keepends=True)[: limits.HEADER_ROWS]
+    titles = list(
+        takewhile(
+            lambda line: dialect.width(line.rstrip(b"\r\n" + dialect.separator.encode())) == 1,
+            lines,
+        )
+    )
+    cells = search.header_above([dialect.cells(row) for row in rows[:_SAMPLE_ROWS]])
+    return _Header(cells, dialect, len(titles), sum(map(len, titles)))
 
 
 class _Reader:

@@ -1,11 +1,11 @@
-"""Excel workbooks (.xlsx)."""
+"""Excel workbooks (.xlsx and .xls)."""
 
 import re
 import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import islice
+from itertools import islice, takewhile
 from typing import Any, BinaryIO
 
 from python_calamine import (
@@ -23,7 +23,9 @@ from fairwatch.sources import limits
 from fairwatch.sources.formats import chunks
 from fairwatch.sources.formats.header import ColumnSearch
 
-START = b"PK\x03\x04"
+ZIPPED = b"PK\x03\x04"
+STARTS = ZIPPED, b"\xd0\xcf\x11\xe0"
+MAIN_PART = "xl/workbook.xml"
 _COLUMN = re.compile(rb"""\sr=["']([A-Z]{1,7})\d""")
 _ROW = re.compile(rb"""\sr=["'][A-Z]*(\d{1,10})["']""")
 
@@ -42,20 +44,27 @@ def read(stream: BinaryIO, search: ColumnSearch) -> Iterator[chunks.Chunk]:
 def sheets_by_size(stream: BinaryIO) -> list[str]:
     """The visible sheets that hold anything, the longest first."""
     with _opened(stream) as workbook:
-        heights = {name: workbook.get_sheet_by_name(name).height for name in _visible(workbook)}
+        heights = {name: _sheet(workbook, name).height for name in _visible(workbook)}
     return sorted(filter(heights.get, heights), key=lambda name: -heights[name])
 
 
 @contextmanager
 def _opened(stream: BinaryIO) -> Iterator[CalamineWorkbook]:
     try:
-        _check_size(stream)
+        stream.seek(0)
+        if stream.read(len(ZIPPED)) == ZIPPED:
+            _check_size(stream)
         stream.seek(0)
         yield CalamineWorkbook.from_filelike(stream)
     except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
         raise SourceError(
-            "it is not a whole Excel workbook. Save it again as .xlsx or CSV.", private=str(error)
+            "it is not a whole Excel workbook, or has a password. Save it again as .xlsx or CSV.",
+            private=str(error),
         ) from None
+
+
+def _sheet(workbook: CalamineWorkbook, name: str) -> CalamineSheet:
+    return workbook.get_sheet_by_name(name, load_merged_cells=False)
 
 
 def _visible(workbook: CalamineWorkbook) -> list[str]:
@@ -78,7 +87,7 @@ def _find_header(workbook: CalamineWorkbook, search: ColumnSearch) -> tuple[list
     holding: dict[str, tuple[list[str], Rows]] = {}
     best: tuple[list[str], Rows] = [], iter(())
     for name in names:
-        sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
+        sheet = _sheet(workbook, name)
         if not sheet.height:
             continue
         for number, row in enumerate(islice(sheet.iter_rows(), limits.HEADER_ROWS), 1):
@@ -89,10 +98,25 @@ def _find_header(workbook: CalamineWorkbook, search: ColumnSearch) -> tuple[list
                 break
             if not holding and search.likeness(cells) > search.likeness(best[0]):
                 best = found
-    if len(holding) > 1:
-        known = ", ".join(f'"{name}"' for name in holding)
-        raise SourceError(f"several sheets hold the columns. Set sheet to one of {known}.")
+    if search.header is not None and not holding:
+        filled = [name for name in names if _sheet(workbook, name).height]
+        _require_one(filled, "rows")
+        return _given_header(_sheet(workbook, filled[0]), search) if filled else best
+    _require_one(list(holding), "the columns")
     return best
+
+
+def _require_one(sheets: list[str], what: str) -> None:
+    if len(sheets) > 1:
+        known = ", ".join(f'"{name}"' for name in sheets)
+        raise SourceError(f"several sheets hold {what}. Set sheet to one of {known}.")
+
+
+def _given_header(sheet: CalamineSheet, search: ColumnSearch) -> tuple[list[str], Rows]:
+    """For a sheet without one. Rows of a single cell above its first row are titles."""
+    top = [list(map(chunks.spelled, row)) for row in islice(sheet.iter_rows(), limits.HEADER_ROWS)]
+    titles = len(list(takewhile(lambda row: len(row) - row.count("") <= 1, top)))
+    return search.header_above(top[titles:]), _rows_below(sheet, titles)
 
 
 def _rows_below(sheet: CalamineSheet, header: int) -> Rows:
@@ -106,8 +130,6 @@ def _check_size(stream: BinaryIO) -> None:
     """A sheet is held in memory as one rectangle, however few of its cells are filled."""
     with zipfile.ZipFile(stream) as archive:
         parts = archive.infolist()
-        if not any(part.filename.lower() == "xl/workbook.xml" for part in parts):
-            raise SourceError("it is a zip archive, but no .xlsx. Unpack it, or save it as CSV.")
         unpacked = sum(part.file_size for part in parts)
         limits.check_unpacked(unpacked=unpacked, packed=sum(part.compress_size for part in parts))
         if unpacked > limits.WORKBOOK_BYTES:

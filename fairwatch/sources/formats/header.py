@@ -1,7 +1,7 @@
 """Finding a source's header row, and the fields' columns in it."""
 
 import re
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import lru_cache
@@ -59,6 +59,9 @@ class ColumnSearch:
 
     fields: tuple[Field, ...] = ()
     sheet: str | None = None
+    header: tuple[str, ...] | None = None
+    """For a file without a header row. Without any names, its columns are numbered."""
+    named_values: Mapping[str, frozenset[str]] | None = None
 
     @classmethod
     def by(cls, feed: Feed, given: Container[Field] = ()) -> Self:
@@ -68,7 +71,20 @@ class ColumnSearch:
             for field in feed.fields
             if not field.is_made
         )
-        return cls(tuple(fields), feed.source.sheet)
+        return cls(tuple(fields), feed.source.sheet, feed.source.header or None, feed.named_values)
+
+    def header_above(self, rows: Sequence[Sequence[str]]) -> list[str]:
+        """The header that these rows lack. Raises `SourceError` if its names do not fit."""
+        width = max(map(len, rows), default=0)
+        filled = max((at for row in rows for at, cell in enumerate(row, 1) if cell), default=0)
+        if not self.header:
+            return [f"column{number}" for number in range(1, filled + 1)]
+        if rows and not filled <= len(self.header) <= width:
+            raise SourceError(
+                f"its rows have {filled} cells, but header names {len(self.header)} columns. Name "
+                "every column, in order."
+            )
+        return list(self.header)
 
     def likeness(self, row: Sequence[str]) -> int:
         """How much a row looks like the header. The first of the likeliest rows is taken."""
@@ -115,7 +131,10 @@ class ColumnSearch:
         header = others[near[0]] if near else "the header in the file"
         hint = f' The nearest header is "{header}".' if near else ""
         if not is_header:
-            hint = f" None of the first {limits.HEADER_ROWS} rows holds a header that is known."
+            hint = (
+                f" None of the first {limits.HEADER_ROWS} rows holds a header that is known. If "
+                "the file has no header row, name its columns in order with header = [...]."
+            )
         key = first.column or (first.header if first.has_role else first.name)
         return SourceError(
             f"it has no column {names}.{hint} If a column has another name here, say so under "

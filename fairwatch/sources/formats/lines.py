@@ -57,7 +57,7 @@ def _as_utf8(stream: BinaryIO) -> Iterator[bytes]:
 def _require_text(start: bytes) -> None:
     if start.count(b"\0", 0, 256) > _STRAY_NULS:
         raise SourceError(
-            "it is not CSV, Parquet, Excel (.xlsx), JSON Lines, SPSS, Stata or SAS. Save it as "
+            "it is not CSV, Parquet, Excel, JSON Lines, SPSS, Stata or SAS. Save it as "
             "CSV in UTF-8, or narrow the path so that it is not matched."
         )
 

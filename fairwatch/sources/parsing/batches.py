@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from fairwatch.config.feeds import DATE, END, PERSON, Feed, Field
 from fairwatch.domain.batch import REJECTS, Batch
 from fairwatch.domain.errors import SourceError
-from fairwatch.domain.labels import plain_id
+from fairwatch.domain.labels import NO, YES, plain_id
 from fairwatch.domain.people import Bools
 from fairwatch.sources.formats.chunks import Chunk
 from fairwatch.sources.formats.header import owner_field
@@ -24,6 +24,9 @@ TRIAL_ROWS = 50_000
 """A source is refused if, up to this row, one cause spoils `_NEARLY_ALL` of its rows."""
 _NEARLY_ALL = 0.95
 _FEWEST_JUDGED = 10
+_COUNT = r"^([2-7]|\d*[0-8]\d+|\d*[.,]\d+)$"
+"""A number that is neither yes, no, nor a usual code for "unknown", such as 9, 99 or -1."""
+_SOME = 0.01
 _QUOTED_CHARACTERS = 40
 
 
@@ -135,12 +138,24 @@ def _quoted(cell: str | None, owner: str | None) -> str:
     return f'"{cell[:_QUOTED_CHARACTERS]}{"…" if len(cell) > _QUOTED_CHARACTERS else ""}"'
 
 
+def _counts_among_yes_and_no(chunk: Chunk, field: Field, problems: Problems, rows: Bools) -> int:
+    """Of a count, the usual words would take 0 for no and 1 for yes, and leave out the rest."""
+    words = field.words or frozenset()
+    if not problems or not (words >= {*YES, "0"} or words >= {*NO, "1"}):
+        return 0
+    unlisted = text.trimmed(
+        chunk.columns[field].filter(rows & np.any([*problems.values()], axis=0))
+    )
+    return int(text.where(pc.match_substring_regex(unlisted, _COUNT)).sum())
+
+
 class _Trial:
     """Tells a wrong column or layout from bad cells, by the first rows."""
 
     def __init__(self, feed: Feed) -> None:
         self._feed = feed
         self._rows = 0
+        self._counts: Counter[Field] = Counter()
         self._spoiled: Counter[Field | None] = Counter()
         self._examples: dict[Field | None, tuple[str, str | None]] = {}
 
@@ -152,8 +167,8 @@ class _Trial:
             self._spoiled[None] += len(faults)
             self._examples.setdefault(None, (faults[0].reason, None))
         for field, found in problems.items():
-            # A young cohort's outcomes may all read "pending".
-            if field.words is not None:
+            if field.words is not None:  # A young cohort's outcomes may all read "too early".
+                self._counts[field] += _counts_among_yes_and_no(chunk, field, found, early)
                 continue
             for reason, where in found.items():
                 if count := int((where & early).sum()):
@@ -165,6 +180,14 @@ class _Trial:
             self.judge()
 
     def judge(self) -> None:
+        for outcome, count in self._counts.items():
+            if count > _SOME * self._rows and count >= min(_FEWEST_JUDGED, self._rows / 10):
+                raise SourceError(
+                    f'column "{outcome.header}" holds numbers other than 0 and 1, so it is no yes '
+                    "or no. With above = 0 under [outcomes], the outcome is yes where the number "
+                    "is above 0. An outcome within a range cannot be judged as a number. If the "
+                    "numbers are codes, list both positive and negative."
+                )
         for field, count in self._spoiled.most_common(1):
             if count < max(_FEWEST_JUDGED, _NEARLY_ALL * self._rows):
                 return

@@ -17,6 +17,8 @@ from fairwatch.sources.parsing import numbers
 from fairwatch.sources.parsing.convention import Convention, Evidence
 from fairwatch.sources.parsing.date_columns import DateReader
 from fairwatch.sources.parsing.text import (
+    NO_VALUE,
+    NOT_YET,
     Problems,
     as_floats,
     as_text,
@@ -83,7 +85,9 @@ class Converter:
         if too_long.any():
             problems[_TOO_LONG] = np.append(too_long, False)[places]
         if field.words is not None:
-            words = field.words
+            words = field.words.union(
+                NO_VALUE, NOT_YET, self._feed.missing_codes.get(field.name, ())
+            )
             unknown = [bool(label) and words.isdisjoint(twins(fold(label))) for label in labels]
             reason = "{} is not listed as positive or negative"
             problems[reason] = np.array([*unknown, False])[places]

@@ -10,7 +10,7 @@ from fairwatch.sources.parsing.dates import month_of
 
 LONGEST = 16
 _YEAR = r"(?P<year>(?:19|20)\d\d)"
-_PART = r"(?P<part>[mqw]?\d\d?|[^\W\d_]{3,})\.?"
+_PART = r"(?P<part>[mqwh]?\d\d?|[^\W\d_]{3,})\.?"
 _SHAPES = [
     re.compile(shape)
     for shape in (
@@ -45,6 +45,8 @@ def coarse_date(text: str) -> Coarse | None:
             return Coarse("year", date(year, 1, 1))
         if part[0] == "w":
             return Coarse("week", date.fromisocalendar(year, int(part[1:]), 1))
+        if part[0] == "h":  # No period but a year holds half of one.
+            return Coarse("year", date(year, 6 * int(part[1:]) - 5, 1))
         if part[0] == "q":
             return Coarse("quarter", date(year, 3 * int(part[1:]) - 2, 1))
         return Coarse("month", date(year, month_of(part) or int(part.removeprefix("m")), 1))

@@ -16,6 +16,8 @@ NO_VALUE = frozenset(
     | {"\\n", "-", "--", "–", "—", ".", "?", "k.a.", "k. a.", "missing"}
 )
 """How tools write that a number or date is missing, in lower case."""
+NOT_YET = frozenset({"pending", "open", "not yet", "unknown", "offen", "ausstehend", "unbekannt"})
+"""How people write that an outcome or a decision is not known."""
 
 _BLANKS = " \t\r\n\v\f\0\xa0\u2007\u2009\u200b\u202f\u3000\ufeff"
 _SPELLED_BY_ARROW = (
