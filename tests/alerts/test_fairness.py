@@ -2,6 +2,8 @@
 
 from datetime import date, timedelta
 
+import pytest
+
 from tests.monitor import BASIC, cohort, daily
 
 DATES = ("opened", "breached", "resolved")

@@ -252,7 +252,7 @@ def test_missing_codes_in_numbers_are_missing(monitor):
     }
     assert not monitor.export("rejects")
     monitor.configure(values={"score": {"1": ["high"]}})
-    assert 'takes only "(missing)"' in monitor.run(status=2)
+    assert 'take only "(missing)"' in monitor.run(status=2)
 
 
 @pytest.mark.parametrize("reference", [False, 0])

@@ -184,4 +184,4 @@ def test_check_and_the_card_name_the_class_that_is_scored(monitor):
     )
     deliver(monitor, frame)
     assert 'A higher score of own speaks for the class "unemployed"' in monitor.call("check").output
-    assert "The score is the probability of unemployed" in monitor.text("cards/own.html")
+    assert "A higher score speaks for unemployed" in monitor.text("cards/own.html")

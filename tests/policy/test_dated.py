@@ -37,7 +37,7 @@ def test_breach_that_opened_under_one_rule_resolves_by_evidence_from_the_next(mo
     said = (
         "On 1 Apr 2025, the threshold went from 0.5 to 0.8. “operations” confirmed that it is "
         "in use. "
-        "The decisions since then are calculated, not observed. "
+        "Its decisions are calculated, not observed. "
         "The reason given: “Board decision 14”."
     )
     assert said in web.posts[-1]["message"]
