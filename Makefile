@@ -11,7 +11,7 @@ demo: .venv/installed
 # PYTHONDONTWRITEBYTECODE set, each process that a test starts would compile the package again.
 test test-long: .venv/installed-dev
 	$(BIN)/python -m compileall -q fairwatch
-	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n 3 --dist loadgroup --no-loadscope-reorder -m '$(if $(filter test,$@),not )long'
+	$(BIN)/python -m pytest -n 3 --dist loadgroup --no-loadscope-reorder -m '$(if $(filter test,$@),not )long'
 
 # Both, against the lowest version of each dependency that pyproject.toml allows.
 test-lowest:

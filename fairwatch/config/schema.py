@@ -294,7 +294,7 @@ class Config(Section, frozen=True, kw_only=True):
     period: Period = "month"
     timezone: str = "UTC"
     schedule: str = "0 4 * * *"
-    max_run_minutes: Annotated[float, Meta(gt=0, le=10_000)] = 360
+    max_run_minutes: Annotated[float, Meta(gt=0, le=10_000)] = 360.0
     min_group_size: Count = 10
     simulated: bool = False
     report_url: str = ""
