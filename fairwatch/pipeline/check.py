@@ -69,6 +69,9 @@ def check(workspace: Workspace) -> Checked:
             'Is being selected a "benefit" or a "burden"? Without selection = "..." at the top, '
             "pages cannot say who is worse off."
         )
+    for table, given in (("models", workspace.config.models), ("groups", workspace.config.groups)):
+        if not given:
+            checked.notes.append(f"There is no [{table}.NAME] table, so no decisions are compared.")
     if not workspace.config.limits:
         checked.notes.append("There are no [[limits]], so no fairness alert can open.")
     return checked
@@ -209,6 +212,12 @@ def _check_values(workspace: Workspace, checked: Checked, values: Values) -> Non
         model = timeline.on(workspace.now().date()).settings
         if isinstance(model, Onnx) and (last := model.last_class(workspace)):
             checked.notes.append(f'A higher score of {name} speaks for the class "{last}".')
+        for read in filter(None, [model.decided_in, model.issued_in]):
+            if fold(read.column) in map(fold, workspace.config.features):
+                checked.notes.append(
+                    f'"{read.column}" holds the decisions of {name}, so it would seem to explain '
+                    "every gap. Take it out of [features]."
+                )
         if isinstance(model, Column) and model.positive:
             labels = {workspace.label(model.column, word) for word in model.positive}
             if found := lacking(model.column, labels | set(YES) if labels & set(YES) else labels):

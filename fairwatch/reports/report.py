@@ -250,4 +250,7 @@ class Report:
         for model, columns in self.workspace.issued_columns.items():
             if model in self.main_models and calculated_days(self.history, model).all():
                 notes.append(self.words.say("undelivered", model, columns[-1].column))
+        is_all = any(f.feed == "registrations" and not f.overdue_from for f in self.feeds)
+        if is_all and any(verdict.standing == "watch" for verdict in self.verdicts):
+            notes.append(self.words.say("no_more_evidence"))
         return notes

@@ -128,3 +128,22 @@ def test_a_file_without_a_header_loses_no_row_and_its_first_is_not_quoted(monito
     monitor.call("run", "--direct")
     found = monitor.row("counts", model="current", group="all")
     assert (int(found["n"]), int(found["selected"])) == (400, (frame.y_pred == "granted").sum())
+
+
+def test_the_main_decision_is_watched_and_no_rule_is_invented_for_it(tmp_path):
+    rng = np.random.default_rng(2)
+    frame = pd.DataFrame({"awards_won": rng.integers(0, 2, 500)}).join(people(500))
+    frame = frame.rename(columns={"y_pred": "is_promoted"}).assign(
+        training_score=rng.integers(40, 99, 500), charge=np.where(frame.y_true, "theft", "")
+    )
+    draft, _ = draft_of(tmp_path, frame)
+    model = draft["models"]["current"]
+    assert (model["column"], model["positive"]) == ("is_promoted", ["1"])
+    assert set(draft["features"]) == {"sex", "awards_won", "training_score"}
+
+
+def test_a_small_undated_file_names_its_gap_and_says_how_to_settle_it(monitor):
+    draft_of(monitor.folder, people(600, 0.55, 0.35))
+    said = monitor.call("run", "--direct").output
+    assert "Watch     People with sex “female” got the unfavourable decision" in said
+    assert "`fairwatch gate FILE` judges a file as a whole" in said

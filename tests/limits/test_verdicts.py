@@ -126,7 +126,9 @@ def test_after_a_resolved_breach_the_first_screen_explains_the_whole_history(mon
     )
     monitor.run("2025-05-01")
     assert verdicts(monitor) == {"female": "within"}
-    assert "it is inside on the latest days, though outside over the whole history" in monitor.text()
+    assert (
+        "it is inside on the latest days, though outside over the whole history" in monitor.text()
+    )
 
 
 def checked(day, group, n, positives, flagged, audited):

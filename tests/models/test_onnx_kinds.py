@@ -99,6 +99,15 @@ def test_a_missing_category_is_scored_as_the_pipeline_does(tmp_path, has_seen_it
     assert found == pytest.approx(pipeline.predict_proba(gappy)[:, 1], abs=2e-6)
 
 
+def test_an_empty_cell_is_not_ignored_where_training_filled_it_with_a_word(tmp_path):
+    frame = pd.DataFrame({"a": np.where(X[:, 0] > 2, "missing", "x"), "b": X[:, 1]})
+    encoder = OneHotEncoder(handle_unknown="ignore")
+    columns = make_column_transformer((encoder, ["a"]), remainder="passthrough")
+    model = to_onnx(make_pipeline(columns, LogisticRegression()).fit(frame, Y), frame[:1])
+    _, notes = scores_of(tmp_path, model, [["", 1], ["x", 1]], by_position=False)
+    assert notes == ["a is missing", ""]
+
+
 @pytest.mark.parametrize("by_position", [True, False])
 @pytest.mark.parametrize("encoder", [OneHotEncoder, OrdinalEncoder])
 def test_an_unseen_code_leaves_only_that_person_unscored(tmp_path, encoder, by_position):

@@ -11,7 +11,7 @@ import pytest
 import xlwt
 
 from fairwatch.domain.errors import SourceError
-from tests.sources.feeds import DAY, HEADER, KEY, OFFICE
+from tests.sources.feeds import DAY, HEADER, KEY, OFFICE, SCORE
 
 NAMES = ("id", "day", "office", "score")
 ROWS = [("a", "2025-01-31", "Graz", 0.5), ("b", "2025-02-01", "Linz", 1.25)]
@@ -159,3 +159,10 @@ def test_a_sas_transport_file_in_latin_1(read, tmp_path):
     pyreadstat.write_xport(frame, str(tmp_path / "a.xpt"))
     content = (tmp_path / "a.xpt").read_bytes().replace(b"K#rnten", "Kärnten".encode("latin-1"))
     assert read(content, KEY, DAY, OFFICE).rows == [("a", "2025-01-31", "Kärnten")]
+
+
+def test_a_number_that_is_labelled_as_no_answer_is_missing(read, tmp_path):
+    frame = pd.DataFrame({"id": list("abcd"), "score": [0, 97, 999, -1]})
+    labels = {0: "Refused", 97: "97 or more", 999: "Refused", -1: "Don't know"}
+    pyreadstat.write_sav(frame, str(tmp_path / "a.sav"), variable_value_labels={"score": labels})
+    assert read((tmp_path / "a.sav").read_bytes(), KEY, SCORE).column(1) == [0, 97, None, None]

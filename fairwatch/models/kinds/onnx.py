@@ -15,6 +15,7 @@ from fairwatch.config.workspace import KEPT_MODELS, Workspace
 from fairwatch.domain.errors import ConfigError
 from fairwatch.domain.labels import MISSING, twins
 from fairwatch.domain.people import Bools, People, Scored
+from fairwatch.domain.unknown import is_no_answer
 from fairwatch.models.kind import Fixed
 from fairwatch.models.onnx_graph import Graph, GraphInput, RowsFailed
 from fairwatch.models.scorer import ParameterTable, ScoreCache, Scorer, reasons, steps_from
@@ -207,7 +208,9 @@ class OnnxScorer(Scorer):
         texts = column.lookup(
             np.array([known.get(label, label) for label in column.labels], object)
         )
-        ignores_missing = bool(input.spellings) and input.takes_unknown
+        # Where it knows a word such as "missing", empty cells were filled with that in training.
+        has_filler = any(map(is_no_answer, input.spellings))
+        ignores_missing = bool(input.spellings) and input.takes_unknown and not has_filler
         is_missing = column.holds(MISSING) & ~is_known & (not ignores_missing)
         return texts, is_missing, ~is_known & (not input.takes_unknown)
 

@@ -49,13 +49,13 @@ def remarks(verdicts: Sequence[Verdict]) -> Iterator[Remark]:
             for v in sorted(found, key=lambda verdict: verdict.may_be_named)
             if v.group and v.attribute != EVERYONE
         }
-        names = [group for (_, group), may_be_named in groups.items() if may_be_named][:MOST_NAMES]
+        shown = [group for (_, group), may_be_named in groups.items() if may_be_named][:MOST_NAMES]
         yield Remark(
             METRICS[metric],
             standing,
             grounds,
-            names,
-            len(groups) - len(names),
+            list(dict.fromkeys(shown)),
+            len(groups) - len(shown),
             by,
             len({v.segment for v in found}),
             min((v.instead for v in found if v.instead), key=_width, default=None),

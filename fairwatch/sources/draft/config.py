@@ -17,6 +17,7 @@ from fairwatch.sources.draft import decisions, groups, words
 from fairwatch.sources.draft.ending import ending_of
 from fairwatch.sources.draft.groups import MOST_CODES, is_group
 from fairwatch.sources.draft.sample import SAMPLE_ROWS, ColumnSample, Sample, sample_of
+from fairwatch.sources.draft.steps import take_steps
 from fairwatch.sources.parsing.coarse_dates import coarse_date
 from fairwatch.sources.parsing.day_numbers import ONLY_EXCEL
 from fairwatch.support import toml
@@ -160,7 +161,9 @@ class _Draft:
     def _period(self) -> Period:
         if self._day:
             return self._day.unit or "month"
-        named = coarse_date(names.date_cell(self._location, None) or "")
+        if not (cell := names.date_cell(self._location, None)):
+            return "day"  # Only a period that is over can open a watch.
+        named = coarse_date(cell)
         return named.unit if named else "month"
 
     def _take_outcome(self) -> ColumnSample | None:
@@ -208,31 +211,9 @@ class _Draft:
     def _models(self) -> Lines:
         if self._amas:
             yield from ("\n[models.amas]", f'kind = "{self._amas}"', "live = true")
-        score = self._take(words.SCORE, lambda c: c.numbers and not c.is_yes_no)
-        final = self._take(
-            words.FINAL,
-            lambda c: (
-                2 <= len(c.known) <= 3
-                and not re.search(words.ID, c.words)
-                and (c.is_yes_no or re.search(f"{words.DECISION}|group", c.words))
-            ),
-        )
-        decision = self._take(
-            f"{words.SCORE}|{words.DECISION}", lambda c: c.is_yes_no and c.counts
-        ) or self._take(words.DECISION, lambda c: len(c.counts) <= 5 and c.common)
-        if score and not decision:
-            decision = self._take(
-                "", lambda c: c.is_yes_no and not is_group(c) and c.follows_from(score)
-            )
-        if not (score or decision or self._amas):
-            decision, final = final, None
+        score, decision, final, support = take_steps(self._take, has_model=bool(self._amas))
         if column := score or decision:
             yield from self._model(column, score, decision)
-        support = (
-            self._take(words.SUPPORT, lambda c: c.is_yes_no or not c.numbers)
-            if column or self._amas
-            else None
-        )
         if final or support:
             yield "\n[caseworkers]  # CHECK: what followed the model's decision"
         if final:
@@ -251,7 +232,7 @@ class _Draft:
         yield from (
             "\n[models.current]",
             'kind = "column"',
-            f"column = {toml.value(column.header)}",
+            f"column = {toml.value(column.header)}  # CHECK",
         )
         yield from (rule, "live = true")
 
@@ -308,7 +289,8 @@ class _Draft:
         for name, result in self._results.items():
             if column.follows_from(result) or result.follows_from(column):
                 return name
-        return None
+        is_filled = ColumnSample("", [str(bool(cell)) for cell in column.cells])
+        return "outcome" if self._outcome and self._outcome.follows_from(is_filled) else None
 
 
 def _today() -> date:

@@ -13,8 +13,8 @@ from fairwatch.sources.draft.sample import ColumnSample
 from fairwatch.support import toml
 
 RARE = 0.2
-FOLLOWS = 0.8
-"""The part of the rarer decision that a threshold must account for, to be taken from the file."""
+RELATED, FOLLOWS = 0.5, 0.8
+"""What a threshold must explain to be taken for the system's rule, and to be so without doubt."""
 
 
 class _Cut(NamedTuple):
@@ -22,14 +22,15 @@ class _Cut(NamedTuple):
     selects_below: bool
     agrees: float
     """The share of the decisions that it gives."""
-    is_followed: bool
+    explains: float
+    """The part of the rarer decision that it accounts for."""
 
 
 def as_model(decision: ColumnSample) -> Iterator[str]:
     """With `negative`, any other word is unscored."""
     positive, negative = _words(decision)
     yield f"positive = {toml.value(positive)}  # CHECK: the values that mean selected"
-    yield f"negative = {toml.value(negative)}"
+    yield f"negative = {toml.value(negative)}  # CHECK: those that mean not selected"
 
 
 def of_score(score: ColumnSample, decision: ColumnSample | None) -> Iterator[str]:
@@ -41,7 +42,7 @@ def of_score(score: ColumnSample, decision: ColumnSample | None) -> Iterator[str
     is_usual = decision.is_yes_no and negative == ["no"]
     if cut:
         agrees = f"it gives {np.floor(cut.agrees * 1000) / 10:g}% of the issued decisions"
-        doubt = "" if cut.is_followed else ", so they may follow another rule"
+        doubt = "" if cut.explains >= FOLLOWS else ", so they may follow another rule"
         yield f"threshold = {cut.threshold}  # CHECK: {agrees}{doubt}"
         yield from ['select = "below"'] * cut.selects_below
     else:
@@ -49,6 +50,11 @@ def of_score(score: ColumnSample, decision: ColumnSample | None) -> Iterator[str
     table = {"column": decision.header, "positive": positive, "negative": negative}
     issued = toml.value(decision.header if is_usual else table)
     yield f"issued = {issued}  # CHECK: the decision that the system really gave"
+
+
+def explains(score: ColumnSample, decision: ColumnSample) -> bool:
+    cut = _reading(score, decision)[2]
+    return not cut or cut.explains >= RELATED
 
 
 def share_selected(score: ColumnSample | None, decision: ColumnSample | None) -> float | None:
@@ -141,5 +147,5 @@ def _best_cut(
         (x for x in between if low <= x <= high and x != (low if selects_below else high)),
         (low + high) / 2,
     )
-    is_followed = errors.min() <= (1 - FOLLOWS) * min(chosen.sum(), (1 - chosen).sum())
-    return _Cut(threshold, selects_below, 1 - errors.min() / len(chosen), bool(is_followed))
+    explains = 1 - errors.min() / min(chosen.sum(), (1 - chosen).sum())
+    return _Cut(threshold, selects_below, 1 - errors.min() / len(chosen), float(explains))

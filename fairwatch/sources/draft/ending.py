@@ -10,7 +10,8 @@ from fairwatch.config.feeds import DATE, ID, OUTCOME, ROW_NUMBER, Feed, Field
 from fairwatch.config.schema import Source
 from fairwatch.domain.errors import SourceError
 from fairwatch.domain.periods import Period
-from fairwatch.sources.draft.sample import Sample, says_none
+from fairwatch.domain.unknown import says_none
+from fairwatch.sources.draft.sample import Sample
 from fairwatch.sources.reading import read_file
 
 _LATEST, _NEARLY_ALL = 0.05, 0.9

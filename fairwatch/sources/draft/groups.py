@@ -7,8 +7,9 @@ from collections.abc import Iterator
 
 from fairwatch.config.workspace import Attribute
 from fairwatch.domain.labels import MISSING, NO, YES, fold
+from fairwatch.domain.unknown import is_no_answer
 from fairwatch.sources.draft import words
-from fairwatch.sources.draft.sample import COMMON, ColumnSample, says_none
+from fairwatch.sources.draft.sample import COMMON, ColumnSample
 from fairwatch.support import toml
 
 MOST_CODES = 300
@@ -29,15 +30,9 @@ def tables(column: ColumnSample, name: str) -> Iterator[str]:
             yield f"reference = {toml.value(band)}  {remark}"
     elif len(column.counts) <= MOST_CODES and (reference := _reference(column)):
         yield from (table, f"reference = {toml.value(reference)}  {remark}")
-        if unknown := list(filter(_is_unknown, column.common)):
+        if unknown := list(filter(is_no_answer, column.common)):
             yield f"\n[values.{toml.key(name)}]"
             yield f'"{MISSING}" = {toml.value(unknown)}  # CHECK: these are no group of their own'
-
-
-def _is_unknown(value: str) -> bool:
-    """Someone may well have the religion or the disability "none"."""
-    is_no_answer = says_none(value) or re.fullmatch(words.NO_ANSWER, fold(value))
-    return bool(is_no_answer) and fold(value) != "none"
 
 
 def _is_indicator(column: ColumnSample) -> bool:
@@ -49,7 +44,7 @@ def _reference(column: ColumnSample) -> str | None:
     known = [
         value
         for value in column.common
-        if not (_is_unknown(value) or re.fullmatch(words.NO_REFERENCE, fold(value)))
+        if not (is_no_answer(value) or re.fullmatch(words.NO_REFERENCE, fold(value)))
     ]
     if _is_indicator(column):
         wanted = YES if _yes_is_reference(_spaced(column.words)) else NO

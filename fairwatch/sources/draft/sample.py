@@ -15,6 +15,7 @@ import pyarrow as pa
 from fairwatch.domain.errors import SourceError
 from fairwatch.domain.labels import NO, YES, fold
 from fairwatch.domain.periods import Period
+from fairwatch.domain.unknown import NO_VALUE, says_none
 from fairwatch.sources import names
 from fairwatch.sources.draft import words
 from fairwatch.sources.files import local_files
@@ -24,7 +25,7 @@ from fairwatch.sources.formats.packed import unpacked
 from fairwatch.sources.input_file import InputFile
 from fairwatch.sources.parsing import dates, day_numbers
 from fairwatch.sources.parsing.coarse_dates import coarse_date
-from fairwatch.sources.parsing.text import NO_VALUE, NOT_YET, narrowed, trimmed
+from fairwatch.sources.parsing.text import narrowed, trimmed
 from fairwatch.sources.reading import read_chunks
 
 SAMPLE_ROWS, SAMPLE_FILES = 20_000, 100
@@ -141,10 +142,6 @@ class Sample(NamedTuple):
     header: list[str]
     """The names that were made up, if the file has no header row."""
     files: list[InputFile]
-
-
-def says_none(value: str) -> bool:
-    return fold(value) in NO_VALUE | NOT_YET or bool(re.fullmatch(words.UNKNOWN, fold(value)))
 
 
 def sample_of(path: Path, root: Path) -> Sample:

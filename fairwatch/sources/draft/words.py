@@ -21,6 +21,10 @@ DECISION = (
     r"reject|denied|refus|abgelehnt|invit|shortlist|offer|action|entscheid|bewillig|amas|segment|"
     r"promot|award|eligib|\bpassed\b|\by ?hat\b|befördert|eingestellt|zugelassen|genehmig"
 )
+SURELY_DECISION = (
+    r"decision|entscheid|predict|\bpred\b|\by ?hat\b|action taken|"
+    r"\b(selected|chosen|admitted|approved|accepted|granted|hired|promoted)\b"
+)
 FINAL = r"\bfinal|case ?work|overrid|endgültig|berater"
 SUPPORT = r"^(support|förderung)( (received|given|type))?$"
 LATER = (
@@ -56,16 +60,8 @@ PLACE = (
     r"bezirk)\b"
 )
 NO_PLACE = r"typ|class|rate|size"
-UNKNOWN = (
-    r"unknown|unk|unbekannt|undisclosed|unspecified|(keine|ohne) angabe|nicht (bekannt|angegeben)|"
-    r"prefers? not .+|(don'?t|do not) (know|wish).*|no (answer|response|data|information)|"
-    r".*not (known|stated|given|specified|disclosed|provided|available|applicable|"
-    r"reported|recorded)"
-)
-"""Such a value says that there is none."""
-NO_ANSWER = r"(declined?|refused?)( to .+)?"
-"""So does this, in a column of groups."""
-NO_REFERENCE = r"other|sonstige\w*|-\d+|9+|u"
+NO_REFERENCE = r"other|sonstige\w*|-\d+|9+|8888|u"
+"""Such a value is never the reference."""
 NAMES_BY_VALUES = {
     "gender": r"female|wom[ae]n|weiblich|frau",
     "race": r"black|african.american|caucasian|hispanic|asian",

@@ -12,6 +12,7 @@ import pyarrow as pa
 from fairwatch.config.feeds import Field
 from fairwatch.domain.errors import SourceError
 from fairwatch.domain.labels import fold, twins
+from fairwatch.domain.unknown import is_no_answer
 from fairwatch.sources.formats import chunks
 from fairwatch.sources.formats.header import ColumnSearch
 
@@ -83,6 +84,8 @@ def _column(series: Any, field: Field, described: Any, search: ColumnSearch) -> 
     if labels and field.kind == "category":
         texts = _texts(labels, (search.named_values or {}).get(field.name, frozenset()))
         return _each(cells, lambda code: texts.get(code) or chunks.spelled(code))
+    if labels and field.kind == "number" and (codes := _codes_for_no_answer(labels)):
+        cells = pa.array(series.mask(series.isin(codes)), from_pandas=True)
     display = (described.original_variable_types.get(series.name) or "").rstrip("0123456789.")
     if field.kind != "number" and display[:3] in _STATA_UNITS:
         return _each(cells, lambda count: _stata_period(int(count), display[:3]))
@@ -100,6 +103,12 @@ def _texts(labels: dict[Any, str], named: frozenset[str]) -> dict[Any, str]:
         for code, label in labels.items()
         if fold(label) in named or codes.isdisjoint(twins(fold(chunks.spelled(code))))
     }
+
+
+def _codes_for_no_answer(labels: dict[Any, str]) -> list[Any]:
+    """Such as an age of 999 that is labelled "Refused", but not declared as missing."""
+    usual = (code for code in labels if re.fullmatch(r"-\d+|9*[789]|88+", chunks.spelled(code)))
+    return [code for code in usual if is_no_answer(labels[code])]
 
 
 def _each(cells: pa.Array, text_of: Callable[[Any], str]) -> pa.Array:

@@ -11,14 +11,13 @@ from fairwatch.config.feeds import Feed, Field
 from fairwatch.domain.errors import SourceError
 from fairwatch.domain.labels import WHOLE_ID, fold, twins
 from fairwatch.domain.people import Bools
+from fairwatch.domain.unknown import NO_VALUE, NOT_YET
 from fairwatch.sources import limits
 from fairwatch.sources.formats.chunks import Chunk
 from fairwatch.sources.parsing import numbers
 from fairwatch.sources.parsing.convention import Convention, Evidence
 from fairwatch.sources.parsing.date_columns import DateReader
 from fairwatch.sources.parsing.text import (
-    NO_VALUE,
-    NOT_YET,
     Problems,
     as_floats,
     as_text,

@@ -13,8 +13,8 @@ import pyarrow.compute as pc
 from dateutil import parser, tz
 
 from fairwatch.domain.people import Ints
+from fairwatch.domain.unknown import NO_VALUE
 from fairwatch.sources.parsing.convention import Convention, Evidence
-from fairwatch.sources.parsing.text import NO_VALUE
 
 # Days are counted from 1970, as in Arrow. These two stand for cells that hold none.
 MISSING, BAD = -(10**8), -(10**8) - 1

@@ -6,8 +6,9 @@ import pyarrow.compute as pc
 
 from fairwatch.domain.labels import BOOLEANS
 from fairwatch.domain.people import Bools, Floats
+from fairwatch.domain.unknown import NO_VALUE
 from fairwatch.sources.parsing.convention import Convention, Evidence
-from fairwatch.sources.parsing.text import NO_VALUE, narrowed, trimmed, where, without
+from fairwatch.sources.parsing.text import narrowed, trimmed, where, without
 
 _OTHER = {".": ",", ",": "."}
 _SPACERS = "[ '’\xa0\u2009\u202f]"

@@ -11,13 +11,6 @@ from fairwatch.sources.formats.chunks import spelled
 Problems = dict[str, Bools]
 """Where each reason applies. In a reason, {} stands for the cell."""
 
-NO_VALUE = frozenset(
-    {"na", "n/a", "n.a.", "#n/a", "#na", "#nv", "<na>", "nan", "nat", "null", "(null)", "none"}
-    | {"\\n", "-", "--", "–", "—", ".", "?", "k.a.", "k. a.", "missing"}
-)
-"""How tools write that a number or date is missing, in lower case."""
-NOT_YET = frozenset({"pending", "open", "not yet", "unknown", "offen", "ausstehend", "unbekannt"})
-"""How people write that an outcome or a decision is not known."""
 
 _BLANKS = " \t\r\n\v\f\0\xa0\u2007\u2009\u200b\u202f\u3000\ufeff"
 _SPELLED_BY_ARROW = (
