@@ -147,3 +147,21 @@ def test_a_small_undated_file_names_its_gap_and_says_how_to_settle_it(monitor):
     said = monitor.call("run", "--direct").output
     assert "Watch     People with sex “female” got the unfavourable decision" in said
     assert "`fairwatch gate FILE` judges a file as a whole" in said
+
+
+def test_an_extract_of_many_years_that_ends_yesterday_is_a_feed(tmp_path):
+    draft, _ = draft_of(tmp_path, people(7300, first=date.today() - timedelta(7300), days=7300))
+    assert "once" not in draft["registrations"]
+
+
+def test_the_religion_none_is_a_group_and_may_be_the_reference(tmp_path):
+    cells = ["None", "None", "Catholic", "Muslim"]
+    draft, _ = draft_of(tmp_path, people(160).assign(religion=cells * 40))
+    assert draft["groups"]["religion"]["reference"] == "None"
+    assert "values" not in draft
+
+
+def test_the_largest_band_of_age_is_the_reference(tmp_path):
+    ages = [19, 22, 27, 33, 38, 44, 49, 55, 61, 64]
+    draft, _ = draft_of(tmp_path, people(200).assign(age=ages * 20))
+    assert draft["groups"]["age"] == {"bands": [25, 50], "reference": "25 to 49"}

@@ -89,3 +89,34 @@ def test_an_empty_or_unknown_word_is_no_decision_unless_it_is_listed(monitor):
         monitor.run("2025-01-11")
         row = monitor.row("counts", group="all")
         assert [int(row[key]) for key in ("n", "unscored", "selected")] == expected
+
+
+def test_those_put_in_and_those_taken_out_are_counted_apart(monitor):
+    people = applicants(days=2, women=50)
+    people.loc[people["rank"] < 5, "chosen"] = 0  # 5 of each gender on each of two days.
+    people.loc[people["rank"] >= 90, "chosen"] = 1  # And 10.
+    monitor.configure(models={"m": ISSUED}, outcomes=None)
+    deliver(monitor, people)
+    monitor.run("2025-01-03")
+    (alert,) = monitor.export("alerts", metric="departures")
+    page = page_of(monitor, alert)
+    assert "says no: about 40. Not selected although it says yes: about 20." in page
+
+
+def test_a_lot_that_nobody_wins_is_found(monitor):
+    people = applicants(days=14).assign(old=lambda frame: frame.chosen)
+    people.loc[people.day > "2025-01-10", "chosen"] = 0
+    base = {"kind": "column", "column": "old", "positive": ["1"], "issued": "chosen", "live": True}
+    base["changes"] = [{"from": date(2025, 1, 11), "use": "fix"}]
+    fix = {"kind": "within-limits", "base": "m", "learn_until": date(2025, 1, 10)}
+    monitor.configure(models={"m": base, "fix": fix}, outcomes=None)
+    deliver(monitor, people)
+    monitor.run("2025-01-15")
+    (alert,) = monitor.export("alerts", metric="departures")
+    assert "Against fairwatch's own lot, 0 were put in" in page_of(monitor, alert)
+
+
+def test_where_an_empty_cell_is_a_decision_only_days_before_the_first_word_are_undelivered():
+    filled = [(day(at), 80, known) for at, known in enumerate([0, 40, 0, 0, 40, 0])]
+    source = Decisions("chosen", positive=("yes",), negative=("(missing)",))
+    assert days_without(source, filled) == [(date.min, day(0))]

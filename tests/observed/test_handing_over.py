@@ -221,3 +221,14 @@ def test_a_remedy_moves_no_places_between_offices_and_the_ledger_invents_no_aim(
     moved = later.index.map(fixed).astype(int) - (later.score > 0.5)
     assert moved.groupby(later.office).mean().abs().max() < 0.03
     assert "aim" not in monitor.export("changes", setting="models.fix")[0]["new"]
+
+
+def test_review_leaves_out_those_who_came_earlier_in_the_month_than_the_gap(another):
+    other = MODEL | {"threshold": 0.1, "live": False}
+    monitor = another(models={"m": MODEL, "other": other}, selection="benefit", outcomes=None)
+    unfair = applicants("2025-01-15", 10)
+    deliver(monitor, applicants(days=14, women=50), unfair)
+    monitor.run("2025-01-25")
+    id = breaches(monitor, model="m")[0]["id"]
+    listed = table(monitor, "review", "--alert", id, "--model", "other")
+    assert set(listed.id) == set(unfair.id[(unfair.gender == "female") & (unfair.score < 0.5)])

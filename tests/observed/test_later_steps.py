@@ -5,6 +5,10 @@ from datetime import date
 
 import pytest
 
+from fairwatch.alerts.stories import in_stories
+from fairwatch.domain.alert import Alert
+from fairwatch.domain.facts import GapFacts
+from fairwatch.models.loading import load_workspace
 from tests.observed.people import FIX, ISSUED, applicants, breaches, deliver, letter
 from tests.policy.cases import APRIL, MODEL, heard, page_of
 from tests.reports.reading import Page, words
@@ -150,3 +154,20 @@ def test_a_letter_tells_a_corrected_decision_from_changed_details(monitor):
     said = letter(monitor, people.id[0])
     assert "corrected later. At first, it said that you were selected." in said
     assert "Your details were changed" not in said
+
+
+@pytest.mark.parametrize(
+    ("is_above", "breached", "part_of"),
+    [(False, APRIL, "lead"), (True, APRIL, ""), (False, None, "")],
+)
+def test_no_watch_and_no_opposite_gap_speaks_for_the_caseworkers_breach(
+    monitor, is_above, breached, part_of
+):
+    about = {"kind": "fairness", "metric": "spd", "opened": APRIL, "first": APRIL, "last": APRIL}
+    known = {"reference": "male", "period": "month", "last_day": APRIL, "smallest": 100}
+    known |= {"figure": None, "rates": None, "false_alarms": 0.0}
+    facts, below = (GapFacts(**known, is_above=side) for side in (is_above, False))
+    lead = Alert(**about, id="lead", model="m", breached=breached, facts=facts)
+    theirs = Alert(**about, id="theirs", model="caseworkers", breached=APRIL, facts=below)
+    told = in_stories(load_workspace(monitor.folder), [lead, theirs])
+    assert [alert.part_of for alert in told] == ["", part_of]

@@ -166,3 +166,13 @@ def test_a_number_that_is_labelled_as_no_answer_is_missing(read, tmp_path):
     labels = {0: "Refused", 97: "97 or more", 999: "Refused", -1: "Don't know"}
     pyreadstat.write_sav(frame, str(tmp_path / "a.sav"), variable_value_labels={"score": labels})
     assert read((tmp_path / "a.sav").read_bytes(), KEY, SCORE).column(1) == [0, 97, None, None]
+
+
+@pytest.mark.parametrize("kind", ["sav", "dta"])
+def test_a_statistical_file_read_in_parts_gives_each_row_once(read, tmp_path, monkeypatch, kind):
+    monkeypatch.setattr("fairwatch.sources.formats.statistical._CELLS", 1)
+    monkeypatch.setattr("fairwatch.sources.formats.chunks.ROWS", 3)
+    frame = pd.DataFrame({"id": list("abcdefg"), "day": "2025-01-31"})
+    getattr(pyreadstat, f"write_{kind}")(frame, str(tmp_path / "a"))
+    result = read((tmp_path / "a").read_bytes(), KEY, DAY)
+    assert (result.column(0), result.numbers) == (list("abcdefg"), [1, 2, 3, 4, 5, 6, 7])
