@@ -9,8 +9,17 @@ from tests.notify.servers import web_server
 gc.set_threshold(100_000)  # As the command does.
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """The groups take longest, so they begin, and short tests fill the end."""
+    """Of a test that drives a workspace, `make test` takes the first case and leaves the rest.
+
+    The groups take longest, so they begin, and short tests fill the end.
+    """
+    seen = set()
+    for item in (item for item in items if {"monitor", "another"} & set(item.fixturenames)):
+        if item.function in seen:
+            item.add_marker("long")
+        seen.add(item.function)
     items.sort(key=lambda item: not item.get_closest_marker("xdist_group"))
 
 

@@ -123,8 +123,3 @@ def living_on(day):
         set_clock(patch, day)
         patch.setattr("fairwatch.api.monitor.write_demo", lambda folder, _: write_demo(folder, day))
         yield
-
-
-def seeds(number):
-    """`make test` takes the first two, and `make test-long` the others."""
-    return [pytest.param(seed, marks=[pytest.mark.long] * (seed > 1)) for seed in range(number)]

@@ -25,6 +25,7 @@ def lacking(names, *pages):
 
 
 @pytest.mark.xdist_group("examples")  # It is long, and groups begin first.
+@pytest.mark.long
 def test_python_examples_print_what_they_say(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     page, flags = str(ROOT / "docs/python.md"), doctest.NORMALIZE_WHITESPACE

@@ -14,6 +14,7 @@ def faults(monitor, **where):
     return [alert["metric"] for alert in monitor.export("alerts", kind="data", **where)]
 
 
+@pytest.mark.long
 def test_nightly_feed_rests_at_weekends_and_is_overdue_within_days_of_dying(monitor):
     monitor.configure(outcomes=None)
     for night in range(19):

@@ -137,6 +137,7 @@ assert "prefect" not in sys.modules
 """
 
 
+@pytest.mark.long
 def test_the_callers_process_is_left_alone_and_files_are_private_whatever_its_umask(monitor):
     trained = {"reweighed": {"kind": "reweighing", "protect": "gender"}}
     monitor.configure(

@@ -219,6 +219,7 @@ print("aif360" in sys.modules, logging.getLogger().handlers)
 """
 
 
+@pytest.mark.long
 def test_only_a_night_that_trains_imports_aif360_and_it_prints_nothing(monitor):
     monitor.configure(
         features={"other": "number"},

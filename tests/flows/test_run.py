@@ -49,6 +49,7 @@ def test_flow_says_what_a_direct_run_says_and_old_records_go(tmp_path):
     assert recorded(one, counts) == [(1, 1)]
 
 
+@pytest.mark.long
 def test_failed_run_leaves_no_row_or_secret_in_prefect_or_the_logs(tmp_path, migrated):
     migrated(tmp_path / ".fairwatch/prefect")
     down = f"127.0.0.1:{free_port()}"
@@ -98,6 +99,7 @@ def test_unreachable_server_is_named_without_its_password(tmp_path):
     assert MARKER not in result.stderr
 
 
+@pytest.mark.long
 def test_commands_wait_for_the_lock_and_name_its_holder(tmp_path, processes):
     folder = with_breach(tmp_path / "vienna")
     fairwatch("run", "--direct", "-w", folder)

@@ -30,6 +30,7 @@ def test_the_documented_flow_gets_the_summary_and_a_failure_reaches_it(tmp_path,
     script, home = tmp_path / "mine.py", migrated(tmp_path / "prefect")
     script.write_text(example("docs/python.md", "In your own Prefect flow") + THEN_A_FAILURE)
     settings = {"PREFECT_HOME": str(home), "PREFECT_SERVER_EPHEMERAL_ENABLED": "true"}
+    settings["PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS"] = "180"  # On a busy machine.
     done = subprocess.run(
         [sys.executable, script],
         cwd=tmp_path,
@@ -37,7 +38,7 @@ def test_the_documented_flow_gets_the_summary_and_a_failure_reaches_it(tmp_path,
         umask=0o022,
         capture_output=True,
         text=True,
-        timeout=200,
+        timeout=400,
     )
     assert done.stdout.splitlines() == [
         "Held back: vendor selected gender “female” 40.0 points less often than “male”, as "

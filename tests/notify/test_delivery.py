@@ -66,6 +66,7 @@ def test_plain_part_of_a_mail_keeps_the_links(monitor, mailbox):
     assert "https://example.org/fair/alerts/fairness-" in text
 
 
+@pytest.mark.long
 def test_history_sends_only_what_is_open_and_later_its_end(monitor, web):
     monitor.live(20, gap=40)
     monitor.live(90, gap=0)

@@ -5,7 +5,7 @@ from datetime import date, timedelta
 
 import pytest
 
-from tests.monitor import BASIC, HEADER, cohort, daily, seeds
+from tests.monitor import BASIC, HEADER, cohort, daily
 
 JAN = "2025-01-15"
 WIDE = ("id", "day", "gender", "score", "office", "age")
@@ -27,7 +27,7 @@ SETTINGS = {
 }
 
 
-@pytest.mark.parametrize("seed", seeds(8))
+@pytest.mark.parametrize("seed", range(8))
 def test_any_sequence_of_changes_ends_where_a_fresh_run_does(monitor, another, seed):
     rng, files, as_of = random.Random(seed), {}, date(2025, 2, 15)
     days = {id: date(2025, 1, 1) + timedelta(days=rng.randrange(150)) for id in range(150)}
@@ -225,6 +225,7 @@ def test_undone_withdrawal_keeps_its_place_and_needs_its_file(monitor):
     assert "Put it back" in monitor.call("withdraw", "inbox/reg2.csv", "--undo", status=2).output
 
 
+@pytest.mark.long
 def test_withdrawn_values_no_longer_count_against_the_limit(monitor):
     monitor.write(
         "reg1.csv", [(i, JAN, f"junk {i}", 0.1, "") for i in range(999)] + cohort(JAN, "male", 1, 1)

@@ -8,7 +8,7 @@ from datetime import date, timedelta
 
 import pytest
 
-from tests.monitor import BASIC, HEADER, seeds
+from tests.monitor import BASIC, HEADER
 
 AS_OF = "2025-04-01"
 
@@ -375,7 +375,7 @@ def test_good_content_in_a_later_days_folder_is_no_spare_copy(monitor):
     assert counted(monitor) == (30, 30)
 
 
-@pytest.mark.parametrize("seed", seeds(6))
+@pytest.mark.parametrize("seed", range(6))
 def test_night_by_night_equals_a_fresh_workspace_and_the_files(monitor, another, seed):
     """Each office's extract is overwritten, renamed, spoilt and repaired, and the source moves."""
     rng, folder, files, hour = random.Random(seed), "inbox", {}, 0

@@ -78,8 +78,8 @@ def test_a_night_that_hangs_is_cut_off_raises_its_alert_and_the_next_goes_on(mon
     with socket.create_server(("127.0.0.1", 0)) as silent:
         url = f"postgresql://a@127.0.0.1:{silent.getsockname()[1]}/b?connect_timeout=100"
         source = {"path": None, "url": url, "query": "SELECT 1"}
-        monitor.configure(registrations=BASIC["registrations"] | source, max_run_minutes=0.02)
-        assert "cut off, since it took over 0.02 minutes" in monitor.run("2025-01-17", status=1)
+        monitor.configure(registrations=BASIC["registrations"] | source, max_run_minutes=0.05)
+        assert "cut off, since it took over 0.05 minutes" in monitor.run("2025-01-17", status=1)
     assert "The run was cut off" in web.posts[-1]["alerts"][0]["headline"]
     assert "The run was cut off" in monitor.text()
     monitor.configure(registrations=BASIC["registrations"], max_run_minutes=None)

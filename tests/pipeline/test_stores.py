@@ -12,7 +12,7 @@ from fairwatch.sources.input_file import FileChanged, InputFile
 from tests.monitor import BASIC
 from tests.sources import stores
 
-pytestmark = pytest.mark.xdist_group("stores")
+pytestmark = [pytest.mark.long, pytest.mark.xdist_group("stores")]
 
 
 def table(first, number, score=0.9):

@@ -5,7 +5,7 @@ from datetime import date, timedelta
 
 import pytest
 
-from tests.monitor import BASIC, seeds
+from tests.monitor import BASIC
 from tests.policy.cases import MODEL, WIDE
 
 START, DAY = date(2025, 1, 1), timedelta(days=1)
@@ -69,7 +69,7 @@ def assert_stands(before, after):
         assert "grounds" not in after[1][id]["closed"]
 
 
-@pytest.mark.parametrize("seed", seeds(6))
+@pytest.mark.parametrize("seed", range(6))
 def test_the_past_stands_and_one_run_equals_night_by_night(monitor, another, seed):
     retrains = seed % 2 == 1
     rng, today, everyone = random.Random(seed), START, []

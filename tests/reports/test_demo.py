@@ -17,7 +17,7 @@ from fairwatch.demo.history import fix_day
 from tests.monitor import CommandLine, living_on
 from tests.reports.reading import Page, words
 
-pytestmark = pytest.mark.xdist_group("demo")
+pytestmark = [pytest.mark.long, pytest.mark.xdist_group("demo")]
 TODAY = date(2027, 1, 5)
 
 
@@ -175,7 +175,7 @@ def printed(page):
     return [sheet.extract_text() for sheet in PdfReader(io.BytesIO(page.pdf(format="A4"))).pages]
 
 
-@pytest.mark.parametrize("language", ["demo", pytest.param("german", marks=pytest.mark.long)])
+@pytest.mark.parametrize("language", ["demo", "german"])
 def test_pages_load_offline_fit_a_phone_pass_axe_and_print(language, visit, request):
     for path in one_of_each_kind(request.getfixturevalue(language)):
         page, noise = visit(path, 375)
@@ -209,7 +209,6 @@ def test_pages_load_offline_fit_a_phone_pass_axe_and_print(language, visit, requ
         assert page.evaluate("document.documentElement.scrollWidth") == 688, path
 
 
-@pytest.mark.long
 def test_a_phones_first_screen_says_how_fresh_the_data_is(german, visit):
     page, _noise = visit(german.folder / "reports/index.html", 375)
     box = page.locator(".fresh").bounding_box()
