@@ -73,6 +73,10 @@ class Workspace:
         return self.root / "fairwatch.duckdb"
 
     @property
+    def store_log(self) -> Path:
+        return Path(f"{self.store_path}.wal")
+
+    @property
     def reports(self) -> Path:
         return self.root / "reports"
 
@@ -84,8 +88,8 @@ class Workspace:
     @property
     def own_paths(self) -> list[Path]:
         """All that fairwatch writes here."""
-        log = Path(f"{self.store_path}.wal")
-        return [self.store_path, log, self.reports, self.internal, self.root / KEPT_MODELS]
+        kept = self.root / KEPT_MODELS
+        return [self.store_path, self.store_log, self.reports, self.internal, kept]
 
     @cached_property
     def digest(self) -> str:

@@ -60,10 +60,11 @@ def unverified_from(history: History, model: str, found: DateRange) -> date | No
 def _calculated_changes(history: History, model: str) -> Iterator[tuple[DateRange, str]]:
     """The days whose decisions are calculated with a changed rule, and who vouches for that."""
     rules = [rule for rule in history.rules.get(model, ()) if rule.decisions]
-    known = rules[0] if rules else None
-    for rule in rules[1:] if model in history.whole.models else ():
+    if not rules or model not in history.whole.models:
+        return
+    known = rules[0]
+    for rule in rules[1:]:
         known = rule if rule.confirmed_by else known
-        assert known
         days = history.days[among_days(history.days, [rule.days]) & calculated_days(history, model)]
         if len(days) and (rule.decisions != known.decisions or known.confirmed_by):
             who = known.confirmed_by if rule.decisions == known.decisions else ""

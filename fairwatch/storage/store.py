@@ -32,7 +32,7 @@ class Store:
     def __init__(self, workspace: Workspace, *, in_memory: bool = False) -> None:
         self._in_memory = in_memory
         self.path = workspace.store_path
-        self._log = Path(f"{self.path}.wal")
+        self._log = workspace.store_log
         self.scratch = workspace.internal / "tmp"
         self.backups = workspace.internal / "backups"
         self._in_transaction = False

@@ -264,20 +264,20 @@ class _Draft:
             if column.is_date or column in self._inputs.values() or not (kind := _kind(column)):
                 continue
             line = f'{toml.key(column.header)} = "{kind}"'
-            if restated := self._restated_by(column):
-                line = f"# {line}  # Left out: it restates the {restated}."
-            elif re.search(words.OUTCOME, column.words) and not (
-                is_group(column) or re.search(words.EARLIER, column.words)
-            ):
-                line = f"# {line}  # Left out: it may be an outcome."
-            elif re.search(words.LATER, column.words) and not re.search(
-                words.EARLIER, column.words
-            ):
-                line = f"# {line}  # Left out: it may be a later decision."
-            found.append(line)
+            why = self._why_left_out(column)
+            found.append(f"# {line}  # Left out: {why}." if why else line)
         if found:
             yield "\n[features]  # CHECK: stored, watched for drift, and used in training"
             yield from found
+
+    def _why_left_out(self, column: ColumnSample) -> str | None:
+        if restated := self._restated_by(column):
+            return f"it restates the {restated}"
+        if re.search(words.EARLIER, column.words):
+            return None
+        if re.search(words.OUTCOME, column.words) and not is_group(column):
+            return "it may be an outcome"
+        return "it may be a later decision" if re.search(words.LATER, column.words) else None
 
     def _restated_by(self, column: ColumnSample) -> str | None:
         """Such a feature would always drift, or seem to explain the whole of any gap."""
